@@ -1,0 +1,62 @@
+/* Integer helpers, and the choice between the plain and the vector path. */
+#ifndef SW_ARITHMETIC_H
+#define SW_ARITHMETIC_H
+
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define SW_INLINE static inline __attribute__((always_inline))
+#else
+#define SW_INLINE static inline
+#endif
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define SW_AVX2 1
+#define SW_VECTOR_TARGET __attribute__((target("avx2")))
+#define SW_HAS_VECTORS() (__builtin_cpu_supports("avx2") != 0)
+#elif defined(__ARM_NEON) && defined(__aarch64__)
+#define SW_NEON 1
+#define SW_VECTOR_TARGET
+#define SW_HAS_VECTORS() 1
+#else
+#define SW_VECTOR_TARGET
+#define SW_HAS_VECTORS() 0
+#endif
+
+/* Defines `name`, which runs the inline function `body` as compiled for one path or the other.
+ * `parameters` must include `int vectors`. */
+#ifdef SW_AVX2
+#define SW_BOTH_PATHS(name, body, parameters, arguments)                                          \
+    SW_VECTOR_TARGET static void name##_avx2 parameters { (void)vectors; body arguments; }        \
+    void name parameters { if (vectors) name##_avx2 arguments; else body arguments; }
+#else
+#define SW_BOTH_PATHS(name, body, parameters, arguments) void name parameters { body arguments; }
+#endif
+
+/* Every rounding below needs >> to keep the sign, which C99 leaves to the compiler. */
+typedef char sw_needs_arithmetic_shift[(-3 >> 1) == -2 ? 1 : -1];
+
+SW_INLINE int32_t sw_min(int32_t a, int32_t b) { return a < b ? a : b; }
+SW_INLINE int32_t sw_max(int32_t a, int32_t b) { return a > b ? a : b; }
+SW_INLINE int32_t sw_clamp(int32_t x, int32_t low, int32_t high) { return sw_min(sw_max(x, low), high); }
+SW_INLINE int16_t sw_saturate(int32_t x) { return (int16_t)sw_clamp(x, INT16_MIN, INT16_MAX); }
+
+/* x / 2^shift to the nearest integer, with halves going up. */
+SW_INLINE int32_t sw_round(int32_t x, int shift) { return (x + ((int32_t)1 << (shift - 1))) >> shift; }
+
+/* The same for a product that needs 64 bits. */
+SW_INLINE int64_t sw_scale(int32_t x, int32_t gain, int shift) {
+    return ((int64_t)x * gain + ((int64_t)1 << (shift - 1))) >> shift;
+}
+
+SW_INLINE int sw_bit_length(uint64_t x) {
+#if defined(__GNUC__)
+    return x ? 64 - __builtin_clzll(x) : 0;
+#else
+    int bits = 0;
+    for (; x; x >>= 1) bits++;
+    return bits;
+#endif
+}
+
+#endif

@@ -1,0 +1,140 @@
+/* The power spectrum of 512 real samples in 16-bit arithmetic: the primitives of each path. */
+#include "fft_tables.h"
+#include "stages.h"
+
+typedef struct {
+    int32_t re, im;
+} plain_pairs;
+
+SW_INLINE plain_pairs pair(int32_t re, int32_t im) {
+    plain_pairs z;
+    z.re = re;
+    z.im = im;
+    return z;
+}
+SW_INLINE plain_pairs plain_load(const int16_t *at) { return pair(at[0], at[1]); }
+SW_INLINE plain_pairs plain_add(plain_pairs a, plain_pairs b) { return pair(a.re + b.re, a.im + b.im); }
+SW_INLINE plain_pairs plain_subtract(plain_pairs a, plain_pairs b) { return pair(a.re - b.re, a.im - b.im); }
+SW_INLINE plain_pairs plain_conjugate(plain_pairs a) { return pair(a.re, -a.im); }
+SW_INLINE plain_pairs plain_times_i(plain_pairs a) { return pair(-a.im, a.re); }
+SW_INLINE plain_pairs plain_reverse(plain_pairs a) { return a; }
+SW_INLINE plain_pairs plain_halve(plain_pairs a) { return pair(a.re >> 1, a.im >> 1); }
+SW_INLINE plain_pairs plain_rotate(plain_pairs a, plain_pairs w) {
+    return pair(sw_round(a.re * w.re - a.im * w.im, 16), sw_round(a.re * w.im + a.im * w.re, 16));
+}
+SW_INLINE plain_pairs plain_twiddles(const int16_t *table, int j, int span) {
+    return plain_load(table + 2 * (j & -span));
+}
+SW_INLINE void plain_scatter(int16_t *out, const plain_pairs *y, int span) {
+    for (int r = 0; r < 4; r++) {
+        out[2 * r * span] = (int16_t)y[r].re;
+        out[2 * r * span + 1] = (int16_t)y[r].im;
+    }
+}
+SW_INLINE void plain_store_power(int32_t *out, plain_pairs a) { *out = a.re * a.re + a.im * a.im; }
+
+#define PATH(name) plain_##name
+#define TARGET
+#define LANES 1
+#include "fft_passes.h"
+
+#if defined(SW_AVX2)
+#include <immintrin.h>
+#define PRIMITIVE SW_VECTOR_TARGET SW_INLINE
+typedef __m256i vector_pairs;
+
+PRIMITIVE __m256i vector_load(const int16_t *at) { return _mm256_loadu_si256((const __m256i *)at); }
+PRIMITIVE __m256i vector_add(__m256i a, __m256i b) { return _mm256_add_epi16(a, b); }
+PRIMITIVE __m256i vector_subtract(__m256i a, __m256i b) { return _mm256_sub_epi16(a, b); }
+PRIMITIVE __m256i vector_conjugate(__m256i a) { return _mm256_sign_epi16(a, _mm256_set1_epi32(-0xFFFF)); }
+PRIMITIVE __m256i swap_parts(__m256i a) { return _mm256_shufflehi_epi16(_mm256_shufflelo_epi16(a, 0xB1), 0xB1); }
+PRIMITIVE __m256i vector_times_i(__m256i a) { return swap_parts(vector_conjugate(a)); }
+PRIMITIVE __m256i vector_reverse(__m256i a) {
+    return _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0));
+}
+PRIMITIVE __m256i vector_halve(__m256i a) { return _mm256_srai_epi16(a, 1); }
+PRIMITIVE __m256i vector_rotate(__m256i a, __m256i w) {
+    __m256i half = _mm256_set1_epi32(1 << 15);
+    __m256i re = _mm256_add_epi32(_mm256_madd_epi16(a, vector_conjugate(w)), half);
+    __m256i im = _mm256_add_epi32(_mm256_madd_epi16(a, swap_parts(w)), half);
+    return _mm256_blend_epi16(_mm256_srli_epi32(re, 16), im, 0xAA);
+}
+PRIMITIVE __m256i vector_twiddles(const int16_t *table, int j, int span) {
+    __m256i w = vector_load(table + 2 * (j & -span));
+    if (span == 1) return w;
+    return span == 4 ? _mm256_shuffle_epi32(w, 0) : _mm256_broadcastd_epi32(_mm256_castsi256_si128(w));
+}
+PRIMITIVE void vector_scatter(int16_t *out, __m256i *y, int span) {
+    if (span == 1) {
+        __m256i low01 = _mm256_unpacklo_epi32(y[0], y[1]), high01 = _mm256_unpackhi_epi32(y[0], y[1]);
+        __m256i low23 = _mm256_unpacklo_epi32(y[2], y[3]), high23 = _mm256_unpackhi_epi32(y[2], y[3]);
+        y[0] = _mm256_unpacklo_epi64(low01, low23);
+        y[1] = _mm256_unpackhi_epi64(low01, low23);
+        y[2] = _mm256_unpacklo_epi64(high01, high23);
+        y[3] = _mm256_unpackhi_epi64(high01, high23);
+    }
+    if (span <= 4) {
+        _mm256_storeu_si256((__m256i *)out, _mm256_permute2x128_si256(y[0], y[1], 0x20));
+        _mm256_storeu_si256((__m256i *)(out + 16), _mm256_permute2x128_si256(y[2], y[3], 0x20));
+        _mm256_storeu_si256((__m256i *)(out + 32), _mm256_permute2x128_si256(y[0], y[1], 0x31));
+        _mm256_storeu_si256((__m256i *)(out + 48), _mm256_permute2x128_si256(y[2], y[3], 0x31));
+    } else {
+        for (int r = 0; r < 4; r++) _mm256_storeu_si256((__m256i *)(out + 2 * r * span), y[r]);
+    }
+}
+PRIMITIVE void vector_store_power(int32_t *out, __m256i a) {
+    _mm256_storeu_si256((__m256i *)out, _mm256_madd_epi16(a, a));
+}
+#define LANES 8
+
+#elif defined(SW_NEON)
+#include <arm_neon.h>
+typedef int16x8_t vector_pairs;
+
+SW_INLINE int16x8_t vector_load(const int16_t *at) { return vld1q_s16(at); }
+SW_INLINE int16x8_t vector_add(int16x8_t a, int16x8_t b) { return vaddq_s16(a, b); }
+SW_INLINE int16x8_t vector_subtract(int16x8_t a, int16x8_t b) { return vsubq_s16(a, b); }
+SW_INLINE int16x8_t vector_conjugate(int16x8_t a) { return vmulq_s16(a, vreinterpretq_s16_s32(vdupq_n_s32(-0xFFFF))); }
+SW_INLINE int16x8_t vector_times_i(int16x8_t a) { return vrev32q_s16(vector_conjugate(a)); }
+SW_INLINE int16x8_t vector_reverse(int16x8_t a) {
+    int32x4_t halves = vrev64q_s32(vreinterpretq_s32_s16(a));
+    return vreinterpretq_s16_s32(vextq_s32(halves, halves, 2));
+}
+SW_INLINE int16x8_t vector_halve(int16x8_t a) { return vshrq_n_s16(a, 1); }
+SW_INLINE int32x4_t dot_pairs(int16x8_t a, int16x8_t b) {
+    return vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
+}
+SW_INLINE int16x8_t vector_rotate(int16x8_t a, int16x8_t w) {
+    int32x4_t re = vrshrq_n_s32(dot_pairs(a, vector_conjugate(w)), 16);
+    int32x4_t im = vrshrq_n_s32(dot_pairs(a, vrev32q_s16(w)), 16);
+    return vtrn1q_s16(vreinterpretq_s16_s32(re), vreinterpretq_s16_s32(im));
+}
+SW_INLINE int16x8_t vector_twiddles(const int16_t *table, int j, int span) {
+    int16x8_t w = vld1q_s16(table + 2 * (j & -span));
+    return span == 1 ? w : vreinterpretq_s16_s32(vdupq_laneq_s32(vreinterpretq_s32_s16(w), 0));
+}
+SW_INLINE void vector_scatter(int16_t *out, const int16x8_t *y, int span) {
+    if (span == 1) {
+        int32x4x4_t points;
+        for (int r = 0; r < 4; r++) points.val[r] = vreinterpretq_s32_s16(y[r]);
+        vst4q_s32((int32_t *)out, points);
+    } else {
+        for (int r = 0; r < 4; r++) vst1q_s16(out + 2 * r * span, y[r]);
+    }
+}
+SW_INLINE void vector_store_power(int32_t *out, int16x8_t a) { vst1q_s32(out, dot_pairs(a, a)); }
+#define LANES 4
+#endif
+
+#ifdef LANES
+#define PATH(name) vector_##name
+#define TARGET SW_VECTOR_TARGET
+#include "fft_passes.h"
+#else
+#define vector_power_spectrum plain_power_spectrum
+#endif
+
+void sw_power_spectrum(int16_t *frame, int16_t *spare, int32_t *power, int vectors) {
+    if (vectors) vector_power_spectrum(frame, spare, power);
+    else plain_power_spectrum(frame, spare, power);
+}

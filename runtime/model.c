@@ -1,0 +1,161 @@
+/* Reads a model in place. The limits here are what keeps every later sum inside its type. */
+#include "stages.h"
+
+#define HEADER_SIZE 16
+#define MAX_WIDTH 2048
+#define MAX_HIDDEN 1024
+
+typedef struct {
+    const uint8_t *at;
+    size_t left;
+    int valid;
+} reader;
+
+static uint32_t little_endian(const uint8_t *bytes) {
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static uint32_t crc32(const uint8_t *bytes, size_t size) {
+    uint32_t crc = 0xFFFFFFFFu;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= bytes[i];
+        for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (0xEDB88320u & (0u - (crc & 1)));
+    }
+    return ~crc;
+}
+
+static int readable_in_place(const void *bytes) {
+    const uint16_t one = 1;
+    return (uintptr_t)bytes % 4 == 0 && *(const uint8_t *)&one == 1;
+}
+
+static const void *array(reader *in, int32_t count, size_t item_size) {
+    const uint8_t *start = in->at;
+    size_t size = ((size_t)count * item_size + 3) / 4 * 4;
+    if (size > in->left) in->valid = 0;
+    if (!in->valid) return NULL;
+    in->at += size;
+    in->left -= size;
+    return start;
+}
+
+/* After a fault it returns `low`, so that the sizes worked out from it stay harmless. */
+static int32_t field(reader *in, int32_t low, int32_t high) {
+    const int32_t *value = array(in, 1, 4);
+    if (!value || *value < low || *value > high) in->valid = 0;
+    return in->valid ? *value : low;
+}
+
+static const int16_t *bounded_array(reader *in, int32_t count, int32_t low, int32_t high) {
+    const int16_t *values = array(in, count, 2);
+    for (int32_t i = 0; in->valid && i < count; i++) in->valid = values[i] >= low && values[i] <= high;
+    return values;
+}
+
+static void read_front_end(reader *in, sw_front_end *front_end) {
+    int32_t weight_count = 0;
+    front_end->window = field(in, 16, SW_FFT_SIZE);
+    front_end->hop = field(in, 16, front_end->window);
+    front_end->bands = field(in, 1, SW_MAX_BANDS);
+    front_end->smooth = field(in, 0, 1);
+    front_end->rise_q8 = field(in, 0, 4096);
+    front_end->fall_q8 = field(in, 0, 4096);
+    front_end->minimum_q8 = field(in, 0, SW_MAX_LEVEL_Q8);
+    front_end->margin_q8 = field(in, -8192, 2048);
+    front_end->relative_q8 = field(in, 0, 256);
+    front_end->taper_q15 = bounded_array(in, front_end->window, 0, INT16_MAX);
+    front_end->first_bin = bounded_array(in, front_end->bands, 0, SW_BINS - 1);
+    front_end->bin_count = bounded_array(in, front_end->bands, 1, SW_BINS);
+    front_end->offset_q8 = array(in, front_end->bands, 2);
+    for (int32_t band = 0; in->valid && band < front_end->bands; band++) {
+        in->valid = front_end->first_bin[band] + front_end->bin_count[band] <= SW_BINS;
+        weight_count += front_end->bin_count[band];
+    }
+    front_end->weights = array(in, weight_count, 1);
+}
+
+static void read_encoder(reader *in, sw_encoder *encoder, int32_t bands) {
+    encoder->bands = bands;
+    encoder->coarse_q8 = field(in, 1, 4096);
+    encoder->fine_q8 = field(in, 1, encoder->coarse_q8);
+    encoder->contrast_q8 = field(in, 0, 4096);
+    encoder->pool = field(in, 1, 16);
+    encoder->outputs = bands * (encoder->contrast_q8 ? 5 : 4);
+}
+
+static void read_layer(reader *in, sw_layer *layer, int32_t inputs) {
+    int32_t width = field(in, 1, MAX_WIDTH), recurrent, adaptive;
+    layer->inputs = inputs;
+    layer->width = width;
+    layer->taps = field(in, 1, 16);
+    layer->stride = field(in, 1, layer->taps);
+    layer->filter_taps = field(in, 1, 24);
+    layer->levels = field(in, 1, 31);
+    layer->reset_to_zero = field(in, 0, 1);
+    recurrent = field(in, 0, 1);
+    adaptive = field(in, 0, 1);
+    layer->weights = array(in, layer->taps * inputs * width, 1);
+    layer->filter = array(in, layer->filter_taps * width, 1);
+    layer->gain_q28 = array(in, width, 4);
+    layer->bias_q10 = array(in, width, 2);
+    layer->leak_q15 = bounded_array(in, width, 0, INT16_MAX);
+    layer->recurrent = recurrent ? array(in, width * width, 1) : NULL;
+    layer->recurrent_gain_q24 = recurrent ? array(in, width, 4) : NULL;
+    layer->adapt_step_q10 = adaptive ? array(in, width, 2) : NULL;
+    layer->adapt_leak_q15 = adaptive ? bounded_array(in, width, 0, INT16_MAX) : NULL;
+}
+
+static void read_dense(reader *in, sw_dense *dense, int32_t inputs, int32_t outputs) {
+    dense->inputs = inputs;
+    dense->outputs = outputs;
+    dense->weights = array(in, inputs * outputs, 1);
+    dense->gain_q24 = array(in, outputs, 4);
+    dense->bias_q8 = array(in, outputs, 2);
+}
+
+static void read_readout(reader *in, sw_readout *readout, int32_t inputs) {
+    readout->words = field(in, 1, 256);
+    readout->window = field(in, 1, 255);
+    readout->hidden = field(in, 0, MAX_HIDDEN);
+    read_dense(in, &readout->first, inputs, readout->hidden ? readout->hidden : readout->words);
+    read_dense(in, &readout->second, readout->hidden, readout->hidden ? readout->words : 0);
+}
+
+static sw_status check_header(const uint8_t *bytes, size_t size) {
+    if (size < 4 || bytes[0] != 'S' || bytes[1] != 'P' || bytes[2] != 'K' || bytes[3] != 'W') return SW_NOT_A_MODEL;
+    if (size < HEADER_SIZE) return SW_DAMAGED;
+    if (little_endian(bytes + 4) > SW_FORMAT_VERSION) return SW_NEWER_FORMAT;
+    if (little_endian(bytes + 4) == 0 || little_endian(bytes + 8) != size) return SW_DAMAGED;
+    if (little_endian(bytes + 12) != crc32(bytes + HEADER_SIZE, size - HEADER_SIZE)) return SW_DAMAGED;
+    return readable_in_place(bytes) ? SW_OK : SW_UNSUPPORTED;
+}
+
+sw_status sw_model_load(sw_model *model, const void *bytes, size_t size) {
+    reader in = {bytes, size, 1};
+    int32_t inputs;
+    sw_status status = check_header(bytes, size);
+    if (status != SW_OK) return status;
+    array(&in, HEADER_SIZE, 1);
+    read_front_end(&in, &model->front_end);
+    read_encoder(&in, &model->encoder, model->front_end.bands);
+    inputs = model->encoder.outputs;
+    model->layer_count = field(&in, 1, SW_MAX_LAYERS);
+    for (int32_t i = 0; i < model->layer_count; i++) {
+        read_layer(&in, &model->layers[i], inputs);
+        inputs = model->layers[i].width;
+    }
+    read_readout(&in, &model->readout, inputs);
+    model->trigger.threshold_q8 = field(&in, INT16_MIN, INT16_MAX);
+    model->trigger.hold = field(&in, 1, 100);
+    model->trigger.refractory = field(&in, 0, 10000);
+    model->card_size = field(&in, 0, 1 << 20);
+    model->card = array(&in, model->card_size, 1);
+    return in.valid && in.left == 0 ? SW_OK : SW_INVALID;
+}
+
+sw_status sw_front_end_load(sw_front_end *front_end, const void *bytes, size_t size) {
+    reader in = {bytes, size, 1};
+    if (!readable_in_place(bytes)) return SW_UNSUPPORTED;
+    read_front_end(&in, front_end);
+    return in.valid && in.left == 0 ? SW_OK : SW_INVALID;
+}

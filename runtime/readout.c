@@ -1,0 +1,43 @@
+/* The last layer's spikes, counted over a sliding window, to one logit a word. */
+#include "stages.h"
+
+#define MAX_HIDDEN_Q8 16383
+
+void sw_readout_place(const sw_readout *readout, sw_readout_state *state, sw_arena *arena) {
+    state->window = sw_take(arena, readout->window * readout->first.inputs, 1);
+    state->change = sw_take(arena, readout->first.inputs, 2);
+    state->sums = sw_take(arena, readout->first.outputs, 4);
+    state->hidden_q8 = sw_take(arena, readout->hidden, 2);
+    state->logits_q8 = sw_take(arena, readout->words, 2);
+}
+
+static void rescale(const sw_dense *dense, const int32_t *sums, int16_t *out_q8, int32_t low, int32_t high) {
+    for (int32_t n = 0; n < dense->outputs; n++) {
+        int64_t value = sw_scale(sums[n], dense->gain_q24[n], 24) + dense->bias_q8[n];
+        out_q8[n] = (int16_t)(value < low ? low : value > high ? high : value);
+    }
+}
+
+static void slide(int32_t inputs, const int16_t *restrict spikes, uint8_t *restrict oldest, int16_t *restrict change) {
+    for (int32_t i = 0; i < inputs; i++) {
+        change[i] = (int16_t)(spikes[i] - oldest[i]);
+        oldest[i] = (uint8_t)spikes[i];
+    }
+}
+
+void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, int32_t *scratch,
+                     int vectors) {
+    const sw_dense *first = &readout->first, *second = &readout->second;
+    /* The sums are exact, so adding what enters the window and taking off what leaves never drifts. */
+    slide(first->inputs, spikes, state->window + state->oldest * first->inputs, state->change);
+    if (++state->oldest == readout->window) state->oldest = 0;
+    sw_accumulate(state->sums, first->outputs, first->weights, state->change, first->inputs, vectors);
+    if (!readout->hidden) {
+        rescale(first, state->sums, state->logits_q8, INT16_MIN, INT16_MAX);
+        return;
+    }
+    rescale(first, state->sums, state->hidden_q8, 0, MAX_HIDDEN_Q8);
+    for (int32_t n = 0; n < readout->words; n++) scratch[n] = 0;
+    sw_accumulate(scratch, readout->words, second->weights, state->hidden_q8, readout->hidden, vectors);
+    rescale(second, scratch, state->logits_q8, INT16_MIN, INT16_MAX);
+}

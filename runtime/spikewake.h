@@ -1,0 +1,127 @@
+/* The spikewake runtime: 16 kHz mono samples in, wake words out.
+ *
+ * C99, integers only, no heap. The caller owns all memory:
+ *
+ *     sw_model model;
+ *     if (sw_model_load(&model, bytes, size) != SW_OK) ...
+ *     sw_state *state = sw_init(&model, memory, sw_state_size(&model));
+ *     while (count > 0) {
+ *         sw_result result;
+ *         size_t used = sw_process(state, samples, count, &result);
+ *         samples += used, count -= used;
+ *         if (result.fired) ...
+ *     }
+ *
+ * docs/specification.md defines the arithmetic and docs/model-file.md the bytes.
+ */
+#ifndef SPIKEWAKE_H
+#define SPIKEWAKE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SW_SAMPLE_RATE 16000
+#define SW_FORMAT_VERSION 1
+#define SW_MAX_LAYERS 8
+
+typedef enum {
+    SW_OK,
+    SW_NOT_A_MODEL,
+    SW_NEWER_FORMAT,
+    SW_DAMAGED,     /* wrong length or checksum */
+    SW_INVALID,     /* intact, but a field is out of range */
+    SW_UNSUPPORTED  /* the bytes are not 4-byte aligned, or the machine is big-endian */
+} sw_status;
+
+/* The structs from here to sw_model point into the model's bytes. Treat them as read-only. */
+
+typedef struct {
+    int32_t window, hop, bands;
+    int32_t smooth, rise_q8, fall_q8, minimum_q8, margin_q8, relative_q8;
+    const int16_t *taper_q15, *first_bin, *bin_count, *offset_q8;
+    const uint8_t *weights;
+} sw_front_end;
+
+typedef struct {
+    int32_t bands, outputs;
+    int32_t coarse_q8, fine_q8, contrast_q8, pool;
+} sw_encoder;
+
+typedef struct {
+    int32_t inputs, width, taps, stride, filter_taps, levels, reset_to_zero;
+    const int8_t *weights, *filter;
+    const int32_t *gain_q28;
+    const int16_t *bias_q10, *leak_q15;
+    const int8_t *recurrent; /* NULL in a feed-forward layer */
+    const int32_t *recurrent_gain_q24;
+    const int16_t *adapt_step_q10; /* NULL without adaptation */
+    const int16_t *adapt_leak_q15;
+} sw_layer;
+
+typedef struct {
+    int32_t inputs, outputs;
+    const int8_t *weights;
+    const int32_t *gain_q24;
+    const int16_t *bias_q8;
+} sw_dense;
+
+typedef struct {
+    int32_t words, window, hidden;
+    sw_dense first, second; /* second is used only if hidden > 0 */
+} sw_readout;
+
+typedef struct {
+    int32_t threshold_q8, hold, refractory;
+} sw_trigger;
+
+typedef struct {
+    sw_front_end front_end;
+    sw_encoder encoder;
+    int32_t layer_count;
+    sw_layer layers[SW_MAX_LAYERS];
+    sw_readout readout;
+    sw_trigger trigger;
+    const uint8_t *card; /* UTF-8 JSON, not terminated: words, recipe, figures, credits */
+    int32_t card_size;
+} sw_model;
+
+typedef struct sw_state sw_state;
+
+typedef struct {
+    int scored;       /* the network finished a step; if 0, so are the fields below */
+    int fired;        /* this step detected `word` */
+    int32_t word;     /* index of the likeliest word */
+    int32_t score_q8; /* its log-odds: the probability is 1 / (1 + exp(-score_q8 / 256)) */
+} sw_result;
+
+/* Checks every byte and fills `model`. `bytes` must be 4-byte aligned and outlive it. */
+sw_status sw_model_load(sw_model *model, const void *bytes, size_t size);
+
+/* All the memory that one stream will ever need. */
+size_t sw_state_size(const sw_model *model);
+
+/* Starts a stream in `memory`, which must stay in place. NULL if it is too small or not 8-byte aligned. */
+sw_state *sw_init(const sw_model *model, void *memory, size_t size);
+
+/* Forgets all audio and restarts the clock. Keeps the threshold and the choice of path. */
+void sw_reset(sw_state *state);
+
+void sw_set_threshold(sw_state *state, int32_t threshold_q8);
+
+/* Allows (the default) or forbids the vector path, and returns whether it is now in use. */
+int sw_use_vectors(sw_state *state, int allowed);
+
+/* Consumes samples up to the end of the next network step, or all of them. Returns how many. */
+size_t sw_process(sw_state *state, const int16_t *samples, size_t count, sw_result *result);
+
+/* Samples consumed since sw_init or sw_reset. */
+uint64_t sw_clock(const sw_state *state);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,113 @@
+/* The stages between samples and detections. Private to the runtime and its Python extension. */
+#ifndef SW_STAGES_H
+#define SW_STAGES_H
+
+#include "arithmetic.h"
+#include "spikewake.h"
+
+#define SW_FFT_SIZE 512
+#define SW_BINS 256
+#define SW_MAX_BANDS 128
+#define SW_MAX_LEVEL_Q8 16383
+
+/* Hands out consecutive pieces of the caller's memory. With no base, it only measures. */
+typedef struct {
+    uint8_t *base;
+    size_t used;
+} sw_arena;
+
+SW_INLINE void *sw_take(sw_arena *arena, int32_t count, size_t item_size) {
+    void *piece = arena->base ? arena->base + arena->used : NULL;
+    arena->used += ((size_t)count * item_size + 7) / 8 * 8;
+    return piece;
+}
+
+/* Each stage's state starts as zeros, which its `place` function then points at zeroed memory. */
+
+typedef struct {
+    int32_t filled;
+    int16_t previous_sample;
+    int16_t *slopes, *frame, *spare, *levels_q8;
+    int32_t *power;
+} sw_spectrum_state;
+
+typedef struct {
+    int started;
+    int16_t *previous_q8, *floor_q8, *features_q8;
+} sw_floor_state;
+
+typedef struct {
+    int started;
+    int32_t pooled;
+    int16_t *coarse_q8, *fine_q8, *padded_q8, *spikes;
+} sw_encoder_state;
+
+typedef struct {
+    int32_t phase, newest;
+    int32_t *pending;
+    int16_t *history, *membrane_q10, *adaptation_q10, *spikes;
+} sw_layer_state;
+
+typedef struct {
+    int32_t oldest;
+    uint8_t *window;
+    int32_t *sums;
+    int16_t *change, *hidden_q8, *logits_q8;
+} sw_readout_state;
+
+typedef struct {
+    int32_t word, run, cooldown;
+} sw_trigger_state;
+
+struct sw_state {
+    const sw_model *model;
+    int vectors;
+    int32_t threshold_q8;
+    uint64_t clock;
+    int32_t *scratch;
+    sw_spectrum_state spectrum;
+    sw_floor_state floor;
+    sw_encoder_state encoder;
+    sw_layer_state *layers;
+    sw_readout_state readout;
+    sw_trigger_state trigger;
+};
+
+/* model.c: reads the front end's section of a model on its own, for training. */
+sw_status sw_front_end_load(sw_front_end *front_end, const void *bytes, size_t size);
+
+/* fft.c: `frame` holds 512 samples whose squares sum to under 0.95 * 2^28, and room for two more.
+ * It and `spare`, as long, are overwritten. `power` gets 257 bins. */
+void sw_power_spectrum(int16_t *frame, int16_t *spare, int32_t *power, int vectors);
+
+/* spectrum.c: consumes samples up to the end of a frame; if `*ready`, the state has new levels. */
+void sw_spectrum_place(const sw_front_end *front_end, sw_spectrum_state *state, sw_arena *arena);
+size_t sw_spectrum_push(const sw_front_end *front_end, sw_spectrum_state *state, const int16_t *samples,
+                        size_t count, int *ready, int vectors);
+
+/* floor.c: `levels_q8` lie in 0..SW_MAX_LEVEL_Q8. */
+void sw_floor_place(const sw_front_end *front_end, sw_floor_state *state, sw_arena *arena);
+void sw_floor_step(const sw_front_end *front_end, sw_floor_state *state, const int16_t *levels_q8, int vectors);
+
+/* encoder.c, layer.c: a step returns whether the state has new spikes. */
+void sw_encoder_place(const sw_encoder *encoder, sw_encoder_state *state, sw_arena *arena);
+int sw_encoder_step(const sw_encoder *encoder, sw_encoder_state *state, const int16_t *features_q8, int vectors);
+void sw_layer_place(const sw_layer *layer, sw_layer_state *state, sw_arena *arena);
+int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, int32_t *scratch, int vectors);
+
+/* synapses.c: sums[n] += spikes[i] * weights[i][n], reading only the rows whose input is not 0. */
+void sw_accumulate(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
+                   int vectors);
+
+/* readout.c */
+void sw_readout_place(const sw_readout *readout, sw_readout_state *state, sw_arena *arena);
+void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, int32_t *scratch,
+                     int vectors);
+
+/* trigger.c */
+sw_result sw_trigger_step(sw_state *state, const int16_t *logits_q8);
+
+/* stream.c: everything after the spectrum, for one frame. */
+sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8);
+
+#endif

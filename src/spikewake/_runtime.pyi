@@ -1,0 +1,30 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Int16Buffer = NDArray[np.int16] | bytes | bytearray | memoryview[Any]
+
+class Stream:
+    """One mono 16 kHz stream through a model. The `process` methods return `model.STEP` records."""
+
+    def __init__(self, model: bytes, /) -> None:
+        """Raises ValueError, with a message that continues the file's name."""
+    def process(self, samples: _Int16Buffer, /) -> bytearray: ...
+    def process_levels(self, levels: _Int16Buffer, /) -> bytearray:
+        """Enters after the spectrum, with frames from `FrontEnd.levels`."""
+    def process_logits(self, logits_q8: _Int16Buffer, /) -> bytearray:
+        """Runs the trigger alone. The records' clock is 0."""
+    def reset(self) -> None: ...
+    def set_threshold(self, threshold_q8: int, /) -> None: ...
+    def use_vectors(self, allowed: bool, /) -> bool: ...
+    def state_size(self) -> int: ...
+
+class FrontEnd:
+    """The runtime's front end alone, so that training sees the features that detection will."""
+
+    def __init__(self, section: bytes, /) -> None: ...
+    def levels(self, samples: _Int16Buffer, /) -> bytearray:
+        """Continues the stream, and returns int16 [frames, bands]."""
+    def normalise(self, clips: NDArray[np.int16], frames: int, /) -> None:
+        """Turns levels [clips, frames, bands] into features in place, each clip from a fresh start."""

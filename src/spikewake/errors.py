@@ -1,0 +1,21 @@
+"""The errors that bad input raises. Each message is written for the user."""
+
+
+class SpikewakeError(Exception):
+    """The command line prints one of these without a traceback."""
+
+
+class AudioError(SpikewakeError, ValueError):
+    """A file, a device or an array that cannot be read as audio."""
+
+
+class ModelError(SpikewakeError, ValueError):
+    """A model that is missing, damaged or too new."""
+
+
+class RecipeError(SpikewakeError, ValueError):
+    """A recipe that is missing or has a wrong key or value."""
+
+
+class TrainingError(SpikewakeError):
+    """Training that cannot start or go on."""

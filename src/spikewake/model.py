@@ -1,0 +1,131 @@
+"""A model: its integer stages and its card, in one checksummed file."""
+
+import json
+import math
+import os
+import struct
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from spikewake import _runtime
+from spikewake.errors import ModelError
+from spikewake.files import write_atomically
+from spikewake.stages import Encoder, FrontEnd, Layer, Reader, Readout, Trigger, pack_array, pack_fields
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 64 << 20
+SHIPPED = Path(__file__).parent / "models"
+STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
+_HEADER = struct.Struct("<4sIII")
+
+
+def score_from_q8(score_q8: int) -> float:
+    """The runtime's log-odds as a score from 0 to 1."""
+    return 1 / (1 + math.exp(-score_q8 / 256))
+
+
+def score_to_q8(score: float) -> int:
+    """The inverse of `score_from_q8`, for a score strictly between 0 and 1."""
+    return round(256 * math.log(score / (1 - score)))
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a model says about itself."""
+
+    words: list[str]
+    languages: list[str]  # one for each word
+    recipe: dict[str, Any] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
+    credits: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Model:
+    front_end: FrontEnd
+    encoder: Encoder
+    layers: tuple[Layer, ...]
+    readout: Readout
+    trigger: Trigger
+    card: Card
+
+    @property
+    def threshold(self) -> float:
+        return score_from_q8(self.trigger.threshold_q8)
+
+    @property
+    def parameters(self) -> int:
+        return 2 + sum(layer.parameters for layer in self.layers) + self.readout.parameters
+
+    @property
+    def step_samples(self) -> int:
+        """Samples from one score to the next."""
+        return self.front_end.hop * self.encoder.pool * math.prod(layer.stride for layer in self.layers)
+
+    def stream(self) -> _runtime.Stream:
+        return _runtime.Stream(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        card = json.dumps(asdict(self.card), ensure_ascii=False, separators=(",", ":")).encode()
+        body = self.front_end.pack() + self.encoder.pack() + pack_fields(len(self.layers))
+        body += b"".join(stage.pack() for stage in self.layers) + self.readout.pack() + self.trigger.pack()
+        body += pack_fields(len(card)) + pack_array(np.frombuffer(card, "u1"), "u1")
+        return _HEADER.pack(b"SPKW", FORMAT_VERSION, _HEADER.size + len(body), zlib.crc32(body)) + body
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, self.to_bytes())
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "the model") -> Self:
+        try:
+            _runtime.Stream(data)
+        except ValueError as fault:
+            raise ModelError(f"{name} {fault}") from None
+        reader = Reader(data, _HEADER.size)
+        front_end = FrontEnd.read(reader)
+        encoder = Encoder(*reader.fields(4))
+        inputs, layers = front_end.bands * encoder.streams, []
+        for _ in range(*reader.fields(1)):
+            layers.append(Layer.read(reader, inputs))
+            inputs = layers[-1].width
+        readout, trigger = Readout.read(reader, inputs), Trigger(*reader.fields(3))
+        card = _parse_card(reader.array("u1", *reader.fields(1)).tobytes(), readout.words, name)
+        return cls(front_end, encoder, tuple(layers), readout, trigger, card)
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """Opens a shipped model by its name, or else a file."""
+        path = SHIPPED / f"{source}.model" if source in shipped_models() else Path(source)
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        except OSError as fault:
+            names = ", ".join(shipped_models())
+            raise ModelError(f"cannot open the model {source}: {fault.strerror} (shipped models: {names})") from None
+        if len(data) > MAX_FILE_BYTES:
+            raise ModelError(f"{source} is not a spikewake model: it is over {MAX_FILE_BYTES >> 20} MiB")
+        return cls.from_bytes(data, str(source))
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.model"))
+
+
+def _parse_card(text: bytes, words: int, name: str) -> Card:
+    try:
+        card = Card(**json.loads(text))
+    except (ValueError, TypeError, RecursionError):
+        raise ModelError(f"{name} is invalid: its card cannot be read") from None
+    lists = card.words, card.languages, card.credits
+    if not (
+        all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
+        and len(card.words) == len(card.languages) == words
+        and isinstance(card.recipe, dict)
+        and isinstance(card.figures, dict)
+    ):
+        raise ModelError(f"{name} is invalid: its card does not describe its {words} word(s)")
+    return card
