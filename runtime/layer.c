@@ -64,7 +64,7 @@ SW_INLINE void fire(const sw_layer *layer, const int32_t *restrict current_q10, 
         int32_t potential = sw_saturate(sw_round(membrane_q10[n] * layer->leak_q15[n], 15) + current_q10[n]);
         int32_t count = sw_clamp(potential >> 10, 0, levels);
         spikes[n] = (int16_t)count;
-        membrane_q10[n] = (int16_t)((count * reset_to_zero) ? 0 : potential - 1024 * count);
+        membrane_q10[n] = (int16_t)((count > 0) & reset_to_zero ? 0 : potential - 1024 * count);
     }
 }
 
