@@ -1,0 +1,23 @@
+"""Fixtures that every folder of tests can use."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Call it with what a test needs and this machine lacks. It skips the test, or fails it in CI."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def sample_corpus(missing):
+    """A small cut of real recordings, kept beside the checkout."""
+    folder = CHECKOUT.parent / "shared" / "corpus" / "sample"
+    if not folder.is_dir():
+        missing(f"the sample audio is not in {folder}")
+    return folder
