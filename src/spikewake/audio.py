@@ -1,25 +1,170 @@
-"""Audio files as blocks of 16 kHz samples."""
+"""Audio files and pipes as blocks of 16 kHz samples."""
 
+import io
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import av
-import numpy as np
-from numpy.typing import NDArray
+from av.container import InputContainer
 
 from spikewake.errors import AudioError
+from spikewake.samples import BLOCK_SAMPLES, Block, FrameResampler, check_format
 from spikewake.stages import SAMPLE_RATE
 
+STDIN = "-"
+_OPTIONS = {
+    "protocol_whitelist": "none",  # a playlist must not open other files or the network
+    "max_probe_packets": "1",  # FFmpeg would search seconds of every WAV for a hidden codec
+}
+_LIVE_OPTIONS = {"max_size": "2048", "analyzeduration": "100000"}
+_UNKNOWN_WAV_BYTES = 0x7FFF0000  # recorders that write to a pipe declare this much or more
+_WAV_SLACK_BYTES = 64  # some writers count the header wrongly
+_LOSSY_SLACK_SECONDS = 0.2  # encoders pad both ends
 
-def read_blocks(path: str | os.PathLike[str]) -> Iterator[NDArray[np.int16]]:
-    """Streams a file as int16 blocks of [channels, samples] at 16 kHz."""
+
+class RawFormat(NamedTuple):
+    """Describes signed 16-bit little-endian PCM that has no header."""
+
+    sample_rate: int = SAMPLE_RATE
+    channels: int = 1
+
+
+def read_blocks(path: str | os.PathLike[str], raw: RawFormat | None = None) -> Iterator[Block]:
+    """Streams a file, or stdin for "-", as int16 blocks of [channels, samples] at 16 kHz.
+
+    Every block has the same channels. Damage raises AudioError after the blocks that precede it.
+    """
+    name = "standard input" if path == STDIN else os.fspath(path)
     try:
-        with open(path, "rb") as file, av.open(file) as container:
-            resampler = av.AudioResampler("s16p", rate=SAMPLE_RATE, frame_size=1 << 16)
-            for frame in container.decode(audio=0):
-                for block in resampler.resample(frame):
-                    yield block.to_ndarray()
-            for block in resampler.resample(None):
-                yield block.to_ndarray()
-    except (av.FFmpegError, OSError, IndexError) as fault:
-        raise AudioError(f"{path}: {fault}") from None
+        with io.FileIO(0 if path == STDIN else path, closefd=path != STDIN) as file:
+            file.name = ""  # FFmpeg must go by the content, since extensions lie
+            yield from _read(io.BufferedReader(file), raw)
+    except (av.FFmpegError, OSError) as fault:
+        raise AudioError(f"{name}: {fault.strerror or fault}") from None
+    except AudioError as fault:
+        raise AudioError(f"{name}: {fault}") from None
+
+
+class _Pipe:
+    """Hands FFmpeg what has arrived, without waiting for a full buffer."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file = file
+        self._interrupted = False
+        self.size = 0
+
+    def read(self, size: int) -> bytes:
+        try:
+            data = b"" if self._interrupted else self._file.read1(size)
+        except KeyboardInterrupt:  # PyAV would print it and carry on
+            data, self._interrupted = b"", True
+        self.size += len(data)
+        return data
+
+    def raise_interrupt(self) -> None:
+        if self._interrupted:
+            raise KeyboardInterrupt
+
+
+def _read(file: io.BufferedReader, raw: RawFormat | None) -> Iterator[Block]:
+    head = file.peek(8)[:8]
+    if not head:
+        raise AudioError("it is empty")
+    wav_bytes = int.from_bytes(head[4:], "little") if head.startswith(b"RIFF") and not raw else 0
+    options = dict(_OPTIONS)
+    if wav_bytes >= _UNKNOWN_WAV_BYTES:
+        options["ignore_length"], wav_bytes = "1", 0
+    if file.seekable():
+        size = os.fstat(file.fileno()).st_size
+        # Large WAV packets decode faster, but the first one is probed at a cost that a short file would feel.
+        options["max_size"] = str(min(max(size >> 8, 1 << 12), 1 << 18))
+        yield from _resample(_decode(file, raw, options), BLOCK_SAMPLES)
+    else:
+        pipe = _Pipe(file)
+        try:
+            yield from _resample(_decode(pipe, raw, options | _LIVE_OPTIONS), None)
+        finally:
+            pipe.raise_interrupt()
+        size = pipe.size
+    if size + _WAV_SLACK_BYTES < wav_bytes:
+        raise AudioError(f"it is cut short: it has {size} of the {wav_bytes + 8} bytes that its header declares")
+
+
+def _resample(frames: Iterator[av.AudioFrame], block_samples: int | None) -> Iterator[Block]:
+    resampler = FrameResampler(block_samples)
+    try:
+        for frame in frames:
+            yield from resampler.push(frame)
+    except AudioError:
+        yield from resampler.drain()
+        raise
+    yield from resampler.drain()
+
+
+def _open(source: io.BufferedReader | _Pipe, raw: RawFormat | None, options: dict[str, str]) -> InputContainer:
+    if raw:
+        check_format(*raw)
+        options = options | {"sample_rate": str(raw.sample_rate), "ch_layout": f"{raw.channels} channels"}
+    try:
+        return av.open(source, "r", "s16le" if raw else None, container_options=options, metadata_errors="ignore")
+    except (av.FFmpegError, OSError):
+        raise AudioError("it is not audio in a known format, or its header is damaged") from None
+
+
+def _decode(
+    source: io.BufferedReader | _Pipe, raw: RawFormat | None, options: dict[str, str]
+) -> Iterator[av.AudioFrame]:
+    with _open(source, raw, options) as container:
+        stream = next((stream for stream in container.streams.audio if stream.codec_context), None)
+        if stream is None:
+            raise AudioError("it has no audio track that can be decoded")
+        stream.codec_context.options = {"err_detect": "crccheck+explode"}
+        stream.codec_context.thread_count = 1
+        seconds, last, joined = 0.0, None, False
+        try:
+            for packet in container.demux(stream):
+                try:
+                    frames = stream.decode(packet)
+                except av.InvalidDataError:
+                    if _is_tag(packet):
+                        joined = True
+                    elif not _is_partial_sample(packet, stream):
+                        raise
+                    continue
+                for last in frames:
+                    seconds += last.samples / last.sample_rate
+                    yield last
+        except av.FFmpegError:
+            raise AudioError(f"it is damaged or cut short at {seconds:.2f} s") from None
+        if last is None:
+            raise AudioError("it holds no samples")
+        if not joined:
+            _check_length(container, stream, seconds, last)
+
+
+def _is_tag(packet: "av.Packet[av.AudioStream]") -> bool:
+    """MP3 files that were joined end to end have tags between their frames."""
+    return bytes(packet).startswith((b"ID3", b"TAG"))
+
+
+def _is_partial_sample(packet: "av.Packet[av.AudioStream]", stream: av.AudioStream) -> bool:
+    """A recording that was stopped can end inside a sample."""
+    return packet.is_corrupt and stream.codec_context.name.startswith("pcm_")
+
+
+def _check_length(container: InputContainer, stream: av.AudioStream, seconds: float, last: av.AudioFrame) -> None:
+    """FFmpeg passes over missing data in silence, so compare with the length that the file declares."""
+    kind = container.format.name.split(",")[0]
+    declared, slack = float((stream.duration or 0) * (stream.time_base or 0)), _LOSSY_SLACK_SECONDS
+    if kind in ("flac", "aiff"):
+        slack = 0.001
+    elif kind in ("mov", "matroska"):
+        # Their tracks may have gaps, so what counts is where the last frame ends.
+        seconds = max(seconds, (last.time or 0) + last.samples / last.sample_rate)
+        if kind == "matroska":
+            declared = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
+    elif not (kind == "ogg" or (kind == "mp3" and stream.start_time)):
+        return  # the length is a guess from the bit rate; in an MP3, a start time shows that it has a length header
+    if seconds + slack < declared:
+        raise AudioError(f"it is damaged or cut short: only {seconds:.2f} s of its {declared:.2f} s can be read")

@@ -1,0 +1,3 @@
+from spikewake.cli import main
+
+main(prog_name="spikewake")

@@ -1,0 +1,37 @@
+"""The `spikewake` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+from typing import Any
+
+import click
+
+from spikewake.cli.detect import detect
+from spikewake.cli.info import info
+from spikewake.cli.listen import listen
+from spikewake.cli.terminal import print_error
+from spikewake.errors import SpikewakeError
+
+INTERRUPTED = 130  # what shells report after Ctrl-C
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (SpikewakeError, OSError) as fault:
+            print_error(fault)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, commands=[detect, listen, info], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="spikewake")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Always-on wake words on spiking neural networks."""
+    if context.invoked_subcommand in ("detect", "listen"):
+        # Loading NumPy starts a spinning thread on every core, for matrix work that detection never does.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,51 @@
+"""`spikewake detect`."""
+
+from pathlib import Path
+
+import click
+
+from spikewake.cli import options
+from spikewake.cli.terminal import print_error
+from spikewake.errors import AudioError
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.models
+@options.threshold
+@options.as_json
+@options.keep
+@click.option("--raw", is_flag=True, help="The input is signed 16-bit little-endian PCM with no header.")
+@click.option("--rate", type=click.IntRange(min=1), help="The sample rate of --raw input.  [default: 16000]")
+@click.option("--channels", type=click.IntRange(min=1), help="The channel count of --raw input.  [default: 1]")
+def detect(
+    files: tuple[str, ...],
+    model_sources: tuple[str, ...],
+    threshold: float | None,
+    as_json: bool,
+    keep: Path | None,
+    raw: bool,
+    rate: int | None,
+    channels: int | None,
+) -> None:
+    """Find wake words in audio files. "-" reads a stream from stdin."""
+    from spikewake.audio import STDIN, RawFormat, read_blocks
+    from spikewake.cli.watch import Watch
+    from spikewake.clips import ClipKeeper
+    from spikewake.model import Model
+    from spikewake.stages import SAMPLE_RATE
+
+    if (rate or channels) and not raw:
+        raise click.UsageError("--rate and --channels describe --raw input; other files describe themselves")
+    raw_format = RawFormat(rate or SAMPLE_RATE, channels or 1) if raw else None
+    watch = Watch([Model.load(source) for source in dict.fromkeys(model_sources)], threshold, as_json)
+    failed = False
+    for file in files:
+        keeper = ClipKeeper(keep, "stdin" if file == STDIN else Path(file).stem) if keep else None
+        try:
+            watch.run(file, read_blocks(file, raw_format), keeper)
+        except AudioError as fault:
+            print_error(fault)
+            failed = True
+    if failed:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,35 @@
+"""The options that `detect` and `listen` share."""
+
+from pathlib import Path
+
+import click
+
+
+def _check_threshold(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1:  # click.FloatRange lets NaN through
+        raise click.BadParameter(f"{value} is not a score strictly between 0 and 1")
+    return value
+
+
+models = click.option(
+    "--model",
+    "model_sources",
+    metavar="NAME|PATH",
+    multiple=True,
+    default=["alexa"],
+    show_default=True,
+    help="A shipped model or a model file. Repeat it to listen for several.",
+)
+threshold = click.option(
+    "--threshold",
+    type=float,
+    callback=_check_threshold,
+    help="The score that fires, between 0 and 1. Lower hears more and errs more.  [default: the model's]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each detection.")
+keep = click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Save the audio around each detection in this folder.",
+)
