@@ -129,7 +129,7 @@ def _decode(
                 except av.InvalidDataError:
                     if _is_tag(packet):
                         joined = True
-                    elif not _is_partial_sample(packet, stream):
+                    elif not _is_leftover(packet, stream):
                         raise
                     continue
                 for last in frames:
@@ -145,12 +145,13 @@ def _decode(
 
 def _is_tag(packet: "av.Packet[av.AudioStream]") -> bool:
     """MP3 files that were joined end to end have tags between their frames."""
-    return bytes(packet).startswith((b"ID3", b"TAG"))
+    return bytes(packet).startswith((b"ID3", b"TAG", b"LYRICS"))
 
 
-def _is_partial_sample(packet: "av.Packet[av.AudioStream]", stream: av.AudioStream) -> bool:
-    """A recording that was stopped can end inside a sample."""
-    return packet.is_corrupt and stream.codec_context.name.startswith("pcm_")
+def _is_leftover(packet: "av.Packet[av.AudioStream]", stream: av.AudioStream) -> bool:
+    """An MP3 can end in padding, and a recording that was stopped can end inside a sample."""
+    codec = stream.codec_context.name
+    return not any(bytes(packet)) if codec.startswith("mp3") else codec.startswith("pcm_") and packet.is_corrupt
 
 
 def _check_length(container: InputContainer, stream: av.AudioStream, seconds: float, last: av.AudioFrame) -> None:
@@ -159,11 +160,10 @@ def _check_length(container: InputContainer, stream: av.AudioStream, seconds: fl
     declared, slack = float((stream.duration or 0) * (stream.time_base or 0)), _LOSSY_SLACK_SECONDS
     if kind in ("flac", "aiff"):
         slack = 0.001
-    elif kind in ("mov", "matroska"):
-        # Their tracks may have gaps, so what counts is where the last frame ends.
+    elif kind == "mov":  # a screen recording may have gaps, so what counts is where the last frame ends
         seconds = max(seconds, (last.time or 0) + last.samples / last.sample_rate)
-        if kind == "matroska":
-            declared = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
+    elif kind == "matroska" and len(container.streams) == 1:  # it declares only where its longest track ends
+        declared = ((container.duration or 0) - (container.start_time or 0)) / av.time_base
     elif not (kind == "ogg" or (kind == "mp3" and stream.start_time)):
         return  # the length is a guess from the bit rate; in an MP3, a start time shows that it has a length header
     if seconds + slack < declared:

@@ -1,0 +1,118 @@
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from beeps import DELAY, beep_model, beeps, encode
+
+DETECT = "detect", "--model", "beep.model"
+SOUND = beeps([1, 3], 4)
+
+
+@pytest.fixture(autouse=True)
+def _sound(tmp_path):
+    (tmp_path / "a.wav").write_bytes(encode(SOUND))
+
+
+def parse(output):
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def test_json_is_one_object_a_line_and_each_file_has_its_own_clock(run):
+    result = run(*DETECT, "--json", "a.wav", "./a.wav")
+    score = pytest.approx(0.75, abs=0.25)
+    assert parse(result.stdout) == [
+        {"file": file, "time": pytest.approx(start + DELAY, abs=0.03), "word": "beep", "score": score}
+        for file in ("a.wav", "./a.wav")
+        for start in (1, 3)
+    ]
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert sorted(path.name for path in Path().iterdir()) == ["a.wav", "beep.model"]
+
+
+def test_bad_files_are_named_and_the_rest_still_run(run):
+    Path("empty.wav").touch()
+    result = run(*DETECT, "--json", "empty.wav", "absent.wav", "a.wav")
+    assert result.stderr == "Error: empty.wav: it is empty\nError: absent.wav: No such file or directory\n"
+    assert (result.exit_code, len(parse(result.stdout))) == (1, 2)
+
+
+def test_a_word_at_the_very_end(run):
+    Path("end.wav").write_bytes(encode(beeps([1], 1.1)))
+    assert [found["time"] for found in parse(run(*DETECT, "--json", "--keep", "kept", "end.wav").stdout)] == [1.1]
+    assert Path("kept/beep_end_1.10s.wav").exists()
+
+
+def test_names_cannot_steer_the_terminal(run):
+    name = "-北\x1b[2J\n\udcff"
+    Path("a.wav").rename(name)
+    assert run(*DETECT, "--", name).stdout.startswith("-北\\x1b[2J\\n\\udcff  1.1")
+    assert parse(run(*DETECT, "--json", "--", name).stdout)[0]["file"] == name
+
+
+def test_several_models(run):
+    beep_model("high", 2000).save(Path("high.model"))
+    Path("b.wav").write_bytes(encode(SOUND + beeps([2], 4, hertz=2000)))
+    result = run(*DETECT, "--model", "high.model", "--json", "b.wav")
+    assert [found["word"] for found in parse(result.stdout)] == ["beep", "high", "beep"]
+
+
+def test_threshold(run):
+    result = run(*DETECT, "--threshold", "0.999", "a.wav")
+    assert (result.exit_code, result.output) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--threshold", "nan"], "between 0 and 1"),
+        (["--threshold", "1"], "between 0 and 1"),
+        (["--rate", "8000"], "--raw"),
+        (["--raw", "--rate", "16"], "sample rate"),
+        (["--model", "a.wav"], "a.wav is not a spikewake model"),
+        (["--keep", "a.wav/kept"], "a.wav/kept: Not a directory"),
+    ],
+)
+def test_bad_options(run, options, reason):
+    result = run(*DETECT, *options, "a.wav")
+    assert result.exit_code != 0
+    assert reason in result.stderr
+    assert result.stdout == ""
+
+
+def test_kept_clips_wake_the_model_again(run):
+    run(*DETECT, "--keep", "kept", "a.wav")
+    clips = sorted(map(str, Path("kept").iterdir()))
+    assert len(clips) == 2
+    assert {found["file"] for found in parse(run(*DETECT, "--json", *clips).stdout)} == set(clips)
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_stdin_is_reported_as_it_arrives_and_ctrl_c_is_quiet(start, next_line, raw):
+    sound = beeps([3], 3.4, 48000)
+    process = start(*DETECT, "--json", "--keep", "kept", "-", *["--raw", "--rate", "48000"] * raw)
+    data = sound.tobytes() if raw else encode(beeps([3], 60, 48000), rate=48000)[: sound.nbytes]
+    process.stdin.write(data)
+    assert json.loads(next_line(process.stdout))["time"] == pytest.approx(3 + DELAY, abs=0.03)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    assert process.stderr.read() == b""
+    assert len(list(Path("kept").iterdir())) == 1
+
+
+def test_a_closed_pipe_is_quiet(start):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = start(*DETECT, "a.wav", stdout=writing)
+    os.close(writing)
+    assert process.stderr.read() == b""
+
+
+def test_detection_imports_nothing_for_training(start):
+    process = start(*DETECT, "a.wav", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    output, imports = process.communicate(timeout=60)
+    packages = {line.split("|")[-1].strip().split(".")[0] for line in imports.decode().splitlines()}
+    assert b"beep" in output
+    assert "numpy" in packages
+    assert not packages & {"torch", "scipy", "pydantic", "sounddevice"}

@@ -1,0 +1,104 @@
+"""ALSA plays a file into a virtual microphone, so these need no hardware."""
+
+import ctypes.util
+import json
+import os
+import select
+import signal
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from beeps import DELAY, beeps, on_channel
+
+LISTEN = "listen", "--model", "beep.model", "--json"
+FROM_FILE = '{ type file; slave.pcm { type null }; file "/dev/null"; infile "microphone.raw"; format "raw" }'
+
+
+@pytest.fixture
+def alsa(missing, monkeypatch, tmp_path):
+    if sys.platform != "linux":
+        pytest.skip("the virtual microphone needs ALSA")
+    if not (find_spec("sounddevice") and ctypes.util.find_library("portaudio")):
+        missing("the extra `listen` and PortAudio are needed")
+
+    def configure(samples, name="default"):
+        samples.tofile("microphone.raw")
+        # PortAudio aborts if there is no default device.
+        Path("alsa.conf").write_text(f"pcm.default {{ type null }}\npcm.!{name} {FROM_FILE}\n")
+        monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
+
+    return configure
+
+
+def assert_hears(process, next_line, starts):
+    for start in starts:
+        found = json.loads(next_line(process.stdout))
+        assert (found["file"], found["word"]) == ("microphone", "beep")
+        assert found["time"] == pytest.approx(start + DELAY, abs=0.03)
+    process.send_signal(signal.SIGINT)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    return errors
+
+
+def test_it_hears_and_keeps_and_draws_no_meter_into_a_pipe(alsa, start, next_line):
+    alsa(beeps([1, 3], 5))
+    errors = assert_hears(start(*LISTEN, "--keep", "kept"), next_line, [1, 3])
+    assert errors == b"Listening for beep on default. Ctrl-C stops.\n"
+    assert len(list(Path("kept").glob("beep_*.wav"))) >= 2
+
+
+@pytest.mark.parametrize("device", ["0", "desk"])
+def test_a_device_by_number_or_name_with_the_voice_on_its_second_channel(alsa, start, next_line, device):
+    alsa(on_channel(beeps([1], 3), 1, 2), "desk_microphone")
+    assert_hears(start(*LISTEN, "--device", device, "--channels", "2"), next_line, [1])
+
+
+def test_a_device_that_refuses_16_khz(alsa, start, next_line, monkeypatch):
+    alsa(beeps([1, 3], 5, 44100))
+    Path("sitecustomize.py").write_text(
+        "import sounddevice\n"
+        "def refuse(*args, **options): raise sounddevice.PortAudioError('Invalid sample rate')\n"
+        "sounddevice.check_input_settings = refuse\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    assert_hears(start(*LISTEN), next_line, [1, 3])
+
+
+def test_a_terminal_gets_the_meter(alsa, start, next_line):
+    alsa(beeps([1], 3))
+    screen, terminal = os.openpty()
+    process = start(*LISTEN, stderr=terminal)
+    next_line(process.stdout)
+    drawn = b""
+    while b"score" not in drawn:
+        assert select.select([screen], [], [], 60)[0]
+        drawn += os.read(screen, 1000)
+    assert b"\rlevel [" in drawn
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_an_unknown_device_lists_the_known_ones(alsa, start):
+    alsa(beeps([], 1))
+    assert start("listen", "--list-devices").communicate(timeout=60)[0] == b"0: default\n"
+    errors = start(*LISTEN, "--device", "attic").communicate(timeout=60)[1]
+    assert errors == b'Error: no single microphone matches "attic"; choose one of 0: default\n'
+
+
+@pytest.mark.parametrize(
+    ("sounddevice", "reason"),
+    [
+        ("raise ModuleNotFoundError(name='sounddevice')", b'needs the extra "listen"'),
+        ("raise OSError('PortAudio library not found')", b"install libportaudio2"),
+        ("def query_devices(): return []", b"no microphone was found"),
+    ],
+)
+def test_what_is_missing_is_named(start, sounddevice, reason):
+    Path("sounddevice.py").write_text(sounddevice)  # the working folder comes first in the module path
+    process = start(*LISTEN)
+    [line] = process.communicate(timeout=60)[1].splitlines()
+    assert reason in line
+    assert process.returncode == 1

@@ -1,0 +1,233 @@
+import hashlib
+import io
+import os
+import re
+import threading
+import wave
+
+import av
+import numpy as np
+import pytest
+from beeps import add_audio, beep_model, beeps, encode, on_channel, starts_of
+
+from spikewake import AudioError, Detector
+from spikewake.audio import RawFormat, read_blocks
+
+STARTS = [1.0, 4.5]
+SOUND = beeps(STARTS, 6)
+FORMATS = {
+    "wav": ("wav", "pcm_s16le", 16000),
+    "wav-8-bit": ("wav", "pcm_u8", 8000),
+    "wav-24-bit": ("wav", "pcm_s24le", 96000),
+    "wav-32-bit": ("wav", "pcm_s32le", 44100),
+    "wav-float": ("wav", "pcm_f32le", 48000),
+    "wav-double": ("wav", "pcm_f64le", 11025),
+    "wav-mu-law": ("wav", "pcm_mulaw", 8000),
+    "wav-adpcm": ("wav", "adpcm_ima_wav", 22050),
+    "aiff": ("aiff", "pcm_s16be", 44100),
+    "flac": ("flac", "flac", 44100),
+    "mp3": ("mp3", "libmp3lame", 44100),
+    "m4a": ("ipod", "aac", 44100),
+    "aac": ("adts", "aac", 32000),
+    "ogg": ("ogg", "libopus", 48000),
+    "webm": ("webm", "libopus", 48000),
+}
+
+
+def encoded(kind, channels=1, **more):
+    form, codec, rate = FORMATS[kind]
+    return encode(on_channel(beeps(STARTS, 6, rate), channels - 1, channels), form, codec, rate, **more)
+
+
+def read(path, raw=None):
+    return np.concatenate(list(read_blocks(path, raw)), axis=1)
+
+
+def heard(samples):
+    return starts_of(Detector(beep_model(), channels=len(samples)).process(samples.T))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(data, name="sound"):
+        (tmp_path / name).write_bytes(data)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def piped(tmp_path):
+    def pipe(data):
+        os.mkfifo(tmp_path / "pipe")
+        threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[data], daemon=True).start()
+        return tmp_path / "pipe"
+
+    return pipe
+
+
+def assert_refused(path, reason):
+    with pytest.raises(AudioError, match=f"^{re.escape(str(path))}: .*{reason}"):
+        read(path)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_format_gives_the_same_sound(saved, kind, channels):
+    samples = read(saved(encoded(kind, channels)))
+    assert samples.dtype == np.int16
+    assert samples.shape == (channels, pytest.approx(len(SOUND), abs=1600))
+    assert heard(samples) == STARTS
+
+
+@pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "ogg", "webm", "aac"])
+def test_a_pipe_is_heard_like_a_file(piped, kind):
+    assert heard(read(piped(encoded(kind)))) == STARTS
+
+
+@pytest.mark.parametrize("codec", ["pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_f64le"])
+def test_deep_formats_are_exact(saved, codec):
+    assert np.array_equal(read(saved(encode(SOUND, codec=codec)))[0], SOUND)
+
+
+@pytest.mark.parametrize("channels", [3, 8, 9, 17, 64])
+def test_channels_with_no_known_layout_keep_their_order(saved, channels):
+    file = io.BytesIO()
+    with wave.open(file, "wb") as output:
+        output.setparams((channels, 2, 22050, 0, "NONE", ""))
+        output.writeframes(on_channel(beeps([0.5], 1, 22050), channels - 2, channels).tobytes())
+    samples = read(saved(file.getvalue()))
+    assert np.flatnonzero(samples.any(axis=1)).tolist() == [channels - 2]
+    assert heard(samples) == [0.5]
+
+
+def test_eight_planar_channels(saved):
+    samples = read(saved(encode(on_channel(SOUND, 7, 8), "ipod", "aac", layout="7.1")))
+    assert len(samples) == 8
+    assert heard(samples) == STARTS
+
+
+def test_rate_and_channels_may_change_on_the_way(saved):
+    first = encode(beeps([1], 3, 44100), "mp3", "libmp3lame", 44100)
+    second = encode(on_channel(beeps([1.4], 3, 32000), 1, 2), "mp3", "libmp3lame", 32000)
+    assert heard(read(saved(first + second))) == [1, 4.5]
+
+
+@pytest.mark.parametrize("name", ["a:b.wav", "http:x", "pipe:0", "-x", "%d.png", "a.mp3", "a.txt", "北 京", "\udcff"])
+def test_any_name(saved, tmp_path, monkeypatch, name):
+    saved(encode(SOUND), name)
+    monkeypatch.chdir(tmp_path)
+    assert np.array_equal(read(name)[0], SOUND)
+
+
+def test_tags_that_are_not_utf8(saved):
+    file = io.BytesIO()
+    with av.open(file, "w", "wav") as container:
+        container.metadata["title"] = "TITLE"
+        add_audio(container, SOUND, "pcm_s16le")
+    assert b"TITLE" in file.getvalue()
+    assert np.array_equal(read(saved(file.getvalue().replace(b"TITLE", b"\xff\xfe\xe9\x80a")))[0], SOUND)
+
+
+@pytest.mark.parametrize("tail", [b"TAG" + bytes(125), b"APETAGEX" + bytes(56), bytes(700)], ids=["id3", "ape", "pad"])
+@pytest.mark.parametrize("kind", ["mp3", "flac", "wav"])
+def test_tags_and_padding_after_the_audio(saved, kind, tail):
+    assert heard(read(saved(encoded(kind) + tail))) == STARTS
+
+
+def with_picture(form, picture_codec, pixels, audio_codec, cover=False):
+    file = io.BytesIO()
+    with av.open(file, "w", form) as container:
+        video = container.add_stream(picture_codec, 1, width=16, height=16, pix_fmt=pixels)
+        if cover:
+            video.disposition = av.stream.Disposition.attached_pic
+        packets = video.encode(av.VideoFrame(16, 16, pixels)) + video.encode(None)
+        if audio_codec:
+            add_audio(container, SOUND, audio_codec)
+        container.mux(packets)
+    return file.getvalue()
+
+
+def test_video_and_cover_art(saved):
+    assert heard(read(saved(with_picture("mp4", "mpeg4", "yuv420p", "aac")))) == STARTS
+    assert heard(read(saved(with_picture("mp3", "png", "rgb24", "libmp3lame", cover=True)))) == STARTS
+    assert_refused(saved(with_picture("mp4", "mpeg4", "yuv420p", None)), "no audio track")
+
+
+@pytest.mark.parametrize("declared", [0, 0x7FFFF000, 0x80000000, 0xFFFFFFFF])
+@pytest.mark.parametrize("through", ["saved", "piped"])
+def test_wav_of_unknown_length(request, through, declared):
+    data, size = bytearray(encode(SOUND)), declared.to_bytes(4, "little")
+    at = data.index(b"data") + 4
+    data[4:8] = data[at : at + 4] = size
+    assert np.array_equal(read(request.getfixturevalue(through)(data + b"\1"))[0], SOUND)
+
+
+def test_raw_pcm(saved):
+    stereo = on_channel(SOUND, 1, 2)
+    assert np.array_equal(read(saved(stereo.tobytes() + b"\1"), RawFormat(16000, 2)), stereo.T)
+    assert heard(read(saved(beeps(STARTS, 6, 48000).tobytes()), RawFormat(48000))) == STARTS
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile other.mp3\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:6,\nother.mp3\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_opens_no_other_file(saved, tmp_path, monkeypatch, playlist):
+    saved(encoded("mp3"), "other.mp3")
+    monkeypatch.chdir(tmp_path)
+    assert_refused(saved(playlist.encode(), "list.m3u8"), "not audio")
+
+
+def test_what_is_not_audio(saved, tmp_path):
+    assert_refused(saved(b""), "empty")
+    assert_refused(saved(b"some notes\n" * 500, "notes.wav"), "not audio")
+    assert_refused(saved(np.random.default_rng(0).bytes(50_000)), "not audio")
+    assert_refused(saved(encode(SOUND)[: -SOUND.nbytes]), "no samples")
+    assert_refused(tmp_path / "absent", "No such file")
+    assert_refused(tmp_path, "directory")
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+@pytest.mark.parametrize(("value", "reason"), [(np.nan, "NaN"), (-np.inf, "infinity"), (20000, "from -1 to 1")])
+def test_bad_floats(saved, rate, value, reason):
+    samples = SOUND / np.float32(32768)
+    samples[5000] = value
+    assert_refused(saved(encode(samples, codec="pcm_f32le", rate=rate)), reason)
+
+
+@pytest.mark.parametrize("kind", ["wav", "wav-24-bit", "aiff", "flac", "mp3", "m4a", "webm"])
+def test_a_file_that_is_cut_short(saved, kind):
+    data = encoded(kind)
+    assert_refused(saved(data[: len(data) * 2 // 3]), "(cut short|damaged)")
+
+
+@pytest.mark.parametrize("kind", ["flac", "mp3", "m4a", "ogg", "webm"])
+def test_a_file_with_a_hole(saved, kind):
+    data = bytearray(encoded(kind))
+    data[len(data) // 2 : len(data) // 2 + 3000] = bytes(3000)
+    assert_refused(saved(data), "damaged")
+
+
+def test_one_wrong_bit_in_flac(saved):
+    data = bytearray(encoded("flac"))
+    data[len(data) // 2] ^= 1
+    assert_refused(saved(data), "damaged")
+
+
+def test_audio_before_the_damage_is_delivered(saved):
+    data, blocks = encoded("flac"), []
+    with pytest.raises(AudioError):
+        blocks.extend(read_blocks(saved(data[: len(data) // 2])))
+    assert heard(np.concatenate(blocks, axis=1)) == STARTS[:1]
+
+
+def test_flac_that_overflows_its_depth_decodes_to_its_own_checksum(sample_corpus):
+    """libsndfile refuses these, but nothing in them is lost."""
+    paths = list((sample_corpus / "damaged").glob("*.flac"))
+    assert paths
+    for path in paths:
+        assert hashlib.md5(read(path).tobytes()).digest() == path.read_bytes()[26:42]

@@ -1,0 +1,179 @@
+import itertools
+import tracemalloc
+
+import numpy as np
+import pytest
+from beeps import beep_model, beeps, on_channel, starts_of
+
+from spikewake import AudioError, Detector, ModelError, _runtime
+from spikewake.model import STEP
+
+MODEL = beep_model()
+STARTS = [0.5, 2.0, 3.5]
+SOUND = beeps(STARTS, 4)
+EXPECTED = Detector(MODEL).process(SOUND)
+
+
+def test_detections_are_the_runtime_s():
+    steps = np.frombuffer(MODEL.stream().process(SOUND), STEP)
+    assert [found.time for found in EXPECTED] == (steps["clock"][steps["fired"] == 1] / 16000).tolist()
+    assert starts_of(EXPECTED) == STARTS
+    assert all(found.word == "beep" and 0.5 < found.score < 1 for found in EXPECTED)
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(16000, 1), (16000, 3), (8000, 1), (44100, 2), (48000, 1), (44101, 9)])
+@pytest.mark.parametrize("longest", [7, 300, 200_000])
+def test_chunking_changes_nothing(rate, channels, longest):
+    data = on_channel(beeps(STARTS, 3.6, rate), channels - 1, channels).tobytes()
+    detector = Detector(MODEL, sample_rate=rate, channels=channels)
+    whole = detector.process(data) + detector.flush()
+    sizes = np.random.default_rng(longest).integers(0, longest, 3000)
+    cuts = [0, *np.cumsum(sizes).clip(max=len(data)), len(data)]
+    pieces = [found for start, end in itertools.pairwise(cuts) for found in detector.process(data[start:end])]
+    assert pieces + detector.flush() == whole
+    assert starts_of(whole) == STARTS
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        SOUND.tobytes(),
+        bytearray(SOUND.tobytes()),
+        memoryview(b"x" + SOUND.tobytes())[1:],
+        memoryview(SOUND),
+        SOUND.astype(">i2"),
+        SOUND[:, None],
+        np.repeat(SOUND, 2)[::2],
+        SOUND[::-1].copy()[::-1],
+        SOUND / 32768,
+        (SOUND / 32768).astype(">f4"),
+        (SOUND / 32768).astype("f2"),
+    ],
+    ids=itertools.count(),
+)
+def test_every_kind_of_chunk(samples):
+    assert Detector(MODEL).process(samples) == EXPECTED
+
+
+def test_stereo_in_columns_or_interleaved():
+    stereo = on_channel(SOUND, 1, 2)
+    for samples in stereo, np.asfortranarray(stereo), stereo.ravel():
+        assert Detector(MODEL, channels=2).process(samples) == EXPECTED
+
+
+def test_floats_over_full_scale_clip():
+    loud = SOUND.astype(int) * 4
+    assert Detector(MODEL).process(loud / 32768) == Detector(MODEL).process(loud.clip(-32768, 32767).astype("i2"))
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"),
+    [
+        (np.append(SOUND / 32768, np.nan), "NaN"),
+        (np.array([0, -np.inf], "f4"), "infinity"),
+        (SOUND.astype("f4"), "divide int16 values by 32768"),
+        (SOUND.astype("i4"), "not int32"),
+        (SOUND.astype("u1"), "not uint8"),
+        ("sound.wav", "int16 array"),
+        (None, "int16 array"),
+        (SOUND[None], "shape"),
+        (SOUND.reshape(-1, 2), "channels=1"),
+        (np.int16(3), "shape"),
+    ],
+)
+def test_a_bad_chunk_changes_nothing(samples, reason):
+    detector = Detector(MODEL)
+    before = detector.process(SOUND[:9000])
+    with pytest.raises(AudioError, match=reason):
+        detector.process(samples)
+    assert before + detector.process(SOUND[9000:]) == EXPECTED
+
+
+def test_an_array_cannot_follow_half_a_sample():
+    detector = Detector(MODEL)
+    assert detector.process(b"\0") == detector.process(np.zeros(0)) == []
+    with pytest.raises(AudioError, match="inside a sample"):
+        detector.process(SOUND)
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_reset_forgets_everything(rate):
+    sound = on_channel(beeps(STARTS, 4, rate), 1, 2)
+    detector = Detector(MODEL, 0.9, rate, 2)
+    first = detector.process(sound)
+    detector.process(sound[: rate * 7 // 10, ::-1].tobytes() + b"\1")
+    assert detector.score > 0.9
+    detector.reset()
+    assert detector.score == 0
+    assert detector.process(sound) == first
+    assert starts_of(first) == STARTS
+
+
+def test_flush_hears_a_word_at_the_very_end():
+    detector = Detector(MODEL)
+    assert detector.process(beeps([1], 1.1)) == []
+    assert [found.time for found in detector.flush()] == [1.1]
+    assert detector.process(SOUND) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "other",
+    [SOUND, -SOUND, np.roll(SOUND, 3000), np.random.default_rng(0).integers(-30000, 30000, len(SOUND), np.int16)],
+    ids=["same", "out of phase", "later", "loud noise"],
+)
+def test_one_word_on_two_channels_is_one_detection(other):
+    assert Detector(MODEL, channels=2).process(np.stack([other, SOUND], axis=1)) == EXPECTED
+
+
+def test_different_words_on_different_channels():
+    stereo = np.stack([beeps([2], 4), beeps([0.5, 3.5], 4)], axis=1)
+    assert starts_of(Detector(MODEL, channels=2).process(stereo)) == STARTS
+
+
+def test_several_models_hear_what_each_hears_alone(monkeypatch):
+    models = [beep_model("high", 2000), MODEL, beep_model("other hop", hop=128)]
+    sound = SOUND + beeps([1], 4, hertz=2000)
+    alone = [found for model in models for found in Detector(model).process(sound)]
+    made, front_end = [], _runtime.FrontEnd
+    monkeypatch.setattr(_runtime, "FrontEnd", lambda section: made.append(section) or front_end(section))
+    assert Detector(models).process(sound) == sorted(alone, key=lambda found: found.time)
+    assert len(alone) == 7
+    assert len(made) == 2
+
+
+def test_a_model_by_its_path(tmp_path):
+    MODEL.save(tmp_path / "beep.model")
+    assert Detector(tmp_path / "beep.model").process(SOUND) == EXPECTED
+    assert Detector(str(tmp_path / "beep.model")).process(SOUND) == EXPECTED
+
+
+def test_the_threshold_replaces_the_model_s():
+    assert Detector(MODEL, 0.999).process(SOUND) == []
+    assert Detector(MODEL, 0.1).process(SOUND)[0].time < EXPECTED[0].time
+
+
+@pytest.mark.parametrize("threshold", [0, 1, -1, 50, float("nan")])
+def test_a_bad_threshold(threshold):
+    with pytest.raises(ModelError, match="between 0 and 1"):
+        Detector(MODEL, threshold)
+
+
+@pytest.mark.parametrize("wrong", [{"sample_rate": 16}, {"sample_rate": 44.1e3}, {"channels": 0}, {"channels": 65}])
+def test_a_bad_format(wrong):
+    with pytest.raises(AudioError, match="must be an integer from"):
+        Detector(MODEL, **wrong)
+
+
+def test_no_model():
+    with pytest.raises(ModelError, match="at least one"):
+        Detector([])
+
+
+def test_an_hour_at_once_takes_little_memory():
+    hour, detector = np.broadcast_to(np.float32(0.01), 3600 * 16000), Detector(MODEL)
+    tracemalloc.start()
+    detector.process(hour)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 << 20
+    assert starts_of(detector.process(SOUND)) == [3600 + start for start in STARTS]
