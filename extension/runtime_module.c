@@ -182,14 +182,15 @@ static PyObject *front_end_normalise(Stream *self, PyObject *args) {
     Py_buffer clips;
     Py_ssize_t frames;
     if (!PyArg_ParseTuple(args, "w*n", &clips, &frames)) return NULL;
-    if (frames < 1 || (size_t)clips.len % ((size_t)frames * row_size) || (uintptr_t)clips.buf % 2) {
+    const size_t rows = (size_t)clips.len / row_size;
+    if (frames < 1 || rows * row_size != (size_t)clips.len || rows % (size_t)frames || (uintptr_t)clips.buf % 2) {
         PyBuffer_Release(&clips);
         return PyErr_Format(PyExc_ValueError, "expected whole clips of int16 levels");
     }
     Py_BEGIN_ALLOW_THREADS
     int16_t previous[SW_MAX_BANDS], noise[SW_MAX_BANDS], row[SW_MAX_BANDS];
     sw_floor_state state = {0, previous, noise, NULL};
-    for (size_t frame = 0; frame < (size_t)clips.len / row_size; frame++) {
+    for (size_t frame = 0; frame < rows; frame++) {
         state.started = frame % (size_t)frames != 0;
         state.features_q8 = (int16_t *)clips.buf + frame * (size_t)front_end->bands;
         sw_floor_step(front_end, &state, clamped(state.features_q8, front_end->bands, row), SW_HAS_VECTORS());

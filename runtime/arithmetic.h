@@ -12,9 +12,10 @@
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #define SW_AVX2 1
-#define SW_VECTOR_TARGET __attribute__((target("avx2")))
-#define SW_HAS_VECTORS() (__builtin_cpu_supports("avx2") != 0)
-#elif defined(__ARM_NEON) && defined(__aarch64__)
+/* Every processor with AVX2 and BMI2 has the other two. */
+#define SW_VECTOR_TARGET __attribute__((target("avx2,bmi2,bmi,lzcnt")))
+#define SW_HAS_VECTORS() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#elif defined(__GNUC__) && defined(__ARM_NEON) && defined(__aarch64__)
 #define SW_NEON 1
 #define SW_VECTOR_TARGET
 #define SW_HAS_VECTORS() 1
@@ -23,11 +24,19 @@
 #define SW_HAS_VECTORS() 0
 #endif
 
+/* Picks between a function written with vector primitives, which only some builds have, and its plain twin. */
+#if defined(SW_AVX2) || defined(SW_NEON)
+#define SW_VECTORS 1
+#define SW_CHOOSE(vectors, vector, plain) ((vectors) ? vector : plain)
+#else
+#define SW_CHOOSE(vectors, vector, plain) ((void)(vectors), plain)
+#endif
+
 /* Defines `name`, which runs the inline function `body` as compiled for one path or the other.
  * `parameters` must include `int vectors`. */
 #ifdef SW_AVX2
 #define SW_BOTH_PATHS(name, body, parameters, arguments)                                          \
-    SW_VECTOR_TARGET static void name##_avx2 parameters { (void)vectors; body arguments; }        \
+    SW_VECTOR_TARGET static void name##_avx2 parameters { body arguments; }                       \
     void name parameters { if (vectors) name##_avx2 arguments; else body arguments; }
 #else
 #define SW_BOTH_PATHS(name, body, parameters, arguments) void name parameters { body arguments; }

@@ -11,11 +11,11 @@ void sw_encoder_place(const sw_encoder *encoder, sw_encoder_state *state, sw_are
 }
 
 /* Moves each trace a step toward its target, if that is a whole step away. */
-SW_INLINE void chase(int32_t bands, int32_t step, const int16_t *restrict target, int16_t *restrict trace,
+SW_INLINE void chase(int32_t bands, int16_t step, const int16_t *restrict target, int16_t *restrict trace,
                      int16_t *restrict ups, int16_t *restrict downs) {
     for (int32_t band = 0; band < bands; band++) {
-        int32_t error = target[band] - trace[band];
-        int32_t up = error >= step, down = -error >= step;
+        int16_t error = (int16_t)(target[band] - trace[band]); /* it fits, and 16 bits doubles the lanes */
+        int16_t up = error >= step, down = error <= (int16_t)-step;
         trace[band] = (int16_t)(trace[band] + step * (up - down));
         ups[band] = (int16_t)(ups[band] + up);
         downs[band] = (int16_t)(downs[band] + down);
@@ -43,10 +43,11 @@ SW_INLINE void encode(const sw_encoder *encoder, sw_encoder_state *state, const 
     for (int32_t band = 0; !state->started && band < bands; band++) coarse_q8[band] = features_q8[band];
     state->started = 1;
     for (int32_t i = 0; state->pooled == 0 && i < outputs; i++) spikes[i] = 0;
-    chase(bands, encoder->coarse_q8, features_q8, coarse_q8, spikes, spikes + bands);
+    chase(bands, (int16_t)encoder->coarse_q8, features_q8, coarse_q8, spikes, spikes + bands);
     for (int32_t band = 0; band < bands; band++) residue_q8[band] = (int16_t)(features_q8[band] - coarse_q8[band]);
-    chase(bands, encoder->fine_q8, residue_q8, state->fine_q8, spikes + 2 * bands, spikes + 3 * bands);
-    if (encoder->contrast_q8) mark_peaks(bands, encoder->contrast_q8, features_q8, state->padded_q8, spikes + 4 * bands);
+    chase(bands, (int16_t)encoder->fine_q8, residue_q8, state->fine_q8, spikes + 2 * bands, spikes + 3 * bands);
+    if (!encoder->contrast_q8) return;
+    mark_peaks(bands, encoder->contrast_q8, features_q8, state->padded_q8, spikes + 4 * bands);
 }
 
 SW_BOTH_PATHS(sw_encode, encode,

@@ -1,4 +1,5 @@
 /* The power spectrum of 512 real samples in 16-bit arithmetic: the primitives of each path. */
+#include "blocks.h"
 #include "fft_tables.h"
 #include "stages.h"
 
@@ -39,32 +40,33 @@ SW_INLINE void plain_store_power(int32_t *out, plain_pairs a) { *out = a.re * a.
 #include "fft_passes.h"
 
 #if defined(SW_AVX2)
-#include <immintrin.h>
-#define PRIMITIVE SW_VECTOR_TARGET SW_INLINE
 typedef __m256i vector_pairs;
 
-PRIMITIVE __m256i vector_load(const int16_t *at) { return _mm256_loadu_si256((const __m256i *)at); }
-PRIMITIVE __m256i vector_add(__m256i a, __m256i b) { return _mm256_add_epi16(a, b); }
-PRIMITIVE __m256i vector_subtract(__m256i a, __m256i b) { return _mm256_sub_epi16(a, b); }
-PRIMITIVE __m256i vector_conjugate(__m256i a) { return _mm256_sign_epi16(a, _mm256_set1_epi32(-0xFFFF)); }
-PRIMITIVE __m256i swap_parts(__m256i a) { return _mm256_shufflehi_epi16(_mm256_shufflelo_epi16(a, 0xB1), 0xB1); }
-PRIMITIVE __m256i vector_times_i(__m256i a) { return swap_parts(vector_conjugate(a)); }
-PRIMITIVE __m256i vector_reverse(__m256i a) {
+SW_PRIMITIVE __m256i vector_load(const int16_t *at) { return _mm256_loadu_si256((const __m256i *)at); }
+SW_PRIMITIVE __m256i vector_add(__m256i a, __m256i b) { return _mm256_add_epi16(a, b); }
+SW_PRIMITIVE __m256i vector_subtract(__m256i a, __m256i b) { return _mm256_sub_epi16(a, b); }
+SW_PRIMITIVE __m256i vector_conjugate(__m256i a) { return _mm256_sign_epi16(a, _mm256_set1_epi32(-0xFFFF)); }
+SW_PRIMITIVE __m256i swap_parts(__m256i a) {
+    const __m128i order = _mm_setr_epi8(2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13);
+    return _mm256_shuffle_epi8(a, _mm256_broadcastsi128_si256(order));
+}
+SW_PRIMITIVE __m256i vector_times_i(__m256i a) { return swap_parts(vector_conjugate(a)); }
+SW_PRIMITIVE __m256i vector_reverse(__m256i a) {
     return _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0));
 }
-PRIMITIVE __m256i vector_halve(__m256i a) { return _mm256_srai_epi16(a, 1); }
-PRIMITIVE __m256i vector_rotate(__m256i a, __m256i w) {
+SW_PRIMITIVE __m256i vector_halve(__m256i a) { return _mm256_srai_epi16(a, 1); }
+SW_PRIMITIVE __m256i vector_rotate(__m256i a, __m256i w) {
     __m256i half = _mm256_set1_epi32(1 << 15);
     __m256i re = _mm256_add_epi32(_mm256_madd_epi16(a, vector_conjugate(w)), half);
     __m256i im = _mm256_add_epi32(_mm256_madd_epi16(a, swap_parts(w)), half);
     return _mm256_blend_epi16(_mm256_srli_epi32(re, 16), im, 0xAA);
 }
-PRIMITIVE __m256i vector_twiddles(const int16_t *table, int j, int span) {
+SW_PRIMITIVE __m256i vector_twiddles(const int16_t *table, int j, int span) {
     __m256i w = vector_load(table + 2 * (j & -span));
     if (span == 1) return w;
     return span == 4 ? _mm256_shuffle_epi32(w, 0) : _mm256_broadcastd_epi32(_mm256_castsi256_si128(w));
 }
-PRIMITIVE void vector_scatter(int16_t *out, __m256i *y, int span) {
+SW_PRIMITIVE void vector_scatter(int16_t *out, __m256i *y, int span) {
     if (span == 1) {
         __m256i low01 = _mm256_unpacklo_epi32(y[0], y[1]), high01 = _mm256_unpackhi_epi32(y[0], y[1]);
         __m256i low23 = _mm256_unpacklo_epi32(y[2], y[3]), high23 = _mm256_unpackhi_epi32(y[2], y[3]);
@@ -82,13 +84,12 @@ PRIMITIVE void vector_scatter(int16_t *out, __m256i *y, int span) {
         for (int r = 0; r < 4; r++) _mm256_storeu_si256((__m256i *)(out + 2 * r * span), y[r]);
     }
 }
-PRIMITIVE void vector_store_power(int32_t *out, __m256i a) {
+SW_PRIMITIVE void vector_store_power(int32_t *out, __m256i a) {
     _mm256_storeu_si256((__m256i *)out, _mm256_madd_epi16(a, a));
 }
 #define LANES 8
 
 #elif defined(SW_NEON)
-#include <arm_neon.h>
 typedef int16x8_t vector_pairs;
 
 SW_INLINE int16x8_t vector_load(const int16_t *at) { return vld1q_s16(at); }
@@ -130,11 +131,8 @@ SW_INLINE void vector_store_power(int32_t *out, int16x8_t a) { vst1q_s32(out, do
 #define PATH(name) vector_##name
 #define TARGET SW_VECTOR_TARGET
 #include "fft_passes.h"
-#else
-#define vector_power_spectrum plain_power_spectrum
 #endif
 
 void sw_power_spectrum(int16_t *frame, int16_t *spare, int32_t *power, int vectors) {
-    if (vectors) vector_power_spectrum(frame, spare, power);
-    else plain_power_spectrum(frame, spare, power);
+    SW_CHOOSE(vectors, vector_power_spectrum, plain_power_spectrum)(frame, spare, power);
 }

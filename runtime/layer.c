@@ -1,4 +1,5 @@
 /* One layer of leaky integrate-and-fire neurons. The threshold is 1, which is 1024 in Q10. */
+#include "blocks.h"
 #include "stages.h"
 
 /* How many of the layer's future steps one input step can reach. */
@@ -24,20 +25,40 @@ SW_INLINE void advance(const sw_layer *layer, sw_layer_state *state) {
     for (int32_t n = 0; n < width; n++) pending[later + n] = 0;
 }
 
-SW_INLINE void filter(const sw_layer *layer, const sw_layer_state *state, int32_t *restrict current_q10) {
+/* The input current of the neurons from `from` on. */
+static void filter(const sw_layer *layer, const sw_layer_state *state, int32_t from, int32_t *restrict current_q10) {
     const int32_t width = layer->width;
     int32_t slot = state->newest;
-    for (int32_t n = 0; n < width; n++) current_q10[n] = 0;
+    for (int32_t n = from; n < width; n++) current_q10[n] = 0;
     for (int32_t tap = 0; tap < layer->filter_taps; tap++) {
         const int8_t *weights = layer->filter + tap * width;
         const int16_t *past = state->history + slot * width;
-        for (int32_t n = 0; n < width; n++) current_q10[n] += weights[n] * past[n];
+        for (int32_t n = from; n < width; n++) current_q10[n] += weights[n] * past[n];
         if (++slot == layer->filter_taps) slot = 0;
     }
-    for (int32_t n = 0; n < width; n++) {
+    for (int32_t n = from; n < width; n++) {
         current_q10[n] = (int32_t)sw_scale(current_q10[n], layer->gain_q28[n], 28) + layer->bias_q10[n];
     }
 }
+
+#ifdef SW_VECTORS
+SW_VECTOR_TARGET static void filter_by_blocks(const sw_layer *layer, const sw_layer_state *state, int32_t from,
+                                              int32_t *restrict current_q10) {
+    const int32_t width = layer->width, size = layer->filter_taps * width, newest = state->newest * width;
+    int32_t n = from;
+    for (; n + SW_BLOCK <= width; n += SW_BLOCK) {
+        const int8_t *weights = layer->filter + n;
+        const int16_t *history = state->history + n;
+        sw_sums sums = sw_no_sums();
+        for (int32_t tap = 0, slot = newest; tap < size; tap += width) {
+            sw_add_products(&sums, weights + tap, sw_load_block(history + slot));
+            slot = slot + width == size ? 0 : slot + width;
+        }
+        sw_scale_sums(current_q10 + n, sums, layer->gain_q28 + n, layer->bias_q10 + n);
+    }
+    if (n < width) filter(layer, state, n, current_q10);
+}
+#endif
 
 SW_INLINE void add_feedback(const sw_layer *layer, const int16_t *spikes, int32_t *restrict current_q10,
                             int32_t *restrict sums, int vectors) {
@@ -70,7 +91,7 @@ SW_INLINE void fire(const sw_layer *layer, const int32_t *restrict current_q10, 
 
 SW_INLINE void update(const sw_layer *layer, sw_layer_state *state, int32_t *scratch, int vectors) {
     advance(layer, state);
-    filter(layer, state, scratch);
+    SW_CHOOSE(vectors, filter_by_blocks, filter)(layer, state, 0, scratch);
     if (layer->recurrent) add_feedback(layer, state->spikes, scratch, scratch + layer->width, vectors);
     if (layer->adapt_step_q10) adapt(layer, state->spikes, state->adaptation_q10, scratch);
     fire(layer, scratch, state->membrane_q10, state->spikes);

@@ -1,0 +1,160 @@
+/* Vector primitives for the loops that compilers vectorise badly. Each has the same meaning on AVX2 and NEON.
+ *
+ * sw_block     SW_BLOCK int16 values
+ * sw_sums      SW_BLOCK int32 sums, in whatever order suits the machine
+ * sw_total     one uint64 sum, spread over lanes
+ */
+#ifndef SW_BLOCKS_H
+#define SW_BLOCKS_H
+
+#include "arithmetic.h"
+
+#define SW_BLOCK 16
+#define SW_HALF_BLOCK 8
+#define SW_PRIMITIVE SW_VECTOR_TARGET SW_INLINE
+
+#if defined(SW_AVX2)
+#include <immintrin.h>
+
+typedef __m256i sw_block, sw_total;
+typedef struct {
+    __m256i even, pairs; /* AVX2 multiplies 16 bits fastest when it also adds neighbours */
+} sw_sums;
+
+SW_PRIMITIVE __m256i sw_load_bytes(const void *at) { return _mm256_loadu_si256((const __m256i *)at); }
+SW_PRIMITIVE sw_block sw_load_block(const int16_t *at) { return sw_load_bytes(at); }
+SW_PRIMITIVE sw_block sw_repeat(int16_t value) { return _mm256_set1_epi16(value); }
+
+/* Bit n is set if values[n] is not 0. */
+SW_PRIMITIVE uint32_t sw_nonzero(sw_block values) {
+    __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) ^ 0xFFFF;
+}
+
+SW_PRIMITIVE sw_sums sw_no_sums(void) { return (sw_sums){_mm256_setzero_si256(), _mm256_setzero_si256()}; }
+
+/* sums[n] += weights[n] * values[n] */
+SW_PRIMITIVE void sw_add_products(sw_sums *sums, const int8_t *weights, sw_block values) {
+    __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)weights));
+    __m256i even_values = _mm256_and_si256(values, _mm256_set1_epi32(0xFFFF));
+    sums->even = _mm256_add_epi32(sums->even, _mm256_madd_epi16(wide, even_values));
+    sums->pairs = _mm256_add_epi32(sums->pairs, _mm256_madd_epi16(wide, values));
+}
+
+SW_PRIMITIVE __m256i sw_half_of(sw_sums sums, int half) {
+    __m256i odd = _mm256_sub_epi32(sums.pairs, sums.even);
+    __m256i low = _mm256_unpacklo_epi32(sums.even, odd), high = _mm256_unpackhi_epi32(sums.even, odd);
+    return half ? _mm256_permute2x128_si256(low, high, 0x31) : _mm256_permute2x128_si256(low, high, 0x20);
+}
+
+/* out[n] += sums[n] */
+SW_PRIMITIVE void sw_add_sums(int32_t *out, sw_sums sums) {
+    for (int half = 0; half < 2; half++, out += SW_HALF_BLOCK) {
+        _mm256_storeu_si256((__m256i *)out, _mm256_add_epi32(sw_load_bytes(out), sw_half_of(sums, half)));
+    }
+}
+
+/* out[n] = sw_scale(sums[n], gains[n], 28) + biases[n] */
+SW_PRIMITIVE void sw_scale_sums(int32_t *out, sw_sums sums, const int32_t *gains_q28, const int16_t *biases) {
+    const __m256i rounding = _mm256_set1_epi64x(1 << 27);
+    for (int half = 0; half < 2; half++) {
+        const int at = half * SW_HALF_BLOCK;
+        __m256i x = sw_half_of(sums, half), gain = sw_load_bytes(gains_q28 + at);
+        __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, gain), rounding);
+        __m256i odd_x = _mm256_srli_epi64(x, 32), odd_gain = _mm256_srli_epi64(gain, 32);
+        __m256i odd = _mm256_add_epi64(_mm256_mul_epi32(odd_x, odd_gain), rounding);
+        __m256i scaled = _mm256_blend_epi32(_mm256_srli_epi64(even, 28), _mm256_slli_epi64(odd, 32 - 28), 0xAA);
+        __m256i bias = _mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)(biases + at)));
+        _mm256_storeu_si256((__m256i *)(out + at), _mm256_add_epi32(scaled, bias));
+    }
+}
+
+SW_PRIMITIVE sw_total sw_no_total(void) { return _mm256_setzero_si256(); }
+
+SW_PRIMITIVE sw_total sw_add_squares(sw_total total, sw_block values) {
+    __m256i pairs = _mm256_madd_epi16(values, values); /* at most 2^31, so right if read as unsigned */
+    __m256i even = _mm256_and_si256(pairs, _mm256_set1_epi64x(0xFFFFFFFF));
+    return _mm256_add_epi64(total, _mm256_add_epi64(even, _mm256_srli_epi64(pairs, 32)));
+}
+
+/* Adds half a block of powers, none negative, each times its byte of `weights`. */
+SW_PRIMITIVE sw_total sw_add_weighted(sw_total total, const int32_t *powers, uint64_t weights) {
+    __m256i power = sw_load_bytes(powers), weight = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)weights));
+    __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64(power, 32), _mm256_srli_epi64(weight, 32));
+    return _mm256_add_epi64(total, _mm256_add_epi64(_mm256_mul_epu32(power, weight), odd));
+}
+
+SW_PRIMITIVE uint64_t sw_total_value(sw_total total) {
+    __m128i two = _mm_add_epi64(_mm256_castsi256_si128(total), _mm256_extracti128_si256(total, 1));
+    return (uint64_t)_mm_cvtsi128_si64(_mm_add_epi64(two, _mm_unpackhi_epi64(two, two)));
+}
+
+#elif defined(SW_NEON)
+#include <arm_neon.h>
+
+typedef int16x8x2_t sw_block;
+typedef int32x4x4_t sw_sums;
+typedef uint64x2_t sw_total;
+
+SW_PRIMITIVE sw_block sw_load_block(const int16_t *at) { return (sw_block){{vld1q_s16(at), vld1q_s16(at + 8)}}; }
+SW_PRIMITIVE sw_block sw_repeat(int16_t value) { return (sw_block){{vdupq_n_s16(value), vdupq_n_s16(value)}}; }
+
+SW_PRIMITIVE uint32_t sw_nonzero(sw_block values) {
+    const uint8x8_t places = vcreate_u8(0x8040201008040201);
+    uint8x8_t low = vmovn_u16(vtstq_s16(values.val[0], values.val[0]));
+    uint8x8_t high = vmovn_u16(vtstq_s16(values.val[1], values.val[1]));
+    return vaddv_u8(vand_u8(low, places)) | (uint32_t)vaddv_u8(vand_u8(high, places)) << 8;
+}
+
+SW_PRIMITIVE sw_sums sw_no_sums(void) {
+    const int32x4_t zero = vdupq_n_s32(0);
+    return (sw_sums){{zero, zero, zero, zero}};
+}
+
+SW_PRIMITIVE void sw_add_products(sw_sums *sums, const int8_t *weights, sw_block values) {
+    int8x16_t narrow = vld1q_s8(weights);
+    int16x8_t low = vmovl_s8(vget_low_s8(narrow)), high = vmovl_high_s8(narrow);
+    sums->val[0] = vmlal_s16(sums->val[0], vget_low_s16(low), vget_low_s16(values.val[0]));
+    sums->val[1] = vmlal_high_s16(sums->val[1], low, values.val[0]);
+    sums->val[2] = vmlal_s16(sums->val[2], vget_low_s16(high), vget_low_s16(values.val[1]));
+    sums->val[3] = vmlal_high_s16(sums->val[3], high, values.val[1]);
+}
+
+SW_PRIMITIVE void sw_add_sums(int32_t *out, sw_sums sums) {
+    for (int i = 0; i < 4; i++) vst1q_s32(out + 4 * i, vaddq_s32(vld1q_s32(out + 4 * i), sums.val[i]));
+}
+
+SW_PRIMITIVE void sw_scale_sums(int32_t *out, sw_sums sums, const int32_t *gains_q28, const int16_t *biases) {
+    for (int i = 0; i < 4; i++) {
+        int32x4_t gain = vld1q_s32(gains_q28 + 4 * i);
+        int32x2_t low = vrshrn_n_s64(vmull_s32(vget_low_s32(sums.val[i]), vget_low_s32(gain)), 28);
+        int32x4_t scaled = vrshrn_high_n_s64(low, vmull_high_s32(sums.val[i], gain), 28);
+        vst1q_s32(out + 4 * i, vaddw_s16(scaled, vld1_s16(biases + 4 * i)));
+    }
+}
+
+SW_PRIMITIVE sw_total sw_no_total(void) { return vdupq_n_u64(0); }
+
+SW_PRIMITIVE sw_total sw_add_squares(sw_total total, sw_block values) {
+    for (int i = 0; i < 2; i++) {
+        int16x8_t x = values.val[i];
+        int32x4_t pairs = vmlal_high_s16(vmull_s16(vget_low_s16(x), vget_low_s16(x)), x, x);
+        total = vpadalq_u32(total, vreinterpretq_u32_s32(pairs));
+    }
+    return total;
+}
+
+SW_PRIMITIVE sw_total sw_add_weighted(sw_total total, const int32_t *powers, uint64_t weights) {
+    uint16x8_t wide = vmovl_u8(vcreate_u8(weights));
+    for (int i = 0; i < 2; i++) {
+        uint32x4_t power = vreinterpretq_u32_s32(vld1q_s32(powers + 4 * i));
+        uint32x4_t weight = i ? vmovl_high_u16(wide) : vmovl_u16(vget_low_u16(wide));
+        total = vmlal_high_u32(vmlal_u32(total, vget_low_u32(power), vget_low_u32(weight)), power, weight);
+    }
+    return total;
+}
+
+SW_PRIMITIVE uint64_t sw_total_value(sw_total total) { return vaddvq_u64(total); }
+#endif
+
+#endif
