@@ -1,0 +1,129 @@
+"""The loader against docs/model-file.md."""
+
+import numpy as np
+import pytest
+
+from spikewake import _runtime
+from spikewake.model import Model
+from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Readout, Trigger
+
+from .damage import mended, with_word
+from .random_models import SEEDS, card, case
+
+# Each setting's lowest and highest value, with the others as `build` has them.
+LIMITS = {
+    "window": (16, 512),
+    "hop": (16, 32),
+    "bands": (1, 128),
+    "smooth": (0, 1),
+    "rise": (0, 4096),
+    "fall": (0, 4096),
+    "minimum": (0, 16383),
+    "margin": (-8192, 2048),
+    "relative": (0, 256),
+    "first_bin": (0, 255),
+    "bin_count": (1, 256),
+    "coarse": (1, 4096),
+    "fine": (1, 9),
+    "contrast": (0, 4096),
+    "pool": (1, 16),
+    "layers": (1, 8),
+    "width": (1, 2048),
+    "taps": (1, 16),
+    "stride": (1, 3),
+    "filter_taps": (1, 24),
+    "levels": (1, 31),
+    "reset_to_zero": (0, 1),
+    "words": (1, 256),
+    "readout_window": (1, 255),
+    "hidden": (0, 1024),
+    "threshold": (-32768, 32767),
+    "hold": (1, 100),
+    "refractory": (0, 10000),
+}
+NEVER_NEGATIVE = "taper", "leak", "adapt_leak"
+
+
+def build(**changes):
+    """The bytes of a small model whose arrays all have the sizes that its fields say."""
+    lowest = {name: low for name, (low, _) in LIMITS.items()} | dict.fromkeys(NEVER_NEGATIVE, 0)
+    value = lowest | {"window": 32, "coarse": 9, "taps": 3} | changes
+    bands, width, hidden, words = value["bands"], value["width"], value["hidden"], value["words"]
+
+    def table(name, size):
+        return np.full(size, value[name], np.int16)
+
+    def dense(inputs, outputs):
+        return Dense(np.ones((inputs, outputs), np.int8), np.ones(outputs, np.int32), np.ones(outputs, np.int16))
+
+    def layer(inputs):
+        weights = np.ones((value["taps"], inputs, width), np.int8), np.ones((value["filter_taps"], width), np.int8)
+        gain, ones = np.ones(width, np.int32), np.ones(width, np.int16)
+        options = value["stride"], value["levels"], value["reset_to_zero"]
+        return Layer(*options, *weights, gain, ones, table("leak", width), None, (ones, table("adapt_leak", width)))
+
+    front_end = FrontEnd(
+        *(value[name] for name in ("hop", "smooth", "rise", "fall", "minimum", "margin", "relative")),
+        *(table("taper", value["window"]), table("first_bin", bands), table("bin_count", bands)),
+        *(np.ones(bands, np.int16), np.ones(bands * value["bin_count"], np.uint8)),
+    )
+    encoder = Encoder(value["coarse"], value["fine"], value["contrast"], value["pool"])
+    layers = tuple(layer(width if index else bands * encoder.streams) for index in range(value["layers"]))
+    readout = Readout(value["readout_window"], dense(width, hidden) if hidden else None, dense(hidden or width, words))
+    trigger = Trigger(value["threshold"], value["hold"], value["refractory"])
+    return Model(front_end, encoder, layers, readout, trigger, card(words)).to_bytes()
+
+
+def assert_refused(data, reason):
+    with pytest.raises(ValueError, match=reason):
+        _runtime.Stream(data)
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_each_limit_is_exact(name):
+    low, high = LIMITS[name]
+    for allowed in (low, high):
+        assert _runtime.Stream(build(**{name: allowed})).state_size() > 0
+    for outside in (high + 1,) if name == "hidden" else (low - 1, high + 1):
+        assert_refused(build(**{name: outside}), "out of range")
+
+
+@pytest.mark.parametrize("name", NEVER_NEGATIVE)
+def test_negative_tables(name):
+    assert_refused(build(**{name: -1}), "out of range")
+
+
+def test_a_band_past_the_last_bin():
+    assert_refused(build(first_bin=200, bin_count=57), "out of range")
+
+
+def test_every_truncation():
+    data = build()
+    for size in range(len(data)):
+        assert_refused(data[:size], "damaged" if size >= 4 else "not a spikewake model")
+        if size >= 16:
+            assert_refused(mended(data[:size]), "invalid")
+
+
+def test_trailing_bytes():
+    assert_refused(build() + bytes(4), "damaged")
+    assert_refused(mended(build() + bytes(4)), "invalid")
+
+
+def test_every_flipped_bit():
+    data = build()
+    for bit in range(8 * len(data)):
+        flipped = bytearray(data)
+        flipped[bit // 8] ^= 1 << bit % 8
+        assert_refused(bytes(flipped), "not a spikewake model" if bit < 32 else "newer" if 32 < bit < 64 else "damaged")
+
+
+def test_a_newer_version_is_named_whatever_follows():
+    assert_refused(with_word(build(), 4, 2), "newer")
+    assert_refused(with_word(build(), 4, 2)[:16] + b"another layout", "newer")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_python_reads_what_it_wrote(seed):
+    model = case(seed).model
+    assert Model.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
