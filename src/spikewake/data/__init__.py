@@ -1,0 +1,1 @@
+"""Recordings, their cached features, and the batches made from them."""

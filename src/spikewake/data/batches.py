@@ -1,0 +1,164 @@
+"""Plans a batch of training windows: what sounds in each, and when the network must and must not answer.
+
+Every window gets the same treatment, whatever is in front, so that no treatment is a cue to the word.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikewake.data.mixer import Score
+from spikewake.recipe import Recipe
+from spikewake.stages import Array
+
+PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
+FRONT, BEFORE, AFTER, NOISE, MORE_NOISE = range(TRACKS := 5)
+WORD, PART_WORD, SPEECH, MINED, NOTHING = range(5)
+END_SPREAD_S = 0.5  # the sound in front ends anywhere in a stretch this long, near the window's end
+SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets speech around it like one
+TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
+
+
+def longest_word_s(recipe: Recipe) -> float:
+    """The longest word that fits a window at the slowest speed and tempo."""
+    room_s = recipe.batch.seconds - recipe.training.answer_ms[1] / 1000
+    return room_s * (1 - recipe.augment.speed) * (1 - recipe.augment.tempo / 2)
+
+
+@dataclass(frozen=True)
+class Batch:
+    score: Score
+    word: Array  # [windows]: the word's number, or -1
+    answer: Array  # [windows, steps]: the word's score must be high at one of these
+    silence: Array  # [windows, steps]: every score must be low at all of these
+
+
+class _Urn:
+    """Draws clips by their length, but favours small folders: a folder's share goes as the root of its length."""
+
+    def __init__(self, clips: Array) -> None:
+        self._clips = clips
+        weights = clips["frames"] / np.sqrt(np.bincount(clips["folder"], clips["frames"]))[clips["folder"]]
+        self._edges = np.cumsum(weights) / weights.sum()
+
+    def draw(self, rng: np.random.Generator, *shape: int) -> Array:
+        return np.asarray(self._clips[np.searchsorted(self._edges[:-1], rng.random(shape))])
+
+
+class Planner:
+    def __init__(self, recipe: Recipe, words: list[Array], negatives: Array, noise: Array) -> None:
+        self._recipe, self._negatives = recipe, negatives
+        self._takes = np.concatenate(words)
+        self._take_counts = np.array([len(takes) for takes in words])
+        self._speech = _Urn(negatives)
+        self._noise = _Urn(noise) if len(noise) else None
+        self._per_s = 1000 / recipe.front_end.hop_ms
+        self._steps = max(1, round(recipe.batch.seconds / recipe.step_s))
+        self._time = np.arange(self._steps * recipe.step_frames, dtype=np.float32)
+        batch = recipe.batch
+        self._kind = np.repeat(np.arange(5), [batch.words, batch.part_words, batch.speech, batch.mined, batch.noise])
+        self.windows = len(self._kind)
+        bands = np.linspace(0, 1, recipe.front_end.bands, dtype=np.float32)
+        self._curves = np.cos(np.pi * np.arange(1, 7, dtype=np.float32)[:, None] * bands)
+
+    def plan(self, rng: np.random.Generator, mined: Array) -> Batch:
+        augment, windows, frames = self._recipe.augment, self.windows, len(self._time)
+        is_word = self._kind == WORD
+        early, late = (ms * self._per_s / 1000 for ms in self._recipe.training.answer_ms)
+        word, clips, (low, start, end, high) = self._front(rng, mined)
+
+        # Each track plays its clip so that frame `anchor` falls at the window's frame `at`.
+        tempo = np.exp(rng.uniform(-augment.tempo, augment.tempo, (windows, TRACKS)))
+        length = (end - start) / tempo[:, FRONT]
+        latest = frames - 1 - max(late, 0)
+        ends_at = np.minimum(np.maximum(latest - rng.random(windows) * END_SPREAD_S * self._per_s, length), latest)
+        tracks = np.concatenate([clips[:, None], self._speech.draw(rng, windows, TRACKS - 1)], axis=1)
+        anchor = rng.random((windows, TRACKS)) * tracks["frames"]
+        anchor[:, FRONT] = end
+        at = np.repeat(ends_at[:, None], TRACKS, axis=1)
+
+        alone = (self._kind <= PART_WORD) | (clips["frames"] <= SHORT_CLIP_S * self._per_s)
+        joined = (self._kind == PART_WORD) & (rng.random(windows) < 0.5)
+        gaps = np.where(joined, 0, rng.uniform(0.03, 0.35, (2, windows)) * self._per_s)
+        heard = np.zeros((windows, TRACKS), bool)
+        heard[:, FRONT] = self._kind != NOTHING
+        heard[:, BEFORE] = alone & (joined & (low == start) | (rng.random(windows) < augment.speech_before))
+        heard[:, AFTER] = alone & (joined & (high == end) | (rng.random(windows) < augment.speech_after))
+        first, last = np.zeros((windows, TRACKS)), np.full((windows, TRACKS), float(frames))
+        last[:, BEFORE], first[:, AFTER] = ends_at - length - gaps[0], ends_at + gaps[1]
+
+        loudness = rng.uniform(*augment.level_dbfs, (windows, 1)) + rng.uniform(-5, 5, (windows, TRACKS))
+        babble = rng.random(windows) < augment.babble
+        if self._noise:
+            noise = self._noise.draw(rng, windows, 2)
+            tracks[:, NOISE], tracks[~babble, MORE_NOISE] = noise[:, 0], noise[~babble, 1]
+            heard[:, NOISE] = (rng.random(windows) < augment.noise) | (self._kind == NOTHING)
+        heard[:, MORE_NOISE] = babble | heard[:, NOISE] & (rng.random(windows) < 0.3)
+        snr = rng.uniform(*augment.snr_db, windows)
+        loudness[:, NOISE] = loudness[:, FRONT] - snr
+        loudness[:, MORE_NOISE] = loudness[:, FRONT] - np.maximum(snr, 6 * babble + ~babble * snr) - rng.uniform(0, 10, windows)
+        # Noise that starts suddenly leaves the noise floor behind, as it does in a stream.
+        first[:, NOISE:] = np.where(rng.random((windows, 1)) < 0.3, rng.uniform(0, frames / 3, (windows, 1)), 0)
+        tempo[:, NOISE] *= rng.choice([-1, 1], windows)
+
+        source = self._source_frames(rng, anchor, at, tempo)
+        sounding = heard[..., None] & (self._time >= first[..., None]) & (self._time < last[..., None])
+        sounding[:, FRONT] &= (source[:, FRONT] >= low[:, None]) & (source[:, FRONT] < high[:, None])
+        measured = sounding.copy()
+        measured[:, FRONT] &= (source[:, FRONT] >= start[:, None]) & (source[:, FRONT] < end[:, None])
+        looped = source % tracks["frames"][..., None].astype(np.int32)
+        positions = np.where(sounding, tracks["start"][..., None] + looped, -1)
+        hiss = rng.uniform(*augment.hiss_dbfs, windows)
+        hiss = np.minimum(hiss, loudness[:, FRONT] - max(augment.snr_db[0], 3))
+        score = Score(positions, measured, *self._timbre(rng), loudness, hiss, rng.random(windows))
+
+        since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
+        answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
+        silence = ~is_word[:, None] | (since_end < -(1 - TOO_EARLY) * length[:, None]) & ~answer
+        return Batch(score, np.where(is_word, word, -1), answer, silence)
+
+    def _front(self, rng: np.random.Generator, mined: Array) -> tuple[Array, Array, tuple[Array, ...]]:
+        """The sound in front: its word, its clip, and four frames. It plays from the first to the last, and
+        the middle two bound what matters in it."""
+        kind, windows = self._kind, self.windows
+        word = rng.integers(len(self._take_counts), size=windows)
+        takes = self._takes[(np.cumsum(self._take_counts) - self._take_counts)[word] + rng.integers(self._take_counts[word])]
+        clips = self._speech.draw(rng, windows)
+        end = (rng.uniform(0.3, 1, windows) * clips["frames"]).astype(np.int64) + 1
+        if len(mined):
+            places = mined[rng.integers(len(mined), size=(kind == MINED).sum())]
+            clips[kind == MINED], end[kind == MINED] = self._negatives[places["clip"]], places["frame"] + 1
+        spoken = kind <= PART_WORD
+        clips[spoken] = takes[spoken]
+        start = np.where(spoken, takes["word"][:, 0], np.maximum(end - int(0.8 * self._per_s), 0))
+        end = np.where(spoken, takes["word"][:, 1], end)
+        low, high = np.zeros(windows, np.int64), clips["frames"].copy()
+
+        kept = ((end - start) * rng.uniform(0.3, 0.62, windows)).astype(np.int64) + 1
+        keeps_head = rng.random(windows) < 0.5
+        head, tail = (kind == PART_WORD) & keeps_head, (kind == PART_WORD) & ~keeps_head
+        high[head] = end[head] = (start + kept)[head]
+        low[tail] = start[tail] = (end - kept)[tail]
+        return word, clips, (low, start, end, high)
+
+    def _source_frames(self, rng: np.random.Generator, anchor: Array, at: Array, tempo: Array) -> Array:
+        since = self._time - at[..., None].astype(np.float32)
+        source = anchor[..., None].astype(np.float32) + tempo[..., None].astype(np.float32) * since
+        # The tempo in front also wavers, so that syllables change their shares of the word.
+        rate, phase, depth = rng.uniform([4, 0, 0], [14, 7, 2], (self.windows, 3)).astype(np.float32).T[..., None]
+        rate /= self._per_s
+        waver = np.sin(rate * since[:, FRONT] + phase) - np.sin(phase)
+        source[:, FRONT] += self._recipe.augment.tempo * depth / rate * waver
+        return np.floor(source).astype(np.int32)
+
+    def _timbre(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Each track's bend of the bands, as by another vocal tract, and its colour, as by another microphone."""
+        augment, (orders, bands) = self._recipe.augment, self._curves.shape
+        shape = self.windows, TRACKS
+        shift = rng.uniform(-1, 1, (*shape, 1)) + rng.uniform(-0.5, 0.5, (*shape, 3)) @ self._curves[:3]
+        bend = np.arange(bands) + augment.warp_bands * shift
+        # Reading between bands would smooth the noise, so it moves by whole bands.
+        bend[:, NOISE] = np.arange(bands) + np.round(2 * augment.warp_bands * rng.uniform(-1, 1, (self.windows, 1)))
+        colour = augment.colour_db * (rng.normal(size=(*shape, orders)) / np.arange(1, orders + 1) ** 0.7) @ self._curves
+        colour[:, NOISE:] *= 2
+        return bend, colour

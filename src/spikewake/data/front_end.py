@@ -1,0 +1,64 @@
+"""Designs the front end's integer tables from a recipe, and runs it."""
+
+import math
+
+import numpy as np
+
+from spikewake import _runtime
+from spikewake.recipe import FrontEndRecipe
+from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
+
+BIN_HZ = np.arange(256) * SAMPLE_RATE / 512
+OCTAVE_DB = 10 * math.log10(2)
+FULL_SCALE_OCTAVES = 38  # the level of white noise at 0 dBFS, in every band
+
+
+def db_to_q8(db: float) -> int:
+    return round(256 * db / OCTAVE_DB)
+
+
+def _mel_weights(recipe: FrontEndRecipe) -> Array:
+    edges = np.geomspace(recipe.low_hz + 700, recipe.high_hz + 700, recipe.bands + 2) - 700
+    below, centre, above = edges[:-2, None], edges[1:-1, None], edges[2:, None]
+    # A slope at least a bin long keeps narrow bands from falling between bins.
+    slope = np.maximum(np.where(centre > BIN_HZ, centre - below, above - centre), BIN_HZ[1])
+    return np.asarray(np.maximum(0, 1 - np.abs(BIN_HZ - centre) / slope))
+
+
+def design(recipe: FrontEndRecipe) -> FrontEnd:
+    window, hop = recipe.window_ms * SAMPLE_RATE // 1000, recipe.hop_ms * SAMPLE_RATE // 1000
+    taper = np.round(32767 * np.sin(np.pi * (np.arange(window) + 0.5) / window) ** 2)
+    shapes = _mel_weights(recipe)
+    shapes[:, 0] = 0
+    weights = np.round(255 * shapes / shapes.max(axis=1, keepdims=True))
+    spans = [np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights]
+    # The offsets undo the tilt of the sample differences, and the bands' unequal widths.
+    tilt = 4 * np.sin(np.pi * BIN_HZ / SAMPLE_RATE) ** 2
+    white_gain = (weights * tilt).sum(axis=1) * (taper**2).sum() / 256
+    frame_s = hop / SAMPLE_RATE
+    return FrontEnd(
+        hop=hop,
+        smooth=int(recipe.smooth),
+        rise_q8=db_to_q8(recipe.floor_rise_db_per_s * frame_s),
+        fall_q8=db_to_q8(recipe.floor_fall_db_per_s * frame_s),
+        minimum_q8=256 * FULL_SCALE_OCTAVES + db_to_q8(recipe.floor_minimum_dbfs),
+        margin_q8=db_to_q8(recipe.floor_margin_db),
+        relative_q8=round(256 * recipe.floor_subtracted),
+        taper_q15=taper.astype(np.int16),
+        first_bin=np.array([first for first, _ in spans], np.int16),
+        bin_count=np.array([end - first for first, end in spans], np.int16),
+        offset_q8=np.round(256 * (FULL_SCALE_OCTAVES - 30 - np.log2(white_gain))).astype(np.int16),
+        weights=np.concatenate([row[first:end] for row, (first, end) in zip(weights, spans, strict=True)]).astype("u1"),
+    )
+
+
+def band_shares(front_end: FrontEnd) -> Array:
+    """Weights that turn the bands' powers, which are densities, into the signal's power."""
+    widths = np.add.reduceat(front_end.weights.astype(np.float32), np.cumsum(front_end.bin_count) - front_end.bin_count)
+    return np.asarray(widths / widths.sum())
+
+
+def measure_levels(front_end: FrontEnd, samples: Array) -> Array:
+    """int16 samples to int16 levels [frames, bands]."""
+    levels = _runtime.FrontEnd(front_end.pack()).levels(np.ascontiguousarray(samples))
+    return np.frombuffer(levels, np.int16).reshape(-1, front_end.bands)

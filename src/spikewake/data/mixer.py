@@ -1,0 +1,71 @@
+"""Mixes tracks of cached levels into windows of features, all at once."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from spikewake import _kernels, _runtime
+from spikewake.data.cache import LevelCache
+from spikewake.data.front_end import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_levels
+from spikewake.stages import SAMPLE_RATE, Array
+
+HISS_SECONDS = 60
+HISS_DBFS = -30
+
+
+def power_of(dbfs: Array) -> Array:
+    return np.asarray(np.exp2(FULL_SCALE_OCTAVES + dbfs / OCTAVE_DB), np.float32)
+
+
+@dataclass(frozen=True)
+class Score:
+    """What each window holds. `mix_job` in extension/kernels/kernels.h gives the first five their meaning."""
+
+    positions: Array  # [windows, tracks, frames]
+    measured: Array
+    bend: Array  # [windows, tracks, bands]
+    colour_db: Array
+    loudness_dbfs: Array  # [windows, tracks]
+    hiss_dbfs: Array  # [windows]
+    hiss_phase: Array  # [windows], from 0 to 1
+
+    def rows(self, rows: slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class Mixer:
+    def __init__(self, cache: LevelCache) -> None:
+        self._cache, front_end = cache, cache.front_end
+        self._floor = _runtime.FrontEnd(front_end.pack())
+        self._shares = band_shares(front_end)
+        white = np.random.default_rng(0).normal(0, 32768 * 10 ** (HISS_DBFS / 20), HISS_SECONDS * SAMPLE_RATE)
+        hiss = measure_levels(front_end, white.astype(np.int16)) / 256
+        self._unit_hiss = np.exp2(hiss).astype(np.float32) / power_of(np.array(HISS_DBFS))
+
+    def levels(self, score: Score, threads: int) -> Array:
+        """int16 [windows, frames, bands]."""
+        frames, stored = score.positions.shape[2], self._cache.frames()
+        first = (score.hiss_phase * (len(self._unit_hiss) - frames)).astype(int)
+        power = self._unit_hiss[first[:, None] + np.arange(frames)]
+        power *= power_of(score.hiss_dbfs)[:, None, None]
+        curves = score.bend, score.colour_db / OCTAVE_DB, power_of(score.loudness_dbfs)
+        _kernels.mix(
+            threads,
+            (*score.positions.shape, stored.shape[1], len(stored)),
+            stored,
+            np.ascontiguousarray(score.positions, np.int64),
+            np.ascontiguousarray(score.measured, np.bool_),
+            *(np.ascontiguousarray(curve, np.float32) for curve in curves),
+            self._shares,
+            power,
+        )
+        np.log2(power, out=power)
+        power *= 256
+        return power.astype(np.int16)
+
+    def features(self, score: Score, threads: int) -> Array:
+        """float32 [windows, frames, bands] in octaves, from the runtime's own noise-floor stage."""
+        levels = self.levels(score, threads)
+        self._floor.normalise(levels, levels.shape[1])
+        return np.multiply(levels, np.float32(1 / 256), dtype=np.float32)

@@ -1,0 +1,61 @@
+"""What must be done to samples, before the front end: reading in pieces, speed and rooms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import oaconvolve, resample_poly
+
+from spikewake.audio import read_blocks
+from spikewake.errors import AudioError
+from spikewake.stages import SAMPLE_RATE, Array
+
+PIECE_SAMPLES = 60 * SAMPLE_RATE
+MAX_ROOM_SAMPLES = SAMPLE_RATE
+
+
+def read_pieces(path: Path) -> Iterator[Array]:
+    """A file as int16 [channels, samples], about a minute at a time."""
+    blocks: list[Array] = []
+    for block in read_blocks(path):
+        if blocks and (len(block) != len(blocks[0]) or sum(held.shape[1] for held in blocks) >= PIECE_SAMPLES):
+            yield np.concatenate(blocks, axis=1)
+            blocks = []
+        blocks.append(block)
+    if blocks:
+        yield np.concatenate(blocks, axis=1)
+
+
+def loudest_channel(piece: Array) -> Array:
+    return np.asarray(piece[piece.std(axis=1, dtype=np.float32).argmax() if len(piece) > 1 else 0])
+
+
+@lru_cache(maxsize=256)
+def read_room(path: Path) -> Array:
+    """An impulse response [channels, samples] with unit energy, from just before its direct sound."""
+    response = next(read_pieces(path)).astype(np.float32)
+    if not response.any():
+        raise AudioError(f"{path}: the room response is silent")
+    peaks = np.abs(response).max(axis=0)
+    start = max(0, int(np.argmax(peaks > peaks.max() / 4)) - 16)
+    response = response[:, start : start + MAX_ROOM_SAMPLES]
+    return np.asarray(response / np.sqrt((response**2).sum(axis=1).max()))
+
+
+@dataclass(frozen=True)
+class Variant:
+    speed_percent: int = 100
+    room: Path | None = None
+
+    def apply(self, piece: Array) -> Array:
+        """int16 [channels, samples] to one changed channel."""
+        samples = loudest_channel(piece)
+        if self == Variant():
+            return samples
+        changed = resample_poly(samples.astype(np.float32), 100, self.speed_percent)
+        if self.room:
+            changed = oaconvolve(changed, loudest_channel(read_room(self.room)))[: len(changed)]
+        changed *= min(1.0, 32767 / max(np.abs(changed).max(), 1.0))
+        return np.asarray(np.round(changed).astype(np.int16))

@@ -1,0 +1,101 @@
+"""The one spiking layer. Its recipe's options give the paper's, the field design's and the default networks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spikewake.network.operations import operations_for
+from spikewake.network.spikes import Firing, Spikes
+from spikewake.recipe import LayerRecipe
+
+NORM_MOMENTUM = 0.02
+NORM_EPSILON = 1e-4
+MAX_ADAPT_STEP = 2.0
+
+
+def _uniform(low: float, high: float, *shape: int) -> Tensor:
+    return torch.empty(shape).uniform_(low, high)
+
+
+class SpikingLayer(nn.Module):
+    """Spikes [clips, steps, inputs] to spikes [clips, steps // stride, width].
+
+        x[t] = norm(filter(weights * spikes below))[t]
+        a[t] = adapt_leak a[t-1] + adapt_step s[t-1]
+        u[t] = leak v[t-1] + (gain x[t] + bias + recurrent s[t-1]) / threshold - a[t]
+        s[t] = clip(floor(u[t]), 0, levels)
+        v[t] = u[t] - s[t], or 0 after a spike
+
+    With batch norm, the gain and the bias are also multiplied by 1 - leak, so that slow and fast neurons start alike.
+    """
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, inputs: int, recipe: LayerRecipe) -> None:
+        super().__init__()
+        self.recipe, width = recipe, recipe.width
+        self.firing = Firing(
+            recipe.levels, recipe.reset == "zero", recipe.adaptive, recipe.surrogate_slope, recipe.surrogate_reach
+        )
+        bound, filtered = (recipe.taps * inputs) ** -0.5, recipe.filter_taps > 1
+        self.weights = nn.Parameter(_uniform(-bound, bound, recipe.taps * inputs, width))
+        taps = _uniform(-1, 1, recipe.filter_taps, width) / recipe.filter_taps**0.5 if filtered else torch.ones(1, width)
+        self.filter = nn.Parameter(taps, filtered)
+        self.gain = nn.Parameter(torch.ones(width), recipe.batch_norm)
+        self.bias = nn.Parameter(torch.zeros(width))
+        self.leak_logit = nn.Parameter(_uniform(*recipe.leak, width).logit(), recipe.learn_leak)
+        self.log_threshold = nn.Parameter(torch.full((width,), recipe.threshold).log(), recipe.learn_threshold)
+        self.recurrent = nn.Parameter(_uniform(-1, 1, width, width) / (2 * width**0.5)) if recipe.recurrent else None
+        adaptation = torch.stack([_uniform(0.02, 0.2, width), _uniform(0.6, 0.95, width)]).logit()
+        self.adapt_logits = nn.Parameter(adaptation) if recipe.adaptive else None
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("variance", torch.ones(width))
+
+    def neuron_parameters(self, mean: Tensor, variance: Tensor) -> Tensor:
+        """The rows of NEURON_PARAMETERS, with the norm, the gain and the threshold folded in."""
+        leak = torch.sigmoid(self.leak_logit)
+        factor = self.recipe.gain * torch.exp(-self.log_threshold)
+        if self.recipe.batch_norm:
+            factor = factor * (1 - leak)
+            scale = factor * self.gain * torch.rsqrt(variance + NORM_EPSILON)
+            shift = factor * self.bias - scale * mean
+        else:
+            scale, shift = factor, factor * self.bias
+        if self.adapt_logits is None:
+            adapt_step = adapt_leak = torch.zeros_like(leak)
+        else:
+            adapt_step, adapt_leak = torch.sigmoid(self.adapt_logits)
+            adapt_step = MAX_ADAPT_STEP * adapt_step
+        return torch.stack([scale, shift, leak, adapt_step, adapt_leak])
+
+    def feedback(self) -> Tensor | None:
+        return None if self.recurrent is None else self.recurrent * torch.exp(-self.log_threshold)
+
+    def _unfold(self, spikes: Spikes) -> Spikes:
+        """Lays the `taps` newest inputs of each output step side by side."""
+        taps, stride, steps = self.recipe.taps, self.recipe.stride, spikes.values.shape[1]
+        if taps == 1:
+            return spikes
+        padded = functional.pad(spikes.values, (0, 0, taps - 1, 0))
+        views = [padded[:, taps - 1 - tap :][:, stride - 1 : steps : stride] for tap in range(taps)]
+        return Spikes(torch.cat(views, 2))
+
+    def _statistics(self, moments: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        mean, square = moments / count
+        variance = (square - mean * mean).clamp(min=0)
+        with torch.no_grad():
+            self.mean.lerp_(mean, NORM_MOMENTUM)
+            self.variance.lerp_(variance, NORM_MOMENTUM)
+        return mean, variance
+
+    def forward(self, spikes: Spikes | Tensor) -> Spikes:
+        spikes = self._unfold(spikes if isinstance(spikes, Spikes) else Spikes(spikes))
+        operations = operations_for(spikes.values)
+        currents = operations.project(spikes, self.weights)
+        mean, variance = self.mean, self.variance
+        if self.recipe.batch_norm or self.recipe.filter_taps > 1:
+            currents, moments = operations.filter_over_time(currents, self.filter)
+            if self.recipe.batch_norm and self.training:
+                mean, variance = self._statistics(moments, currents.shape[0] * currents.shape[1])
+        return operations.fire(currents, self.neuron_parameters(mean, variance), self.feedback(), self.firing)

@@ -1,0 +1,30 @@
+"""What passes between the stages, and the settings that a layer's time loop needs."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+MEMBRANE_LIMIT = 32.0  # thresholds: the range of the runtime's 16-bit membranes
+NEURON_PARAMETERS = ("scale", "shift", "leak", "adapt_step", "adapt_leak")  # the rows of `parameters`
+
+
+class Firing(NamedTuple):
+    levels: int
+    reset_to_zero: bool
+    adaptive: bool
+    slope: float
+    reach: float
+
+    @property
+    def live(self) -> tuple[float, float]:
+        """The potentials at which the surrogate is not 0."""
+        return 1 - self.reach, self.levels + self.reach
+
+
+class Spikes(NamedTuple):
+    """Spike counts, and what their layer knows of them."""
+
+    values: Tensor  # [clips, steps, width]
+    counts: Tensor | None = None  # [clips, width]: the sum over time, which is cheaper than taking it again
+    potentials: Tensor | None = None  # before the reset, with no gradient
+    firing: Firing | None = None

@@ -1,0 +1,204 @@
+"""A recipe: every choice that shapes a model, read from TOML. docs/recipes.md explains each key."""
+
+import math
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from spikewake.errors import RecipeError
+
+SHIPPED = Path(__file__).parent / "recipes"
+
+
+def _ordered(pair: list[float]) -> list[float]:
+    if pair[0] > pair[1]:
+        raise ValueError("write the lower bound first")
+    return pair
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=4096)]
+_Span = Annotated[list[float], Field(min_length=2, max_length=2), AfterValidator(_ordered)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class FrontEndRecipe(_Table):
+    bands: int = Field(40, ge=1, le=128)
+    window_ms: int = Field(25, ge=2, le=32)
+    hop_ms: int = Field(10, ge=2, le=32)
+    low_hz: float = Field(60, ge=0, le=8000)
+    high_hz: float = Field(7600, ge=0, le=8000)
+    smooth: bool = True
+    floor_rise_db_per_s: float = Field(5, ge=0, le=1000)
+    floor_fall_db_per_s: float = Field(45, ge=0, le=1000)
+    floor_minimum_dbfs: float = Field(-75, ge=-110, le=0)
+    floor_margin_db: float = Field(0, ge=-90, le=24)
+    floor_subtracted: Share = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.hop_ms > self.window_ms:
+            raise ValueError("hop_ms must not exceed window_ms")
+        if self.low_hz >= self.high_hz:
+            raise ValueError("low_hz must be below high_hz")
+        return self
+
+
+class EncoderRecipe(_Table):
+    coarse_db: float = Field(6, ge=0.1, le=24)
+    fine_db: float = Field(2.4, ge=0.05, le=24)
+    learn: bool = True
+    contrast_db: float = Field(2.2, ge=0, le=24)
+    pool: int = Field(3, ge=1, le=16)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.fine_db >= self.coarse_db:
+            raise ValueError("fine_db must be below coarse_db")
+        return self
+
+
+class LayerRecipe(_Table):
+    width: int = Field(64, ge=1, le=2048)
+    taps: int = Field(1, ge=1, le=16)
+    stride: int = Field(1, ge=1, le=16)
+    filter_taps: int = Field(9, ge=1, le=24)
+    batch_norm: bool = True
+    gain: float = Field(3, gt=0, le=32)
+    levels: int = Field(15, ge=1, le=31)
+    leak: _Span = [0.05, 0.5]
+    learn_leak: bool = True
+    threshold: float = Field(1, ge=0.01, le=100)
+    learn_threshold: bool = False
+    reset: Literal["subtract", "zero"] = "subtract"
+    recurrent: bool = False
+    adaptive: bool = False
+    surrogate_slope: float = Field(3, gt=0, le=100)
+    surrogate_reach: float = Field(64, gt=0, le=64)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.stride > self.taps:
+            raise ValueError("stride must not exceed taps, or some inputs would never be seen")
+        if not 0 < self.leak[0] <= self.leak[1] < 1:
+            raise ValueError("leak must lie between 0 and 1")
+        return self
+
+
+class ReadoutRecipe(_Table):
+    window: int = Field(4, ge=1, le=255)
+    hidden: int = Field(0, ge=0, le=1024)
+    dropout: float = Field(0, ge=0, lt=1)
+
+
+class TriggerRecipe(_Table):
+    hold: int = Field(1, ge=1, le=100)
+    refractory_s: float = Field(1.2, ge=0, le=10)
+    false_accepts_per_hour: float = Field(0.5, gt=0, le=1000)
+
+
+class BatchRecipe(_Table):
+    seconds: float = Field(2.1, ge=1, le=10)
+    words: int = Field(12, ge=1, le=4096)
+    part_words: Count = 4
+    speech: Count = 18
+    mined: Count = 12
+    noise: Count = 2
+
+
+class AugmentRecipe(_Table):
+    word_variants: int = Field(24, ge=1, le=256)
+    speed: float = Field(0.12, ge=0, le=0.3)
+    rooms: Share = 0.35
+    tempo: float = Field(0.15, ge=0, le=0.5)
+    warp_bands: float = Field(1.5, ge=0, le=8)
+    colour_db: float = Field(3, ge=0, le=12)
+    level_dbfs: _Span = [-55, -15]
+    hiss_dbfs: _Span = [-85, -58]
+    noise: Share = 0.7
+    snr_db: _Span = [-6, 20]
+    babble: Share = 0.1
+    speech_before: Share = 0.3
+    speech_after: Share = 0.15
+
+
+class TrainingRecipe(_Table):
+    steps: int = Field(9000, ge=1)
+    learning_rate: float = Field(5e-3, gt=0, le=1)
+    weight_decay: float = Field(0.05, ge=0, le=10)
+    clip_norm: float = Field(1, gt=0)
+    activity_penalty: float = Field(0.1, ge=0)
+    negative_weight: float = Field(3, gt=0)
+    answer_ms: _Span = [-50, 200]
+    mining_rounds: int = Field(8, ge=0, le=1000)
+    mining_hours: float = Field(15, gt=0)
+    mined_places: int = Field(500, ge=1, le=1_000_000)
+    held_out: float = Field(0.15, gt=0, le=0.5)
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+class Recipe(_Table):
+    language: str = "en"
+    credits: list[str] = []
+    front_end: FrontEndRecipe = FrontEndRecipe()
+    encoder: EncoderRecipe = EncoderRecipe()
+    layers: list[LayerRecipe] = Field([LayerRecipe()] * 4, min_length=1, max_length=8)
+    readout: ReadoutRecipe = ReadoutRecipe()
+    trigger: TriggerRecipe = TriggerRecipe()
+    batch: BatchRecipe = BatchRecipe()
+    augment: AugmentRecipe = AugmentRecipe()
+    training: TrainingRecipe = TrainingRecipe()
+
+    @property
+    def step_frames(self) -> int:
+        """Frames from one score to the next."""
+        return self.encoder.pool * math.prod(layer.stride for layer in self.layers)
+
+    @property
+    def step_s(self) -> float:
+        return self.step_frames * self.front_end.hop_ms / 1000
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        early, late = (ms / 1000 for ms in self.training.answer_ms)
+        if not (-0.3 <= early and late <= 0.5 and late - early >= self.step_s):
+            raise ValueError(f"training.answer_ms must lie in -300 to 500 and span a step ({1000 * self.step_s:g} ms)")
+        return self
+
+    @classmethod
+    def from_table(cls, table: dict[str, Any], name: str = "the recipe") -> Self:
+        try:
+            return cls.model_validate(table)
+        except ValidationError as faults:
+            raise RecipeError(f"{name}: " + "; ".join(map(_describe, faults.errors()))) from None
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """Opens a shipped recipe by its name, or else a file."""
+        path = SHIPPED / f"{source}.toml" if source in shipped_recipes() else Path(source)
+        try:
+            return cls.from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(source))
+        except OSError as fault:
+            names = ", ".join(shipped_recipes())
+            raise RecipeError(f"cannot open the recipe {source}: {fault.strerror} (shipped recipes: {names})") from None
+        except UnicodeDecodeError:
+            raise RecipeError(f"{source} is not UTF-8 text; save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as fault:
+            raise RecipeError(f"{source} is not valid TOML: {fault}") from None
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def _describe(fault: Any) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key}"
+    return ": ".join(filter(None, [key, fault["msg"].removeprefix("Value error, ")]))

@@ -1,0 +1,98 @@
+"""The audio of one training run, cached and split into what it learns from and what judges it."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spikewake.data.batches import longest_word_s
+from spikewake.data.cache import Job, LevelCache
+from spikewake.data.corpus import Loader, hold_out, list_recordings
+from spikewake.data.front_end import design
+from spikewake.errors import TrainingError
+from spikewake.recipe import Recipe
+from spikewake.stages import Array
+
+FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    positives: Sequence[Path]
+    dev_positives: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Folders of recordings. Without dev folders, a share of the others is held out."""
+
+    words: Sequence[Word]
+    negatives: Sequence[Path]
+    dev_negatives: Sequence[Path] = ()
+    noise: Sequence[Path] = ()
+    rooms: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Material:
+    cache: LevelCache
+    words: list[Array]
+    dev_words: list[Array]
+    negatives: Array
+    dev_negatives: Array
+    noise: Array
+    files: list[Path]  # all that is trained on
+
+    def fingerprint(self) -> str:
+        """Changes when a file that is trained on changes, or the split does."""
+        digest = hashlib.sha256()
+        for file in self.files:
+            digest.update(Job(file, ()).key().encode())
+        for clips in (*self.words, self.negatives, self.noise):
+            digest.update(np.ascontiguousarray(clips["frames"]))
+        return digest.hexdigest()
+
+
+def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
+    groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives)]
+    groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
+    listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
+    skipped: set[Path] = set()
+
+    def skip(path: Path, reason: Exception) -> None:
+        skipped.add(path)
+        say(f"skipped {reason}")
+
+    def files(folders: Sequence[Path]) -> list[list[Path]]:
+        return [listing[folder] for folder in folders]
+
+    def usable(clips: Array, what: str) -> Array:
+        if not len(clips):
+            raise TrainingError(f"there is no usable audio among the {what}")
+        return clips
+
+    cache = LevelCache(cache_root, design(recipe.front_end))
+    loader = Loader(cache, recipe.augment, [room for rooms in files(sources.rooms) for room in rooms], workers, skip)
+    share, longest_s = recipe.training.held_out, longest_word_s(recipe)
+    words, dev_words = [], []
+    for word in sources.words:
+        takes = usable(loader.words(files(word.positives), varied=True, longest_s=longest_s), "positives")
+        dev_takes = loader.words(files(word.dev_positives), varied=False, longest_s=np.inf)
+        if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
+            takes, dev_takes = hold_out(takes, share)
+        words.append(takes)
+        dev_words.append(dev_takes)
+    negatives = usable(loader.sounds(files(sources.negatives), varied=True), "negatives")
+    if sources.dev_negatives:
+        dev_negatives = usable(loader.sounds(files(sources.dev_negatives), varied=False), "dev negatives")
+    else:
+        negatives, dev_negatives = hold_out(negatives, share)
+        if not len(dev_negatives):
+            raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
+    noise = loader.sounds(files(sources.noise), varied=True)
+    trained = [*(folder for word in sources.words for folder in word.positives), *sources.negatives, *sources.noise]
+    heard = [file for folder in trained for file in listing[folder] if file not in skipped]
+    return Material(cache, words, dev_words, negatives, dev_negatives, noise, heard)

@@ -1,0 +1,76 @@
+"""A float network to the runtime's integers. Each neuron's weights get their own scale, kept in its gain."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spikewake import stages
+from spikewake.errors import TrainingError
+from spikewake.model import Card, Model
+from spikewake.network import Network, SpikingLayer
+from spikewake.recipe import Recipe
+from spikewake.stages import Array
+
+
+def _numbers(tensor: Tensor) -> Array:
+    if not tensor.isfinite().all():
+        raise TrainingError("training diverged: lower training.learning_rate, or raise a layer's surrogate_slope")
+    return tensor.detach().cpu().double().numpy()
+
+
+def _fixed(values: Array, bits: int, dtype: type[np.signedinteger]) -> Array:
+    return np.asarray(np.round(values * 2**bits).clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype))
+
+
+def _eight_bits(weights: Tensor) -> tuple[Array, Array]:
+    """int8 [inputs, outputs], and what one unit is worth in each column."""
+    values = _numbers(weights)
+    unit = np.maximum(np.abs(values).max(axis=0), 1e-12) / 127
+    return _fixed(values / unit, 0, np.int8), unit
+
+
+def _layer(layer: SpikingLayer) -> stages.Layer:
+    scale, shift, leak, adapt_step, adapt_leak = _numbers(layer.neuron_parameters(layer.mean, layer.variance))
+    (weights, weight_unit), (taps, tap_unit) = _eight_bits(layer.weights), _eight_bits(layer.filter)
+    recurrence = None
+    if (feedback := layer.feedback()) is not None:
+        recurrent, unit = _eight_bits(feedback)
+        recurrence = recurrent, _fixed(unit, 10 + 24, np.int32)
+    return stages.Layer(
+        stride=layer.recipe.stride,
+        levels=layer.firing.levels,
+        reset_to_zero=layer.firing.reset_to_zero,
+        weights=weights.reshape(layer.recipe.taps, -1, layer.recipe.width),
+        filter=taps,
+        gain_q28=_fixed(scale * weight_unit * tap_unit, 10 + 28, np.int32),
+        bias_q10=_fixed(shift, 10, np.int16),
+        leak_q15=_fixed(leak, 15, np.int16),
+        recurrence=recurrence,
+        adaptation=(_fixed(adapt_step, 10, np.int16), _fixed(adapt_leak, 15, np.int16))
+        if layer.firing.adaptive
+        else None,
+    )
+
+
+def _dense(linear: nn.Linear, input_unit: float) -> stages.Dense:
+    weights, unit = _eight_bits(linear.weight.T)
+    return stages.Dense(weights, _fixed(unit * input_unit, 8 + 24, np.int32), _fixed(_numbers(linear.bias), 8, np.int16))
+
+
+@torch.no_grad()
+def quantise(network: Network, recipe: Recipe, front_end: stages.FrontEnd, card: Card) -> Model:
+    """The model's threshold is a score of 0.5, until one is chosen."""
+    coarse, fine, contrast = (round(256 * x) for x in (*_numbers(network.encoder.steps()), network.encoder.contrast))
+    readout, per_step = network.readout, 1 / recipe.readout.window
+    return Model(
+        front_end,
+        stages.Encoder(coarse, fine, contrast, recipe.encoder.pool),
+        tuple(map(_layer, network.layers)),
+        stages.Readout(
+            recipe.readout.window,
+            _dense(readout.hidden, per_step) if readout.hidden else None,
+            _dense(readout.output, 1 / 256 if readout.hidden else per_step),
+        ),
+        stages.Trigger(0, recipe.trigger.hold, round(recipe.trigger.refractory_s / recipe.step_s)),
+        card,
+    )

@@ -1,0 +1,76 @@
+"""Runs an integer model over cached clips, joined into unbroken streams."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d
+from scipy.signal import find_peaks
+
+from spikewake.data.batches import PLACE
+from spikewake.data.cache import LevelCache
+from spikewake.model import STEP, Model
+from spikewake.stages import SAMPLE_RATE, Array
+
+STREAM_FRAMES = 60_000
+MAPPED_CLIPS = 32  # clips read through one map, which bounds the memory that the cache's pages take
+Result = TypeVar("Result")
+
+
+def hours_of(clips: Array, cache: LevelCache) -> float:
+    return float(clips["frames"].sum() * cache.front_end.hop / SAMPLE_RATE / 3600)
+
+
+def _scan(
+    model: Model, cache: LevelCache, clips: Array, threads: int, digest: Callable[[Array, Array], Result]
+) -> Iterator[Result]:
+    """Gives `digest` each stream's steps, and the numbers of its clips."""
+
+    def run(numbers: Array) -> Result:
+        stream, steps = model.stream(), []
+        for first in range(0, len(numbers), MAPPED_CLIPS):
+            frames, spans = np.asarray(cache.frames()), clips[["start", "frames"]][numbers[first : first + MAPPED_CLIPS]]
+            steps.append(stream.process_levels(np.concatenate([frames[at : at + n] for at, n in spans.tolist()])))
+        return digest(np.frombuffer(b"".join(steps), STEP), numbers)
+
+    cuts = np.flatnonzero(np.diff(np.cumsum(clips["frames"]) // STREAM_FRAMES)) + 1
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(run, np.split(np.arange(len(clips)), cuts))
+
+
+def highest_peaks(model: Model, cache: LevelCache, clips: Array, most: int, threads: int) -> tuple[Array, Array]:
+    """The highest thresholds at which separate detections would fire, in falling order, and their places."""
+    hold, step_frames = model.trigger.hold, model.step_samples // model.front_end.hop
+
+    def peaks(steps: Array, numbers: Array) -> tuple[Array, Array]:
+        held = minimum_filter1d(steps["score_q8"], hold, origin=(hold - 1) // 2, mode="nearest")
+        found = find_peaks(held, distance=model.trigger.refractory + 1)[0]
+        found = found[np.argsort(-held[found], kind="stable")[:most]]
+        starts = np.cumsum(clips["frames"][numbers]) - clips["frames"][numbers]
+        frames = (found + 1) * step_frames - 1
+        within = np.searchsorted(starts, frames, side="right") - 1
+        return held[found], np.rec.fromarrays([numbers[within], frames - starts[within]], PLACE)
+
+    scores, places = np.empty(0, np.int32), np.empty(0, PLACE)
+    for more_scores, more_places in _scan(model, cache, clips, threads, peaks):
+        scores, places = np.concatenate([scores, more_scores]), np.concatenate([places, more_places])
+        best = np.argsort(-scores, kind="stable")[:most]
+        scores, places = scores[best], places[best]
+    return scores, places
+
+
+def count_detections(model: Model, cache: LevelCache, clips: Array, threads: int) -> int:
+    return sum(_scan(model, cache, clips, threads, lambda steps, _: int(steps["fired"].sum())))
+
+
+def count_heard(model: Model, cache: LevelCache, takes: Array, word: int) -> int:
+    """How many takes give a detection of `word`. Each is followed by half a second of its own background."""
+    stream, heard, pause = model.stream(), 0, SAMPLE_RATE // 2 // model.front_end.hop
+    for start, frames in takes[["start", "frames"]].tolist():
+        levels = np.array(cache.frames()[start : start + frames])
+        background = np.tile(np.percentile(levels, 10, axis=0).astype(np.int16), (pause, 1))
+        stream.reset()
+        steps = np.frombuffer(stream.process_levels(np.concatenate([levels, background])), STEP)
+        heard += bool((steps["word"][steps["fired"] == 1] == word).any())
+    return heard

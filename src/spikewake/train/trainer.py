@@ -1,0 +1,104 @@
+"""The optimisation: batches, mining, and the state that a checkpoint holds."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from spikewake.data.batches import PLACE, Planner
+from spikewake.data.mixer import Mixer
+from spikewake.model import Card, Model
+from spikewake.network import Network, Spikes
+from spikewake.recipe import Recipe
+from spikewake.stages import Array
+from spikewake.train.material import Material
+from spikewake.train.objective import window_losses
+from spikewake.train.quantise import quantise
+from spikewake.train.scan import highest_peaks, hours_of
+
+WARM_UP = 0.08  # share of the steps
+MINING_ROUNDS_KEPT = 3
+
+
+class Trainer:
+    """Under `torchrun`, every process plans the same batch and learns from its own share of the windows."""
+
+    def __init__(self, recipe: Recipe, material: Material, card: Card, device: torch.device) -> None:
+        self.recipe, self.material, self.card, self.device = recipe, material, card, device
+        self.steps_done = 0
+        self.mined: list[Array] = [np.empty(0, PLACE)]
+        self._planner = Planner(recipe, material.words, material.negatives, material.noise)
+        self._mixer = Mixer(material.cache)
+        torch.manual_seed(recipe.training.seed)
+        self.network = Network(recipe, len(material.words)).to(device)
+        self._forward: nn.Module = self.network
+        self.rank, self._processes = 0, 1
+        if distributed.is_initialized():
+            self.rank, self._processes = distributed.get_rank(), distributed.get_world_size()
+            self._forward = DistributedDataParallel(self.network)
+        self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        decays = [p.ndim == 2 and "adapt" not in name for name, p in self.network.named_parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p, d in zip(self._parameters, decays, strict=True) if d == decayed], "weight_decay": decay}
+            for decayed, decay in ((True, recipe.training.weight_decay), (False, 0.0))
+        ]
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+
+    def step(self) -> tuple[torch.Tensor, list[Spikes]]:
+        """Learns from one batch. Its chance depends on the seed and the step alone, so a resumed run is the same."""
+        training, threads = self.recipe.training, torch.get_num_threads()
+        rng = np.random.default_rng([training.seed, self.steps_done])
+        rounds, done = training.mining_rounds + 1, self.steps_done
+        if done and done * rounds // training.steps > (done - 1) * rounds // training.steps:
+            self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
+        batch, own = self._planner.plan(rng, np.concatenate(self.mined)), slice(self.rank, None, self._processes)
+        arrays = self._mixer.features(batch.score.rows(own), threads), batch.word[own], batch.answer[own], batch.silence[own]
+        features, word, answer, silence = (torch.from_numpy(array).to(self.device) for array in arrays)
+        if self.recipe.readout.dropout:
+            torch.manual_seed(int(rng.integers(2**32)) + self.rank)
+
+        logits, activity = self._forward(features)
+        losses = window_losses(logits, activity, word, answer, silence, self.recipe)
+        # DistributedDataParallel averages the processes' gradients, whose shares may be unequal.
+        loss = losses.sum() * (self._processes / self._planner.windows)
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self._parameters, training.clip_norm, foreach=True)
+        progress = (done + 0.5) / training.steps
+        for group in self._optimiser.param_groups:
+            group["lr"] = training.learning_rate * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
+        self._optimiser.step()
+        self.steps_done += 1
+        return loss.detach(), activity
+
+    def model(self) -> Model:
+        return quantise(self.network, self.recipe, self.material.cache.front_end, self.card)
+
+    def _mine(self, rng: np.random.Generator) -> Array:
+        """The places that the integer model most takes for the word, in a random part of the negatives."""
+        negatives, cache, training = self.material.negatives, self.material.cache, self.recipe.training
+        count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
+        chosen, found = rng.permutation(len(negatives))[:count], [np.empty(0, PLACE)]
+        if self.rank == 0:
+            _, found[0] = highest_peaks(self.model(), cache, negatives[chosen], training.mined_places, torch.get_num_threads())
+            found[0]["clip"] = chosen[found[0]["clip"]]
+        if self._processes > 1:
+            distributed.broadcast_object_list(found)
+        return found[0]
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "steps_done": self.steps_done,
+            "network": self.network.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "mined": [places.tolist() for places in self.mined],
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.steps_done = state["steps_done"]
+        self.network.load_state_dict(state["network"])
+        self._optimiser.load_state_dict(state["optimiser"])
+        self.mined = [np.array(places, PLACE) for places in state["mined"]]
