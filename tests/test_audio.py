@@ -107,10 +107,16 @@ def test_eight_planar_channels(saved):
     assert heard(samples) == STARTS
 
 
-def test_rate_and_channels_may_change_on_the_way(saved):
-    first = encode(beeps([1], 3, 44100), "mp3", "libmp3lame", 44100)
-    second = encode(on_channel(beeps([1.4], 3, 32000), 1, 2), "mp3", "libmp3lame", 32000)
+@pytest.mark.parametrize("id3_version", ["0", "4"])
+def test_rate_and_channels_may_change_on_the_way(saved, id3_version):
+    options = {"id3v2_version": id3_version}
+    first = encode(beeps([1], 3, 16000), "mp3", "libmp3lame", 16000, options=options)
+    second = encode(on_channel(beeps([1.4], 3, 44100), 1, 2), "mp3", "libmp3lame", 44100, options=options)
     assert heard(read(saved(first + second))) == [1, 4.5]
+
+
+def test_an_ogg_chain_that_changes_its_channels_is_refused(saved):
+    assert_refused(saved(encoded("ogg") + encoded("ogg", 2)), "changes to a format")
 
 
 @pytest.mark.parametrize("name", ["a:b.wav", "http:x", "pipe:0", "-x", "%d.png", "a.mp3", "a.txt", "北 京", "\udcff"])

@@ -121,20 +121,21 @@ def _decode(
             raise AudioError("it has no audio track that can be decoded")
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
         stream.codec_context.thread_count = 1
-        seconds, last, joined = 0.0, None, False
+        seconds, last, joined, is_mp3 = 0.0, None, False, container.format.name == "mp3"
         try:
             for packet in container.demux(stream):
+                joined = joined or (is_mp3 and _starts_another_mp3(packet))
                 try:
                     frames = stream.decode(packet)
                 except av.InvalidDataError:
-                    if _is_tag(packet):
-                        joined = True
-                    elif not _is_leftover(packet, stream):
+                    if not _is_leftover(packet, stream):
                         raise
                     continue
                 for last in frames:
                     seconds += last.samples / last.sample_rate
                     yield last
+        except av.PatchWelcomeError:
+            raise AudioError(f"at {seconds:.2f} s it changes to a format that FFmpeg cannot follow") from None
         except av.FFmpegError:
             raise AudioError(f"it is damaged or cut short at {seconds:.2f} s") from None
         if last is None:
@@ -143,15 +144,18 @@ def _decode(
             _check_length(container, stream, seconds, last)
 
 
-def _is_tag(packet: "av.Packet[av.AudioStream]") -> bool:
-    """MP3 files that were joined end to end have tags between their frames."""
-    return bytes(packet).startswith((b"ID3", b"TAG", b"LYRICS"))
+def _starts_another_mp3(packet: "av.Packet[av.AudioStream]") -> bool:
+    """In MP3 files that were joined end to end, the first length header does not describe the whole."""
+    head = bytes(packet)[:40]
+    return head.startswith(b"ID3") or b"Xing" in head or b"Info" in head
 
 
 def _is_leftover(packet: "av.Packet[av.AudioStream]", stream: av.AudioStream) -> bool:
-    """An MP3 can end in padding, and a recording that was stopped can end inside a sample."""
-    codec = stream.codec_context.name
-    return not any(bytes(packet)) if codec.startswith("mp3") else codec.startswith("pcm_") and packet.is_corrupt
+    """An MP3 can hold tags and padding, and a recording that was stopped can end inside a sample."""
+    codec, data = stream.codec_context.name, bytes(packet)
+    if codec.startswith("mp3"):
+        return data.startswith((b"ID3", b"TAG", b"LYRICS")) or not any(data)
+    return codec.startswith("pcm_") and packet.is_corrupt
 
 
 def _check_length(container: InputContainer, stream: av.AudioStream, seconds: float, last: av.AudioFrame) -> None:
