@@ -14,6 +14,7 @@ import numpy as np
 from spikewake import _runtime
 from spikewake.errors import ModelError
 from spikewake.files import write_atomically
+from spikewake.marks import unpack_marks
 from spikewake.stages import Encoder, FrontEnd, Layer, Reader, Readout, Trigger, pack_array, pack_fields
 
 FORMAT_VERSION = 1
@@ -42,6 +43,7 @@ class Card:
     recipe: dict[str, Any] = field(default_factory=dict)
     figures: dict[str, Any] = field(default_factory=dict)
     credits: list[str] = field(default_factory=list)
+    trained_on: str = ""  # see marks.py
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,7 @@ def shipped_models() -> list[str]:
 def _parse_card(text: bytes, words: int, name: str) -> Card:
     try:
         card = Card(**json.loads(text))
+        unpack_marks(card.trained_on)
     except (ValueError, TypeError, RecursionError):
         raise ModelError(f"{name} is invalid: its card cannot be read") from None
     lists = card.words, card.languages, card.credits

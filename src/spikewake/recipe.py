@@ -167,7 +167,7 @@ class Recipe(_Table):
     @model_validator(mode="after")
     def _check(self) -> Self:
         early, late = (ms / 1000 for ms in self.training.answer_ms)
-        if not (-0.3 <= early and late <= 0.5 and late - early >= self.step_s):
+        if not (early >= -0.3 and late <= 0.5 and late - early >= self.step_s):
             raise ValueError(f"training.answer_ms must lie in -300 to 500 and span a step ({1000 * self.step_s:g} ms)")
         return self
 

@@ -59,6 +59,12 @@ class FrontEnd:
     def bands(self) -> int:
         return len(self.first_bin)
 
+    @property
+    def spectrum_key(self) -> bytes:
+        """Equal for front ends that give the same levels. The noise floor comes after those, and may differ."""
+        tables = self.taper_q15, self.first_bin, self.bin_count, self.offset_q8, self.weights
+        return pack_fields(self.hop, 1, self.window, self.bands) + b"".join(table.tobytes() for table in tables)
+
     def pack(self) -> bytes:
         floor = self.smooth, self.rise_q8, self.fall_q8, self.minimum_q8, self.margin_q8, self.relative_q8
         tables = self.taper_q15, self.first_bin, self.bin_count, self.offset_q8

@@ -64,7 +64,10 @@ def check_projection(fused, rng, device="cpu"):
 
 def check_filter(fused, rng, device="cpu"):
     width = rng.choice(WIDTHS)
-    tensors = [grid(rng, -1, 1, rng.choice(CLIPS), rng.choice(STEPS), width), grid(rng, -1, 1, rng.integers(1, 25), width)]
+    tensors = [
+        grid(rng, -1, 1, rng.choice(CLIPS), rng.choice(STEPS), width),
+        grid(rng, -1, 1, rng.integers(1, 25), width),
+    ]
     assert_agree(fused, lambda ops, inputs, taps: ops.filter_over_time(inputs, taps), tensors, rng, device)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from network.agreement import check_encoder, check_filter, check_layers, check_neurons, check_projection
 
+from network.agreement import check_encoder, check_filter, check_layers, check_neurons, check_projection
 from spikewake import _kernels
 from spikewake.network import buffers, cpu
 

@@ -96,7 +96,9 @@ class Planner:
         heard[:, MORE_NOISE] = babble | heard[:, NOISE] & (rng.random(windows) < 0.3)
         snr = rng.uniform(*augment.snr_db, windows)
         loudness[:, NOISE] = loudness[:, FRONT] - snr
-        loudness[:, MORE_NOISE] = loudness[:, FRONT] - np.maximum(snr, 6 * babble + ~babble * snr) - rng.uniform(0, 10, windows)
+        loudness[:, MORE_NOISE] = (
+            loudness[:, FRONT] - np.maximum(snr, 6 * babble + ~babble * snr) - rng.uniform(0, 10, windows)
+        )
         # Noise that starts suddenly leaves the noise floor behind, as it does in a stream.
         first[:, NOISE:] = np.where(rng.random((windows, 1)) < 0.3, rng.uniform(0, frames / 3, (windows, 1)), 0)
         tempo[:, NOISE] *= rng.choice([-1, 1], windows)
@@ -122,7 +124,9 @@ class Planner:
         the middle two bound what matters in it."""
         kind, windows = self._kind, self.windows
         word = rng.integers(len(self._take_counts), size=windows)
-        takes = self._takes[(np.cumsum(self._take_counts) - self._take_counts)[word] + rng.integers(self._take_counts[word])]
+        takes = self._takes[
+            (np.cumsum(self._take_counts) - self._take_counts)[word] + rng.integers(self._take_counts[word])
+        ]
         clips = self._speech.draw(rng, windows)
         end = (rng.uniform(0.3, 1, windows) * clips["frames"]).astype(np.int64) + 1
         if len(mined):
@@ -159,6 +163,8 @@ class Planner:
         bend = np.arange(bands) + augment.warp_bands * shift
         # Reading between bands would smooth the noise, so it moves by whole bands.
         bend[:, NOISE] = np.arange(bands) + np.round(2 * augment.warp_bands * rng.uniform(-1, 1, (self.windows, 1)))
-        colour = augment.colour_db * (rng.normal(size=(*shape, orders)) / np.arange(1, orders + 1) ** 0.7) @ self._curves
+        colour = (
+            augment.colour_db * (rng.normal(size=(*shape, orders)) / np.arange(1, orders + 1) ** 0.7) @ self._curves
+        )
         colour[:, NOISE:] *= 2
         return bend, colour

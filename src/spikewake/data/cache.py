@@ -12,7 +12,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +47,7 @@ class Job:
 class LevelCache:
     def __init__(self, root: Path, front_end: FrontEnd) -> None:
         self.front_end = front_end
-        # The noise floor comes after the levels, so its settings need no cache of their own.
-        spectrum = replace(front_end, smooth=0, rise_q8=0, fall_q8=0, minimum_q8=0, margin_q8=0, relative_q8=0)
-        self.folder = root / hashlib.sha256(LAYOUT + spectrum.pack()).hexdigest()[:16]
+        self.folder = root / hashlib.sha256(LAYOUT + front_end.spectrum_key).hexdigest()[:16]
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._frames_path = self.folder / "levels.i16"
         with self._locked() as index:

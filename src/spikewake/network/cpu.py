@@ -64,7 +64,9 @@ class _Project(torch.autograd.Function):
     def forward(ctx: Any, spikes: Tensor, weights: Tensor, source: Spikes) -> Tensor:
         ctx.save_for_backward(spikes, weights)
         sampled = source.firing is not None and source.firing.reach <= SAMPLED_REACH
-        ctx.potentials, ctx.live = (source.potentials, source.firing.live) if source.firing and sampled else (None, (0, 0))
+        ctx.potentials, ctx.live = (
+            (source.potentials, source.firing.live) if source.firing and sampled else (None, (0, 0))
+        )
         out = empty(*spikes.shape[:2], weights.shape[1])
         shape = spikes.shape[0] * spikes.shape[1], *weights.shape
         _kernels.project(torch.get_num_threads(), shape, *_buffers(spikes, weights, out))
@@ -123,7 +125,9 @@ class _Fire(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad_spikes: Tensor | None, grad_counts: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+    def backward(
+        ctx: Any, grad_spikes: Tensor | None, grad_counts: Tensor | None, _: None
+    ) -> tuple[Tensor | None, ...]:
         inputs, parameters, recurrent, potentials, adaptation, spikes = ctx.saved_tensors
         clips, _steps, width = inputs.shape
         grad_inputs, grad_parameters = empty(*inputs.shape), inputs.new_empty(clips, *parameters.shape)
@@ -155,6 +159,8 @@ def filter_over_time(inputs: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fire(inputs: Tensor, parameters: Tensor, recurrent: Tensor | None, firing: Firing) -> Spikes:
-    results = _Fire.apply(_widen(inputs), _widen(parameters), None if recurrent is None else _widen(recurrent, 2), firing)
+    results = _Fire.apply(
+        _widen(inputs), _widen(parameters), None if recurrent is None else _widen(recurrent, 2), firing
+    )
     spikes, counts, potentials = (_narrow(result, inputs.shape[2]) for result in results)
     return Spikes(spikes, counts, potentials, firing)

@@ -40,7 +40,9 @@ class SpikingLayer(nn.Module):
         )
         bound, filtered = (recipe.taps * inputs) ** -0.5, recipe.filter_taps > 1
         self.weights = nn.Parameter(_uniform(-bound, bound, recipe.taps * inputs, width))
-        taps = _uniform(-1, 1, recipe.filter_taps, width) / recipe.filter_taps**0.5 if filtered else torch.ones(1, width)
+        taps = (
+            _uniform(-1, 1, recipe.filter_taps, width) / recipe.filter_taps**0.5 if filtered else torch.ones(1, width)
+        )
         self.filter = nn.Parameter(taps, filtered)
         self.gain = nn.Parameter(torch.ones(width), recipe.batch_norm)
         self.bias = nn.Parameter(torch.zeros(width))

@@ -54,7 +54,9 @@ def _layer(layer: SpikingLayer) -> stages.Layer:
 
 def _dense(linear: nn.Linear, input_unit: float) -> stages.Dense:
     weights, unit = _eight_bits(linear.weight.T)
-    return stages.Dense(weights, _fixed(unit * input_unit, 8 + 24, np.int32), _fixed(_numbers(linear.bias), 8, np.int16))
+    return stages.Dense(
+        weights, _fixed(unit * input_unit, 8 + 24, np.int32), _fixed(_numbers(linear.bias), 8, np.int16)
+    )
 
 
 @torch.no_grad()

@@ -30,7 +30,10 @@ def _scan(
     def run(numbers: Array) -> Result:
         stream, steps = model.stream(), []
         for first in range(0, len(numbers), MAPPED_CLIPS):
-            frames, spans = np.asarray(cache.frames()), clips[["start", "frames"]][numbers[first : first + MAPPED_CLIPS]]
+            frames, spans = (
+                np.asarray(cache.frames()),
+                clips[["start", "frames"]][numbers[first : first + MAPPED_CLIPS]],
+            )
             steps.append(stream.process_levels(np.concatenate([frames[at : at + n] for at, n in spans.tolist()])))
         return digest(np.frombuffer(b"".join(steps), STEP), numbers)
 

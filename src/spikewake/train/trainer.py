@@ -42,7 +42,10 @@ class Trainer:
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         decays = [p.ndim == 2 and "adapt" not in name for name, p in self.network.named_parameters() if p.requires_grad]
         groups = [
-            {"params": [p for p, d in zip(self._parameters, decays, strict=True) if d == decayed], "weight_decay": decay}
+            {
+                "params": [p for p, d in zip(self._parameters, decays, strict=True) if d == decayed],
+                "weight_decay": decay,
+            }
             for decayed, decay in ((True, recipe.training.weight_decay), (False, 0.0))
         ]
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
@@ -55,7 +58,12 @@ class Trainer:
         if done and done * rounds // training.steps > (done - 1) * rounds // training.steps:
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
         batch, own = self._planner.plan(rng, np.concatenate(self.mined)), slice(self.rank, None, self._processes)
-        arrays = self._mixer.features(batch.score.rows(own), threads), batch.word[own], batch.answer[own], batch.silence[own]
+        arrays = (
+            self._mixer.features(batch.score.rows(own), threads),
+            batch.word[own],
+            batch.answer[own],
+            batch.silence[own],
+        )
         features, word, answer, silence = (torch.from_numpy(array).to(self.device) for array in arrays)
         if self.recipe.readout.dropout:
             torch.manual_seed(int(rng.integers(2**32)) + self.rank)
@@ -83,7 +91,9 @@ class Trainer:
         count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
         chosen, found = rng.permutation(len(negatives))[:count], [np.empty(0, PLACE)]
         if self.rank == 0:
-            _, found[0] = highest_peaks(self.model(), cache, negatives[chosen], training.mined_places, torch.get_num_threads())
+            _, found[0] = highest_peaks(
+                self.model(), cache, negatives[chosen], training.mined_places, torch.get_num_threads()
+            )
             found[0]["clip"] = chosen[found[0]["clip"]]
         if self._processes > 1:
             distributed.broadcast_object_list(found)

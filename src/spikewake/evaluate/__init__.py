@@ -1,0 +1,1 @@
+"""Measuring a model: streams of audio, rates, and the report."""

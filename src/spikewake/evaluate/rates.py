@@ -1,0 +1,42 @@
+"""False-accept rates: their uncertainty, and the threshold that gives one."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d
+from scipy.signal import find_peaks
+from scipy.special import gammaincinv
+
+from spikewake.stages import Array, Trigger
+
+TAIL_PEAKS = 30
+
+
+def rate_interval(count: int, hours: float) -> tuple[float, float]:
+    """The exact Poisson interval at 95%, in events an hour. With no event it is one-sided."""
+    if not count:
+        return 0.0, -math.log(0.05) / hours
+    return float(gammaincinv(count, 0.025)) / hours, float(gammaincinv(count + 1, 0.975)) / hours
+
+
+def peaks_of(scores_q8: Array, trigger: Trigger) -> tuple[Array, Array]:
+    """The highest thresholds at which separate detections would fire, in falling order, and their steps."""
+    held = minimum_filter1d(scores_q8, trigger.hold, origin=(trigger.hold - 1) // 2, mode="nearest")
+    steps = find_peaks(held, distance=trigger.refractory + 1)[0]
+    steps = steps[np.argsort(-held[steps], kind="stable")]
+    return held[steps], steps
+
+
+def threshold_for(peaks_q8: Array, hours: float, per_hour: float) -> int:
+    """The threshold that lets `per_hour` through, given the highest peaks of `hours` of audio in falling order.
+
+    The few highest peaks are mostly chance, so it reads the threshold off an exponential tail fitted to more of them.
+    Give it at least TAIL_PEAKS + 1 peaks, and more than the rate allows, if the audio has that many.
+    """
+    allowed = hours * per_hour
+    tail = min(len(peaks_q8) - 1, max(TAIL_PEAKS, math.ceil(allowed)))
+    if tail < 1:
+        return int(max(peaks_q8, default=0)) + 1
+    base = float(peaks_q8[tail])
+    scale = float(np.mean(peaks_q8[:tail])) - base
+    return min(math.floor(base + scale * max(0.0, math.log(tail / allowed))) + 1, np.iinfo(np.int16).max)

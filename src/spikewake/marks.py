@@ -1,0 +1,29 @@
+"""Short marks of the files that a model learned from, so that a test on the same files can be noticed."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+MARK_BYTES = 4
+READ_BYTES = 1 << 18
+
+
+def mark_of(path: Path) -> bytes:
+    """Follows the content, so it survives a copy or a new name, but not another encoding."""
+    with path.open("rb") as file:
+        return hashlib.sha256(b"%d:" % path.stat().st_size + file.read(READ_BYTES)).digest()[:MARK_BYTES]
+
+
+def spread(files: Sequence[Path], most: int) -> Sequence[Path]:
+    """Up to `most` files, evenly spaced."""
+    return files if len(files) <= most else [files[index * len(files) // most] for index in range(most)]
+
+
+def pack_marks(files: Iterable[Path]) -> str:
+    return base64.b64encode(b"".join(sorted(set(map(mark_of, files))))).decode()
+
+
+def unpack_marks(text: str) -> set[bytes]:
+    data = base64.b64decode(text, validate=True)
+    return {data[start : start + MARK_BYTES] for start in range(0, len(data), MARK_BYTES)}

@@ -1,0 +1,38 @@
+"""The shipped model on real voices. The margins are wide, because the sample is small."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from spikewake import Detector
+from spikewake.audio import read_blocks
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
+WORD_END = 2.86
+
+
+def read_mono(path):
+    return np.concatenate([block[0] for block in read_blocks(path)])
+
+
+def hear(samples):
+    detector = Detector()
+    return detector.process(samples) + detector.flush()
+
+
+def test_the_example_has_the_word_once():
+    [found] = hear(read_mono(EXAMPLE))
+    assert (found.word, found.time) == ("alexa", pytest.approx(WORD_END, abs=0.4))
+
+
+def test_it_hears_real_voices_once_each(sample_corpus):
+    counts = [len(hear(read_mono(path))) for path in (sample_corpus / "wake" / "alexa" / "test").iterdir()]
+    assert len(counts) >= 30
+    assert counts.count(1) >= 0.8 * len(counts)
+
+
+def test_it_ignores_real_speech(sample_corpus):
+    speech = np.concatenate([read_mono(path) for path in sorted((sample_corpus / "speech" / "test").glob("*/*"))])
+    assert len(speech) > 3 * 60 * 16000
+    assert len(hear(speech)) <= 1
