@@ -3,7 +3,7 @@
 #include <Python.h>
 #include <string.h>
 
-#include "kernels/kernels.h"
+#include "kernels/layout.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -34,9 +34,11 @@ static int supported_sets(void) {
     return 1;
 }
 
+#define MOST_BUFFERS 32
+
 /* The buffers that one call holds. After a fault, taking more does nothing. */
 typedef struct {
-    Py_buffer views[12];
+    Py_buffer views[MOST_BUFFERS];
     int held;
 } call;
 
@@ -47,39 +49,49 @@ static void *take_bytes(call *self, PyObject *object, count size, int how) {
     if (PyErr_Occurred() || (object == Py_None && (how & OR_NONE))) return NULL;
     if (PyObject_GetBuffer(object, view, how & WRITE) < 0) return NULL;
     self->held++;
-    if (view->len != size) PyErr_Format(PyExc_ValueError, "buffer %d has %zd bytes, not %zd", self->held, view->len, size);
+    if (view->len != size) {
+        PyErr_Format(PyExc_ValueError, "buffer %d has %zd bytes, not %zd", self->held, view->len, size);
+    }
     return view->buf;
 }
 
-static float *take(call *self, PyObject *object, count floats, int how) { return take_bytes(self, object, 4 * floats, how); }
+static float *take(call *self, PyObject *object, count floats, int how) {
+    return take_bytes(self, object, 4 * floats, how);
+}
 
 static void require(int condition) {
     if (!condition && !PyErr_Occurred()) PyErr_SetString(PyExc_ValueError, "a size is out of range");
 }
 
-static PyObject *finish(call *self, kernel *work, const void *job, int threads) {
+static int run_part(kernel *work, const void *job, int part, int parts) {
+#if defined(__x86_64__)
+    /* Decaying gradients turn denormal, which is many times slower. */
+    const unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | 0x8040);
+#endif
+    const int failed = work(job, part, parts);
+#if defined(__x86_64__)
+    _mm_setcsr(mode);
+#endif
+    return failed;
+}
+
+static void run(kernel *work, const void *job, int threads) {
     int failed = 0;
     require(threads > 0);
-    if (!PyErr_Occurred()) {
-        Py_BEGIN_ALLOW_THREADS
+    if (PyErr_Occurred()) return;
+    Py_BEGIN_ALLOW_THREADS
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(threads) reduction(| : failed)
 #endif
-        for (int part = 0; part < threads; part++) {
-#if defined(__x86_64__)
-            /* Decaying gradients turn denormal, which is many times slower. */
-            const unsigned mode = _mm_getcsr();
-            _mm_setcsr(mode | 0x8040);
-#endif
-            failed |= work(job, part, threads);
-#if defined(__x86_64__)
-            _mm_setcsr(mode);
-#endif
-        }
-        Py_END_ALLOW_THREADS
-    }
+    for (int part = 0; part < threads; part++) failed |= run_part(work, job, part, threads);
+    Py_END_ALLOW_THREADS
+    if (failed) PyErr_NoMemory();
+}
+
+static PyObject *finish(call *self, kernel *work, const void *job, int threads) {
+    run(work, job, threads);
     while (self->held) PyBuffer_Release(&self->views[--self->held]);
-    if (failed) return PyErr_NoMemory();
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
@@ -88,95 +100,85 @@ static PyObject *finish(call *self, kernel *work, const void *job, int threads) 
     type job = {0};                                                             \
     call held = {.held = 0};                                                    \
     int threads;                                                                \
-    PyObject *b[12];                                                            \
+    PyObject *b[MOST_BUFFERS];                                                  \
     if (!PyArg_ParseTuple(args, "i" format, &threads, __VA_ARGS__)) return NULL
 
-#define SYNAPSES(format, ...)                                                             \
-    BEGIN(synapse_job, "(nnn)" format, &job.rows, &job.inputs, &job.width, __VA_ARGS__);  \
-    require(job.rows >= 0 && job.inputs > 0 && job.width > 0 && job.width % 16 == 0)
-
-BINDING(project) {
-    SYNAPSES("OOO", b, b + 1, b + 2);
-    job.spikes = take(&held, b[0], job.rows * job.inputs, READ);
-    job.weights = take(&held, b[1], job.inputs * job.width, READ);
-    job.out = take(&held, b[2], job.rows * job.width, WRITE);
-    return finish(&held, in_use->project, &job, threads);
+static void require_layer(const layer_job *job, int threads) {
+    require(threads > 0 && job->clips > 0 && job->steps > 0 && job->inputs > 0 && job->taps > 0);
+    require(job->width > 0 && job->width % 16 == 0);
+    require((double)CHUNK * job->steps * ((double)job->inputs + job->width) < INT32_MAX); /* events' indices */
 }
 
-BINDING(project_grad_weights) {
-    SYNAPSES("OOO", b, b + 1, b + 2);
-    job.spikes = take(&held, b[0], job.rows * job.inputs, READ);
-    job.grad = take(&held, b[1], job.rows * job.width, READ);
-    job.out = take(&held, b[2], threads * job.inputs * job.width, WRITE);
-    return finish(&held, in_use->project_grad_weights, &job, threads);
+static layer_parameters take_parameters(call *held, const layer_job *job, PyObject **b, int how) {
+    layer_parameters taken;
+    taken.weights = take(held, b[0], job->inputs * job->width, how);
+    taken.filter = take(held, b[1], job->taps * job->width, how | OR_NONE);
+    taken.recurrent = take(held, b[2], job->width * job->width, how | OR_NONE);
+    taken.gain = take(held, b[3], job->width, how | OR_NONE);
+    taken.bias = take(held, b[4], job->width, how);
+    taken.leak_logit = take(held, b[5], job->width, how);
+    taken.log_threshold = take(held, b[6], job->width, how);
+    taken.adapt_logits = take(held, b[7], 2 * job->width, how | OR_NONE);
+    return taken;
 }
 
-BINDING(project_grad_spikes) {
-    SYNAPSES("(ff)OOOO", &job.low, &job.high, b, b + 1, b + 2, b + 3);
-    job.grad = take(&held, b[0], job.rows * job.width, READ);
-    job.weights = take(&held, b[1], job.inputs * job.width, READ);
-    job.potentials = take(&held, b[2], job.rows * job.inputs, READ | OR_NONE);
-    job.out = take(&held, b[3], job.rows * job.inputs, WRITE);
-    require(job.inputs % 16 == 0);
-    return finish(&held, job.potentials ? in_use->project_grad_sampled : in_use->project_grad_dense, &job, threads);
+#define EIGHT(b) b, b + 1, b + 2, b + 3, b + 4, b + 5, b + 6, b + 7
+#define LAYER(format, ...)                                                                                     \
+    BEGIN(layer_job, "(nnnnn)(ffpffpp)(OOOOOOOO)" format, &job.clips, &job.steps, &job.inputs, &job.width,     \
+          &job.taps, &job.gain, &job.levels, &job.reset_to_zero, &job.slope, &job.reach, &job.sampled,         \
+          &job.measures, __VA_ARGS__);                                                                         \
+    require_layer(&job, threads);                                                                              \
+    job.own = take_parameters(&held, &job, b, READ);                                                           \
+    require(job.own.gain || !job.measures)
+
+/* What both passes take: the statistics, the potentials, the tape and the scratch. */
+static void take_memory(call *held, layer_job *job, PyObject **b, int threads) {
+    if (PyErr_Occurred()) return;
+    job->statistics = take(held, b[0], 2 * job->width, WRITE);
+    job->potentials = take(held, b[1], job->clips * job->steps * job->width, WRITE);
+    job->tape = take(held, b[2], tape_of(job).size, WRITE);
+    job->scratch = take(held, b[3], scratch_of(job, 0, threads).size, WRITE);
 }
 
-#define FILTER(format, ...)                                                                            \
-    BEGIN(filter_job, "(nnnn)OOO" format, &job.clips, &job.steps, &job.width, &job.taps, b, b + 1, b + 2, __VA_ARGS__); \
-    require(job.clips >= 0 && job.steps >= 0 && job.taps > 0 && job.width > 0 && job.width % 16 == 0); \
-    const count size = job.clips * job.steps * job.width;                                              \
-    job.in = take(&held, b[0], size, READ);                                                            \
-    job.weights = take(&held, b[1], job.taps * job.width, READ);                                       \
-    job.out = take(&held, b[2], size, WRITE)
-
-BINDING(filter) {
-    FILTER("O", b + 3);
-    job.moments = take(&held, b[3], job.clips * 2 * job.width, WRITE);
-    return finish(&held, in_use->filter, &job, threads);
+BINDING(layer_sizes) {
+    LAYER("", EIGHT(b));
+    while (held.held) PyBuffer_Release(&held.views[--held.held]);
+    return PyErr_Occurred() ? NULL : Py_BuildValue("nn", tape_of(&job).size, scratch_of(&job, 0, threads).size);
 }
 
-BINDING(filter_grad) {
-    FILTER("OOOO", b + 3, b + 4, b + 5, b + 6);
-    job.grad = take(&held, b[3], size, READ);
-    job.grad_moments = take(&held, b[4], 2 * job.width, READ);
-    job.grad_in = take(&held, b[5], size, WRITE);
-    job.grad_weights = take(&held, b[6], job.clips * job.taps * job.width, WRITE);
-    return finish(&held, in_use->filter_grad, &job, threads);
+BINDING(layer) {
+    LAYER("OOOOOOO", EIGHT(b), b + 8, b + 9, b + 10, b + 11, b + 12, b + 13, b + 14);
+    take_memory(&held, &job, b + 8, threads);
+    job.below = take(&held, b[12], job.clips * job.steps * job.inputs, READ);
+    job.spikes = take(&held, b[13], job.clips * job.steps * job.width, WRITE);
+    job.counts = take(&held, b[14], job.clips * job.width, WRITE);
+    if (job.measures) run(in_use->layer_measure, &job, threads);
+    run(in_use->layer_fold, &job, threads);
+    return finish(&held, in_use->layer_fire, &job, threads);
 }
 
-#define NEURONS(format, ...)                                                                                    \
-    BEGIN(neuron_job, "(nnn)(fpffp)OOOOO" format, &job.clips, &job.steps, &job.width, &job.levels,              \
-          &job.reset_to_zero, &job.slope, &job.reach, &job.sampled, b, b + 1, b + 2, b + 3, b + 4, __VA_ARGS__); \
-    require(job.clips >= 0 && job.steps >= 0 && job.width > 0 && job.width % 16 == 0);                          \
-    const count size = job.clips * job.steps * job.width;                                                       \
-    job.in = take(&held, b[0], size, READ);                                                                     \
-    job.parameters = take(&held, b[1], NEURON_PARAMETERS * job.width, READ);                                    \
-    job.recurrent = take(&held, b[2], job.width * job.width, READ | OR_NONE);                                   \
-    job.potentials = take(&held, b[3], size, WRITE);                                                            \
-    job.adaptation = take(&held, b[4], size, WRITE | OR_NONE)
-
-BINDING(fire) {
-    NEURONS("OO", b + 5, b + 6);
-    job.spikes = take(&held, b[5], size, WRITE);
-    job.counts = take(&held, b[6], job.clips * job.width, WRITE);
-    return finish(&held, in_use->fire, &job, threads);
+BINDING(layer_grad) {
+    LAYER("(ff)(OOOOOOOO)OOOOOOOO", EIGHT(b), &job.low, &job.high, EIGHT(b + 8), EIGHT(b + 16));
+    job.grad = take_parameters(&held, &job, b + 8, WRITE);
+    require(!job.grad.filter == !job.own.filter && !job.grad.recurrent == !job.own.recurrent);
+    require(!job.grad.gain == !job.own.gain && !job.grad.adapt_logits == !job.own.adapt_logits);
+    take_memory(&held, &job, b + 16, threads);
+    job.grad_spikes = take(&held, b[20], job.clips * job.steps * job.width, READ | OR_NONE);
+    job.grad_counts = take(&held, b[21], job.clips * job.width, READ | OR_NONE);
+    job.below_potentials = take(&held, b[22], job.clips * job.steps * job.inputs, READ | OR_NONE);
+    job.grad_below = take(&held, b[23], job.clips * job.steps * job.inputs, WRITE | OR_NONE);
+    run(in_use->layer_pack, &job, threads);
+    run(in_use->layer_fire_grad, &job, threads);
+    if (job.measures) run(in_use->layer_measure_grad, &job, threads);
+    return finish(&held, in_use->layer_unfold, &job, threads);
 }
 
-BINDING(fire_grad) {
-    NEURONS("OOOOO", b + 5, b + 6, b + 7, b + 8, b + 9);
-    job.grad_spikes = take(&held, b[5], size, READ | OR_NONE);
-    job.grad_counts = take(&held, b[6], job.clips * job.width, READ);
-    job.grad_in = take(&held, b[7], size, WRITE);
-    job.grad_feedback = take(&held, b[8], size, job.recurrent ? WRITE : WRITE | OR_NONE);
-    job.grad_parameters = take(&held, b[9], job.clips * NEURON_PARAMETERS * job.width, WRITE);
-    return finish(&held, in_use->fire_grad, &job, threads);
-}
-
-#define ENCODER(format, ...)                                                                                   \
-    BEGIN(encoder_job, "(nnnn)(fff)O" format, &job.clips, &job.frames, &job.bands, &job.pool, &job.coarse,     \
-          &job.fine, &job.contrast, b, __VA_ARGS__);                                                           \
-    require(job.clips >= 0 && job.frames > 0 && job.bands > 0 && job.pool > 0);                                \
-    const count spikes = job.clips * (job.pool > 0 ? job.frames / job.pool : 0) * (job.contrast > 0 ? 5 : 4) * job.bands; \
+#define ENCODER(format, ...)                                                                               \
+    BEGIN(encoder_job, "(nnnn)(fff)O" format, &job.clips, &job.frames, &job.bands, &job.pool, &job.coarse, \
+          &job.fine, &job.contrast, b, __VA_ARGS__);                                                       \
+    require(job.clips >= 0 && job.frames > 0 && job.bands > 0 && job.pool > 0);                            \
+    const count steps = job.pool > 0 ? job.frames / job.pool : 0;                                          \
+    const count spikes = job.clips * steps * (job.contrast > 0 ? 5 : 4) * job.bands;                       \
     job.features = take(&held, b[0], job.clips * job.frames * job.bands, READ)
 
 BINDING(encode) {
@@ -227,11 +229,12 @@ BINDING(instruction_set_in_use) {
 
 PyMODINIT_FUNC PyInit__kernels(void) {
     static PyMethodDef methods[] = {
-        METHOD(project), METHOD(project_grad_weights), METHOD(project_grad_spikes),
-        METHOD(filter), METHOD(filter_grad), METHOD(fire), METHOD(fire_grad), METHOD(encode), METHOD(encode_grad),
+        METHOD(layer_sizes), METHOD(layer), METHOD(layer_grad), METHOD(encode), METHOD(encode_grad),
         METHOD(mix), METHOD(use_instruction_set), METHOD(instruction_set_in_use), {NULL, NULL, 0, NULL},
     };
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "spikewake._kernels", .m_size = -1, .m_methods = methods};
+    static PyModuleDef definition = {
+        PyModuleDef_HEAD_INIT, .m_name = "spikewake._kernels", .m_size = -1, .m_methods = methods,
+    };
     in_use = &instruction_sets[supported_sets() - 1];
     return PyModule_Create(&definition);
 }

@@ -2,7 +2,7 @@
  * multiple of 16. Each file is compiled once for each instruction set, with its own ISA name.
  *
  * A kernel does part `part` of `parts` of its job, and returns 0, or -1 if memory ran out.
- * Gradients of parameters come out for each part or each clip, and the caller adds them up,
+ * Gradients of parameters come out for each part or each clip, and are added up in order afterwards,
  * so that results do not depend on the threads' timing.
  */
 #ifndef KERNELS_H
@@ -13,38 +13,39 @@
 
 typedef ptrdiff_t count;
 
+/* The spikes that are not 0, row by row. Each clip has `room` entries and steps + 1 starts of its own. */
 typedef struct {
-    count rows, inputs, width;
-    const float *spikes;  /* [rows, inputs] */
-    const float *weights; /* [inputs, width] */
-    const float *grad;    /* [rows, width] */
-    float *out;
-    const float *potentials; /* [rows, inputs]: a spike's gradient matters only in [low, high] */
+    count room;
+    int32_t *starts, *index;
+    float *value;
+} events;
+
+/* A layer's parameters, or their gradients. network/plain.py says what each does. */
+typedef struct {
+    float *weights;                           /* [inputs, width] */
+    float *filter;                            /* [taps, width], newest first, or NULL */
+    float *recurrent;                         /* [width, width] or NULL */
+    float *gain;                              /* [width], or NULL without batch norm */
+    float *bias, *leak_logit, *log_threshold; /* [width] */
+    float *adapt_logits;                      /* [2, width] or NULL */
+} layer_parameters;
+
+typedef struct {
+    count clips, steps, inputs, width, taps;
+    float gain, levels, slope, reach;
+    int reset_to_zero;
+    int measures; /* batch norm takes its statistics from this batch */
+    int sampled;  /* feedback gradients are worked out only where the surrogate is not 0 */
+    layer_parameters own, grad;
+    const float *below;            /* [clips, steps, inputs] */
+    const float *below_potentials; /* like `below`, or NULL: a spike's gradient matters only in [low, high] */
     float low, high;
-} synapse_job;
-
-typedef struct {
-    count clips, steps, width, taps;
-    const float *in, *weights;        /* [clips, steps, width]; [taps, width], newest first */
-    float *out, *moments;             /* like `in`; [clips, 2, width], sums of out and its square */
-    const float *grad, *grad_moments; /* like `in`; [2, width] */
-    float *grad_in, *grad_weights;    /* like `in`; [clips, taps, width] */
-} filter_job;
-
-enum { SCALE, SHIFT, LEAK, ADAPT_STEP, ADAPT_LEAK, NEURON_PARAMETERS };
-
-typedef struct {
-    count clips, steps, width;
-    float levels, slope, reach;
-    int reset_to_zero, sampled; /* sampled: work out feedback only where the surrogate is not 0 */
-    const float *in, *parameters;            /* [clips, steps, width]; [NEURON_PARAMETERS, width] */
-    const float *recurrent;                  /* [from, to] or NULL; [to, from] in a dense backward pass */
-    float *spikes, *potentials, *adaptation; /* like `in`; adaptation may be NULL */
-    float *counts;                           /* [clips, width] */
-    const float *grad_spikes, *grad_counts;  /* grad_spikes may be NULL */
-    float *grad_in, *grad_feedback;          /* like `in`; the second only with recurrence, 0 at step 0 */
-    float *grad_parameters;                  /* [clips, NEURON_PARAMETERS, width] */
-} neuron_job;
+    float *statistics;                      /* [2, width]: mean and variance, written if `measures` */
+    float *spikes, *potentials, *counts;    /* [clips, steps, width] twice; [clips, width] */
+    const float *grad_spikes, *grad_counts; /* either may be NULL */
+    float *grad_below;                      /* like `below`, or NULL */
+    float *tape, *scratch;                  /* layout.h gives their sizes and contents */
+} layer_job;
 
 typedef struct {
     count clips, frames, bands, pool;
@@ -67,9 +68,10 @@ typedef struct {
     float *power;                 /* [clips, frames, bands], added to */
 } mix_job;
 
-#define FOR_EACH_KERNEL(X, isa)                                                                             \
-    X(project, isa) X(project_grad_weights, isa) X(project_grad_dense, isa) X(project_grad_sampled, isa)    \
-    X(filter, isa) X(filter_grad, isa) X(fire, isa) X(fire_grad, isa) X(encode, isa) X(encode_grad, isa) X(mix, isa)
+#define FOR_EACH_KERNEL(X, isa)                                                                \
+    X(layer_measure, isa) X(layer_fold, isa) X(layer_fire, isa)                                \
+    X(layer_pack, isa) X(layer_fire_grad, isa) X(layer_measure_grad, isa) X(layer_unfold, isa) \
+    X(encode, isa) X(encode_grad, isa) X(mix, isa)
 
 typedef int kernel(const void *job, int part, int parts);
 

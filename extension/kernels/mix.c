@@ -1,7 +1,8 @@
 /* Augmentation's inner loop: stored levels are stretched, bent, coloured, scaled and added as power. */
 #include "vector.h"
 
-#define FAINTEST 32768.0f /* -69 dBFS: a fainter track is not raised to its loudness, only as far as this one would be */
+/* -69 dBFS: a fainter track is not raised to its loudness, only as far as this one would be. */
+#define FAINTEST 32768.0f
 
 INLINE vec pick(const float *values, mask at) {
 #if LANES == 16
@@ -19,7 +20,8 @@ KERNEL(mix) {
     float *bend = zeros((3 + frames) * row + LANES), *colour = bend + row, *shares = colour + row, *rows = shares + row;
     if (!bend) return -1;
     memcpy(shares, job->shares, (size_t)bands * sizeof *shares);
-    for (count track = share(job->clips, part, parts) * job->tracks; track < share(job->clips, part + 1, parts) * job->tracks; track++) {
+    const count end = share(job->clips, part + 1, parts) * job->tracks;
+    for (count track = share(job->clips, part, parts) * job->tracks; track < end; track++) {
         const int64_t *positions = job->positions + track * frames;
         float *power = job->power + track / job->tracks * frames * bands;
         vec heard = {0};
@@ -46,7 +48,8 @@ KERNEL(mix) {
             measured += job->measured[track * frames + t] != 0;
         }
         if (!measured) continue;
-        const float mean = total(heard) / (float)measured, gain = job->loudness[track] / (mean > FAINTEST ? mean : FAINTEST);
+        const float mean = total(heard) / (float)measured;
+        const float gain = job->loudness[track] / (mean > FAINTEST ? mean : FAINTEST);
         FOR_SOUNDING(t) {
             for (count band = 0; band < bands; band++) power[t * bands + band] += gain * rows[t * row + band];
         }

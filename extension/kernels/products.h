@@ -1,75 +1,75 @@
-/* The four matrix products, each holding a block of columns in registers. */
+/* The gradient of spikes, grad @ weights^T: everywhere, or only where the surrogate is not 0. */
 #ifndef PRODUCTS_H
 #define PRODUCTS_H
 
-#include "vector.h"
-
-#define BLOCK (8 * LANES)
-
-/* Runs `call` with VECTORS a constant, so that its accumulators stay in registers. */
-#define CASE_(n, call) case n: { enum { VECTORS = n }; call; } break;
-#define WITH_VECTORS(columns, call)                                                              \
-    switch ((columns) / LANES) {                                                                 \
-        CASE_(1, call) CASE_(2, call) CASE_(3, call) CASE_(4, call)                              \
-        CASE_(5, call) CASE_(6, call) CASE_(7, call) CASE_(8, call)                              \
-    }
-
-INLINE void gather_block(int vectors, float *out, const float *weights, count width, const float *spikes,
-                         const int32_t *fired, count events) {
-    vec sums[8] = {{0}};
-    for (count e = 0; e < events; e++) {
-        const float *row = weights + fired[e] * width;
-        for (int v = 0; v < vectors; v++) sums[v] += spikes[fired[e]] * AT(row + v * LANES);
-    }
-    for (int v = 0; v < vectors; v++) AT(out + v * LANES) = sums[v];
-}
-
-/* out[:columns] = the sum over fired i of spikes[i] * weights[i, :columns], for up to BLOCK columns. */
-INLINE void gather_rows(count columns, float *out, const float *weights, count width, const float *spikes,
-                        const int32_t *fired, count events) {
-    WITH_VECTORS(columns, gather_block(VECTORS, out, weights, width, spikes, fired, events))
-}
-
-INLINE void scatter_block(int vectors, float *out, const float *grad, count width, const float *spikes,
-                          const int32_t *fired, count events) {
-    vec held[8];
-    for (int v = 0; v < vectors; v++) held[v] = AT(grad + v * LANES);
-    for (count e = 0; e < events; e++) {
-        float *row = out + fired[e] * width;
-        const float spike = spikes[fired[e]];
-        for (int v = 0; v < vectors; v++) AT(row + v * LANES) += spike * held[v];
-    }
-}
-
-/* out[i, :columns] += spikes[i] * grad[:columns] for each fired i. */
-INLINE void scatter_rows(count columns, float *out, const float *grad, count width, const float *spikes,
-                         const int32_t *fired, count events) {
-    WITH_VECTORS(columns, scatter_block(VECTORS, out, grad, width, spikes, fired, events))
-}
+#include "events.h"
 
 #define TILE_ROWS 6
 #define TILE_VECTORS (LANES == 16 ? 4 : 2)
+#define PANEL (TILE_VECTORS * LANES)
 
-INLINE void dense_tile(int vectors, float *out, const float *a, const float *b, count rows, count depth, count width) {
-    vec sums[TILE_ROWS][TILE_VECTORS] = {{{0}}};
-    const float *a_rows[TILE_ROWS];
-    for (int r = 0; r < TILE_ROWS; r++) a_rows[r] = a + least(r, rows - 1) * depth;
-    for (count k = 0; k < depth; k++) {
-        for (int r = 0; r < TILE_ROWS; r++) {
-            for (int v = 0; v < vectors; v++) sums[r][v] += a_rows[r][k] * AT(b + k * width + v * LANES);
+typedef struct {
+    count sources, width;    /* the weights' shape */
+    const float *weights;    /* as `pack` leaves them */
+    const float *potentials; /* the sources', or NULL for the dense product */
+    float low, high;
+} back_product;
+
+/* Scales each column of weights[sources, width]. For the dense product it also transposes them into panels
+ * [width, PANEL], which are read straight through. */
+static inline void pack(float *out, const float *weights, const float *scale, count sources, count width, int dense,
+                        int part, int parts) {
+    const count panels = (sources + PANEL - 1) / PANEL, end = share(panels, part + 1, parts) * PANEL;
+    for (count first = share(panels, part, parts) * PANEL; first < end; first += PANEL) {
+        const count rows = least(PANEL, sources - first);
+        const float *from = weights + first * width;
+        float *to = out + first * width;
+        if (rows < PANEL) clear(to, PANEL * width);
+        for (count n = 0; n < width; n += LANES) {
+            for (count row = 0; row < rows; row++) {
+                const vec scaled = AT(from + row * width + n) * AT(scale + n);
+                if (!dense) AT(to + row * width + n) = scaled;
+                else for (int lane = 0; lane < LANES; lane++) to[(n + lane) * PANEL + row] = scaled[lane];
+            }
         }
-    }
-    for (int r = 0; r < TILE_ROWS; r++) {
-        for (int v = 0; r < rows && v < vectors; v++) AT(out + r * width + v * LANES) = sums[r][v];
     }
 }
 
-/* out[rows, width] = a[rows, depth] b[depth, width] */
-static inline void dense_product(float *out, const float *a, const float *b, count rows, count depth, count width) {
-    for (count column = 0; column < width; column += TILE_VECTORS * LANES) {
-        const count vectors = least(TILE_VECTORS, (width - column) / LANES);
+INLINE void dense_tile(int vectors, float *out, count out_stride, count columns, const float *grad, count stride,
+                       count rows, const float *panel, count depth, count ahead) {
+    vec sums[TILE_ROWS][TILE_VECTORS];
+    const float *from[TILE_ROWS];
+    for (int r = 0; r < TILE_ROWS; r++) {
+        from[r] = grad + least(r, rows - 1) * stride;
+        for (int v = 0; v < vectors; v++) sums[r][v] = splat(0), fetch(out, r * out_stride + v * LANES);
+    }
+    for (count k = 0; k < depth; k++) {
+        vec weights[TILE_VECTORS];
+        fetch(panel, ahead + k * 8);
+        for (int v = 0; v < vectors; v++) weights[v] = AT(panel + k * PANEL + v * LANES);
+        for (int r = 0; r < TILE_ROWS; r++) {
+            for (int v = 0; v < vectors; v++) sums[r][v] += from[r][k] * weights[v];
+        }
+    }
+#pragma GCC unroll 6
+    for (int r = 0; r < TILE_ROWS; r++) {
+#pragma GCC unroll 4
+        for (int v = 0; v < vectors; v++) {
+            if (r < rows) store_first(out + r * out_stride + v * LANES, columns - v * LANES, sums[r][v]);
+        }
+    }
+}
+
+static inline void dense_product(const back_product *p, float *out, const float *grad, count stride, count rows) {
+    const count sources = p->sources, depth = p->width;
+    for (count first = 0; first < sources; first += PANEL) {
+        const count columns = least(PANEL, sources - first), vectors = whole_vectors(columns) / LANES;
         for (count row = 0; row < rows; row += TILE_ROWS) {
-#define TILE(n) dense_tile(n, out + row * width + column, a + row * depth, b + column, rows - row, depth, width)
+            /* The first tiles fetch the next panel between them. */
+            const count ahead = depth * (PANEL + least(row / TILE_ROWS * 8, PANEL - 8));
+#define TILE(n)                                                                                    \
+    dense_tile(n, out + row * sources + first, sources, columns, grad + row * stride, stride, rows - row, \
+               p->weights + first * depth, depth, ahead)
             if (vectors == TILE_VECTORS) TILE(TILE_VECTORS);
             else if (vectors == 1) TILE(1);
             else if (vectors == 2) TILE(2);
@@ -79,26 +79,37 @@ static inline void dense_product(float *out, const float *a, const float *b, cou
     }
 }
 
-/* out[r, i] = grad[r] . weights[i] where potentials[r * stride + i] is in [low, high], and 0 elsewhere. */
-static inline void sampled_product(float *out, const float *grad, const float *weights, count rows, count inputs,
-                                   count width, const float *potentials, count stride, float low, float high) {
+static inline void sampled_product(const back_product *p, float *out, const float *grad, count stride, count rows,
+                                   const float *potentials, count potentials_stride) {
     enum { SLAB = 128 }; /* rows of weights that stay in the cache */
+    const count sources = p->sources, width = p->width;
     int32_t live[SLAB + LANES];
-    memset(out, 0, (size_t)(rows * inputs) * sizeof *out);
-    for (count first = 0; first < inputs; first += SLAB) {
+    clear(out, rows * sources);
+    for (count first = 0; first < sources; first += SLAB) {
         for (count row = 0; row < rows; row++) {
-            const count found = list_where(potentials + row * stride + first, least(SLAB, inputs - first), low, high, 1, live);
+            const float *seen = potentials + row * potentials_stride + first;
+            const count found = list_where(seen, least(SLAB, sources - first), p->low, p->high, 1, live, NULL);
+            for (count i = 0; i < SLAB; i += 16) fetch(seen + i, 2 * potentials_stride);
             for (count e = 0; e < found; e += 4) {
                 count picked[4];
                 vec sums[4] = {{0}};
                 for (int j = 0; j < 4; j++) picked[j] = first + live[least(e + j, found - 1)];
                 for (count n = 0; n < width; n += LANES) {
-                    for (int j = 0; j < 4; j++) sums[j] += AT(grad + row * width + n) * AT(weights + picked[j] * width + n);
+                    const vec given = AT(grad + row * stride + n);
+                    for (int j = 0; j < 4; j++) sums[j] += given * AT(p->weights + picked[j] * width + n);
                 }
-                for (int j = 0; j < 4; j++) out[row * inputs + picked[j]] = total(sums[j]);
+                for (int j = 0; j < 4; j++) out[row * sources + picked[j]] = total(sums[j]);
             }
         }
     }
+}
+
+/* out[rows, sources]. Row r is row `first + r * spacing` of the potentials, and row `r * spacing` of `grad`. */
+INLINE void multiply_back(const back_product *p, float *out, const float *grad, count first, count rows,
+                          count spacing) {
+    const count stride = spacing * p->width;
+    if (!p->potentials) dense_product(p, out, grad, stride, rows);
+    else sampled_product(p, out, grad, stride, rows, p->potentials + first * p->sources, spacing * p->sources);
 }
 
 #endif

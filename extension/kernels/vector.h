@@ -9,8 +9,13 @@
 
 #if defined(__AVX512F__)
 #define LANES 16
+#define X86(name) _mm512_##name
 #elif defined(__AVX2__)
 #define LANES 8
+#define X86(name) _mm256_##name
+#elif defined(__x86_64__)
+#define LANES 4
+#define X86(name) _mm_##name
 #else
 #define LANES 4
 #endif
@@ -38,13 +43,59 @@ INLINE float *zeros(count n) {
     return memory ? memset(memory, 0, size) : NULL;
 }
 
+INLINE void clear(float *memory, count n) { memset(memory, 0, (size_t)n * sizeof *memory); }
+
 INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE vec where(mask condition, vec a, vec b) { return (vec)((condition & (mask)a) | (~condition & (mask)b)); }
 INLINE vec only(mask condition, vec a) { return (vec)(condition & (mask)a); }
-INLINE vec one_if(mask condition) { return only(condition, splat(1)); }
+
+/* `x` where a >= b, and 0 elsewhere. Compilers make poor use of AVX-512's mask registers unless told. */
+INLINE vec if_at_least(vec a, vec b, vec x) {
+#if LANES == 16
+    return (vec)_mm512_maskz_mov_ps(_mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_GE_OQ), (__m512)x);
+#else
+    return only(a >= b, x);
+#endif
+}
+
+#ifdef X86
+INLINE vec larger(vec a, vec b) { return X86(max_ps)(a, b); }
+INLINE vec smaller(vec a, vec b) { return X86(min_ps)(a, b); }
+#else
 INLINE vec larger(vec a, vec b) { return where(a > b, a, b); }
 INLINE vec smaller(vec a, vec b) { return where(a < b, a, b); }
+#endif
+INLINE vec within(vec a, float low, float high) { return smaller(larger(a, splat(low)), splat(high)); }
 INLINE vec truncated(vec a) { return __builtin_convertvector(__builtin_convertvector(a, mask), vec); }
+
+/* The first n floats, or a whole vector if n is larger. */
+INLINE vec load_first(const float *from, count n) {
+    if (n >= LANES) return AT(from);
+#if LANES == 16
+    return (vec)_mm512_maskz_loadu_ps((__mmask16)((1u << n) - 1), from);
+#else
+    vec loaded = {0};
+    for (int lane = 0; lane < n; lane++) loaded[lane] = from[lane];
+    return loaded;
+#endif
+}
+
+INLINE void store_first(float *to, count n, vec a) {
+    if (n >= LANES) {
+        AT(to) = a;
+        return;
+    }
+#if LANES == 16
+    _mm512_mask_storeu_ps(to, (__mmask16)((1u << n) - 1), (__m512)a);
+#else
+    for (int lane = 0; lane < n; lane++) to[lane] = a[lane];
+#endif
+}
+
+/* Through an integer, since the address may lie past the array. */
+INLINE void fetch(const float *from, count ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead * sizeof *from), 0, 2);
+}
 
 INLINE float total(vec a) {
 #if LANES == 16
@@ -77,39 +128,5 @@ INLINE uint32_t bits(mask condition) {
     return (uint32_t)(weighted[0] | weighted[1] | weighted[2] | weighted[3]);
 #endif
 }
-
-/* Lists each i < n where low <= x[i] <= high equals `inside`. `out` needs LANES of slack. */
-INLINE count list_where(const float *x, count n, float low, float high, int inside, int32_t *out) {
-    count found = 0, i = 0;
-#if LANES == 16
-    __m512i index = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    for (; i < n; i += 16, index = _mm512_add_epi32(index, _mm512_set1_epi32(16))) {
-        __mmask16 present = n - i >= 16 ? 0xFFFF : (__mmask16)((1u << (n - i)) - 1);
-        __m512 values = _mm512_maskz_loadu_ps(present, x + i);
-        __mmask16 within = _mm512_mask_cmp_ps_mask(_mm512_cmp_ps_mask(values, _mm512_set1_ps(low), _CMP_GE_OQ), values,
-                                                   _mm512_set1_ps(high), _CMP_LE_OQ);
-        __mmask16 chosen = present & (inside ? within : ~within);
-        _mm512_storeu_si512(out + found, _mm512_maskz_compress_epi32(chosen, index));
-        found += __builtin_popcount(chosen);
-    }
-#else
-    while (i + LANES <= n) {
-        const count start = i;
-        uint64_t chosen = 0;
-        for (; i + LANES <= least(n, start + 64); i += LANES) {
-            mask within = (AT(x + i) >= low) & (AT(x + i) <= high);
-            chosen |= (uint64_t)bits(inside ? within : ~within) << (i - start);
-        }
-        for (; chosen; chosen &= chosen - 1) out[found++] = (int32_t)(start + __builtin_ctzll(chosen));
-    }
-    for (; i < n; i++) {
-        out[found] = (int32_t)i;
-        found += (x[i] >= low && x[i] <= high) == inside;
-    }
-#endif
-    return found;
-}
-
-INLINE count list_fired(const float *spikes, count n, int32_t *out) { return list_where(spikes, n, 0, 0, 0, out); }
 
 #endif

@@ -1,16 +1,18 @@
 """Checks of a fused implementation against network/plain.py, each over one random shape.
 
-Values lie on a coarse binary grid, so that sums are exact in any order and no spike flips by rounding.
+No spike may flip by rounding: the encoder's values lie on a coarse binary grid, and a layer is drawn again if a
+potential comes near a threshold.
 """
 
 import torch
 
 from spikewake.network import plain
-from spikewake.network.spikes import Firing, Spikes
+from spikewake.network.spikes import Firing, LayerParameters, Spikes
 
 WIDTHS = [1, 3, 16, 17, 31, 48, 70]
 CLIPS = [1, 2, 7, 13]
 STEPS = [1, 2, 9, 23]
+MARGIN = 2e-5
 
 
 def grid(rng, low, high, *shape, unit=1 / 16):
@@ -21,17 +23,43 @@ def sparse_spikes(rng, *shape):
     return grid(rng, 1, 3, *shape, unit=1) * torch.tensor(rng.random(shape) < rng.choice([0.05, 0.3, 1]))
 
 
-def random_firing(rng):
+def normal(rng, mean, deviation, *shape):
+    return torch.tensor(rng.normal(mean, deviation, shape), dtype=torch.float32)
+
+
+def random_layer(rng, inputs, width):
+    """The tensors of a layer with each option on or off at random, and a function that runs it on them."""
+    filtered, recurrent, normalised, measures, adaptive, reset_to_zero = (bool(bit) for bit in rng.integers(2, size=6))
     levels, reach = int(rng.choice([1, 3, 15])), float(rng.choice([0.26, 0.49, 1.51, 64]))
-    return Firing(levels, bool(rng.integers(2)), bool(rng.integers(2)), float(rng.choice([3, 5])), reach)
+    firing = Firing(levels, reset_to_zero, adaptive, float(rng.choice([3, 5])), reach)
+    gain = float(rng.choice([0.5, 1.5, 1.5, 12]))  # the last reaches the membrane's limit
+    statistics = None if normalised and measures else torch.stack([normal(rng, 0, 0.3, width), grid(rng, 1, 3, width)])
+    parameters = LayerParameters(
+        normal(rng, 0, inputs**-0.5, inputs, width),
+        normal(rng, 0, 0.3, rng.integers(2, 25), width) if filtered else None,
+        normal(rng, 0, 0.2 * width**-0.5, width, width) if recurrent else None,
+        normal(rng, 1, 0.5, width) if normalised else None,
+        normal(rng, 0.5, 0.5, width),
+        normal(rng, -0.5, 1, width),
+        normal(rng, 0, 0.2, width),
+        normal(rng, -1, 1, 2, width) if adaptive else None,
+    )
+
+    def run(operations, below, tensors):
+        given = None if statistics is None else statistics.to(below.values.device)
+        return operations.layer(below, LayerParameters(*tensors), given, gain, firing)
+
+    return parameters, run
 
 
-def random_neurons(rng, width):
-    """Leaks of 0 or 1/2 keep the membranes exact."""
-    leaks = grid(rng, 0, 0.5, 2, width, unit=0.5)
-    scale, shift, step = grid(rng, -1, 2, width, unit=0.5), grid(rng, 0, 1, width), grid(rng, 0, 0.5, width)
-    recurrent = grid(rng, -0.25, 0.25, width, width) * torch.tensor(rng.random((width, width)) < 8 / width)
-    return torch.stack([scale, shift + 1 / 512, leaks[0], step, leaks[1]]), recurrent if rng.random() < 0.6 else None
+def is_clear(spikes):
+    """Whether no potential is so near a jump, in the spikes or in their gradient, that rounding could cross it."""
+    jumps = torch.tensor([*range(1, spikes.firing.levels + 1), *spikes.firing.live])
+    return bool((spikes.potentials[..., None] - jumps).abs().min() > MARGIN)
+
+
+def _grad(leaf):
+    return torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
 
 
 def assert_agree(fused, compute, tensors, rng, device="cpu"):
@@ -42,10 +70,10 @@ def assert_agree(fused, compute, tensors, rng, device="cpu"):
         outputs = compute(operations, *leaves)
         probes = probes or [grid(rng, -1, 1, *output.shape) for output in outputs]
         sum((output * probe.to(where)).sum() for output, probe in zip(outputs, probes, strict=True)).backward()
-        results.append([*outputs, *(leaf.grad for leaf in leaves if leaf is not None)])
+        results.append([*outputs, *(_grad(leaf) for leaf in leaves if leaf is not None)])
     for expected, got in zip(*results, strict=True):
         scale = float(expected.detach().abs().max()) if expected.numel() else 0
-        torch.testing.assert_close(got.cpu(), expected, rtol=1e-4, atol=1e-4 * scale + 1e-6)
+        torch.testing.assert_close(got.cpu(), expected, rtol=1e-4, atol=2e-4 * scale + 2e-5)
 
 
 def check_encoder(fused, rng, device="cpu"):
@@ -55,46 +83,37 @@ def check_encoder(fused, rng, device="cpu"):
     assert_agree(fused, lambda ops, x, d: [ops.encode(x, d, contrast, pool)], [features, steps], rng, device)
 
 
-def check_projection(fused, rng, device="cpu"):
-    inputs, width = rng.choice([*WIDTHS, 200], 2)
-    tensors = [sparse_spikes(rng, rng.choice(CLIPS), rng.choice(STEPS), inputs), grid(rng, -1, 1, inputs, width)]
-    tensors[0] *= rng.choice([1, -0.5])  # real-valued inputs work too
-    assert_agree(fused, lambda ops, spikes, weights: [ops.project(Spikes(spikes), weights)], tensors, rng, device)
-
-
-def check_filter(fused, rng, device="cpu"):
-    width = rng.choice(WIDTHS)
-    tensors = [
-        grid(rng, -1, 1, rng.choice(CLIPS), rng.choice(STEPS), width),
-        grid(rng, -1, 1, rng.integers(1, 25), width),
-    ]
-    assert_agree(fused, lambda ops, inputs, taps: ops.filter_over_time(inputs, taps), tensors, rng, device)
-
-
-def check_neurons(fused, rng, device="cpu"):
-    width, firing = rng.choice(WIDTHS), random_firing(rng)
-    inputs = grid(rng, -2, 3, rng.choice(CLIPS), rng.choice(STEPS), width) * rng.choice([1, 1, 16])
+def check_layer(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS, steps=STEPS):
+    while True:
+        inputs, width = rng.choice([*widths, 200]), rng.choice(widths)
+        shape = rng.choice(clips), rng.choice(steps), inputs
+        below = sparse_spikes(rng, *shape) * rng.choice([1, -0.5])  # real-valued inputs work too
+        parameters, run = random_layer(rng, inputs, width)
+        # The variance of a few rows is too near 0 to be compared.
+        enough_rows = parameters.gain is None or shape[0] * shape[1] > 8
+        if enough_rows and is_clear(run(plain, Spikes(below), parameters)[0]):
+            break
     used = [slice(0, 2), slice(0, 1), slice(1, 2)][rng.integers(3)]  # the spikes, their counts, or both
 
-    def compute(operations, inputs, parameters, recurrent):
-        return operations.fire(inputs, parameters, recurrent, firing)[used]
+    def compute(operations, below, *tensors):
+        spikes, statistics = run(operations, Spikes(below), tensors)
+        return [*spikes[used], spikes.potentials, statistics]
 
-    tensors = [inputs, *random_neurons(rng, width)]
-    assert_agree(fused, compute, tensors if inputs.shape[1] > 1 else [*tensors[:2], None], rng, device)
+    assert_agree(fused, compute, [below, *parameters], rng, device)
 
 
-def check_layers(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS):
-    """Two layers in a row: the second may skip gradients that the first one's surrogate would drop."""
-    inputs, first, second = rng.choice(widths, 3)
-    firings = random_firing(rng), random_firing(rng)
-    spikes = sparse_spikes(rng, rng.choice(clips), 8, inputs)
-    tensors = [grid(rng, -0.25, 0.25, inputs, first), *random_neurons(rng, first)]
-    tensors += [grid(rng, -0.25, 0.25, first, second), *random_neurons(rng, second)]
+def check_two_layers(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS, steps=(9,)):
+    """The second may skip gradients that the first one's surrogate would drop."""
+    while True:
+        inputs, *widths_drawn = rng.choice(widths, 3)
+        below = sparse_spikes(rng, rng.choice(clips), rng.choice(steps), inputs)
+        (lower, run_lower), (upper, run_upper) = map(random_layer, [rng] * 2, [inputs, widths_drawn[0]], widths_drawn)
+        between = run_lower(plain, Spikes(below), lower)[0]
+        if is_clear(between) and is_clear(run_upper(plain, between, upper)[0]):
+            break
 
-    def compute(operations, *leaves):
-        current = Spikes(spikes.to(leaves[0].device))
-        for (weights, parameters, recurrent), firing in zip((leaves[:3], leaves[3:]), firings, strict=True):
-            current = operations.fire(operations.project(current, weights), parameters, recurrent, firing)
-        return [current.values]
+    def compute(operations, *tensors):
+        between = run_lower(operations, Spikes(below.to(tensors[0].device)), tensors[: len(lower)])[0]
+        return [run_upper(operations, between, tensors[len(lower) :])[0].values]
 
-    assert_agree(fused, compute, tensors, rng, device)
+    assert_agree(fused, compute, [*lower, *upper], rng, device)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from network.agreement import check_encoder, check_filter, check_layers, check_neurons, check_projection
+from network.agreement import check_encoder, check_layer, check_two_layers
 from spikewake import _kernels
 from spikewake.network import buffers, cpu
 
-SEEDS = range(12)
+SEEDS = range(40)
 
 
 @pytest.fixture(params=["base", "avx2", "avx512"], autouse=True)
@@ -21,7 +21,7 @@ def instruction_set(request):
     torch.set_num_threads(threads)
 
 
-@pytest.mark.parametrize("check", [check_encoder, check_projection, check_filter, check_neurons, check_layers])
+@pytest.mark.parametrize("check", [check_encoder, check_layer, check_two_layers])
 def test_outputs_and_gradients_match_the_plain_loop(check):
     for seed in SEEDS:
         torch.set_num_threads(1 + seed % 3)
@@ -29,21 +29,23 @@ def test_outputs_and_gradients_match_the_plain_loop(check):
 
 
 def test_wide_layers_match_too():
-    for seed in range(4):
-        check_layers(cpu, np.random.default_rng(seed), widths=[144, 272, 300], clips=[2, 70])
+    for seed in range(12):
+        torch.set_num_threads(1 + seed % 2)
+        check_two_layers(cpu, np.random.default_rng(seed), widths=[144, 272, 300], clips=[8], steps=[3])
+        check_layer(cpu, np.random.default_rng(seed), widths=[272], clips=[70], steps=[2])
 
 
 def test_a_buffer_of_the_wrong_size_is_refused():
-    spikes, weights, out = (np.zeros(shape, np.float32) for shape in [(4, 5), (5, 16), (3, 16)])
-    with pytest.raises(ValueError, match="buffer 3"):
-        _kernels.project(1, (4, 5, 16), spikes, weights, out)
+    features, spikes = np.zeros((2, 6, 5), np.float32), np.zeros((2, 6, 19), np.float32)
+    with pytest.raises(ValueError, match="buffer 2"):
+        _kernels.encode(1, (2, 6, 5, 1), (1, 0.5, 0), features, spikes)
 
 
 def test_a_buffer_is_recycled_only_when_nothing_sees_it():
-    first = buffers.empty(3, 331)
+    first = buffers.empty(3, 33_100)
     address, view = first.data_ptr(), first[1:].detach()
     del first
-    second = buffers.empty(3, 331)
+    second = buffers.empty(3, 33_100)
     assert second.data_ptr() != address
     del view
-    assert buffers.empty(331, 3).data_ptr() == address
+    assert buffers.empty(33_100, 3).data_ptr() == address

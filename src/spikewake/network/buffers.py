@@ -10,17 +10,28 @@ from torch import Tensor
 
 from spikewake.stages import Array
 
+SMALL = 16_384  # floats; the C library recycles smaller blocks by itself
+LINE = 16  # floats in a cache line
 
-@lru_cache(maxsize=32)
+
+@lru_cache(maxsize=64)
 def _idle(size: int) -> list[Array]:
     return []
 
 
+def _allocate(size: int) -> Array:
+    """From NumPy, which asks Linux for huge pages."""
+    memory = np.empty(size + LINE, np.float32)
+    return memory[-memory.ctypes.data // 4 % LINE :][:size]
+
+
 def empty(*shape: int) -> Tensor:
     """Like `torch.empty`. The memory returns to the pool when the tensor and all its views are gone."""
-    idle = _idle(size := math.prod(shape))
+    if (size := math.prod(shape)) < SMALL:
+        return torch.empty(shape, dtype=torch.float32)
+    idle = _idle(size)
+    memory = idle.pop() if idle else _allocate(size)
     # Through a memoryview, so that NumPy keeps `view` as the base of whatever is made from it.
-    memory = idle.pop() if idle else torch.empty(size, dtype=torch.float32).numpy()
     view = np.frombuffer(memory.data, np.float32)
     weakref.finalize(view, idle.append, memory)
     return torch.from_numpy(view.reshape(shape))

@@ -1,4 +1,4 @@
-"""The four operations on the C kernels, which take widths in multiples of 16."""
+"""The encoder and the layer on the C kernels, which take widths in multiples of 16."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from spikewake import _kernels
 from spikewake.network.buffers import empty
-from spikewake.network.spikes import Firing, Spikes
+from spikewake.network.spikes import Firing, LayerParameters, Spikes
 from spikewake.stages import Array
 
 # With a surrogate this narrow, few neurons have a gradient, and single dot products beat the dense product.
@@ -20,22 +20,6 @@ def _buffers(*tensors: Tensor | None) -> list[Array | None]:
     if any(tensor is not None and tensor.dtype != torch.float32 for tensor in tensors):
         raise TypeError("the fused kernels take float32 tensors")
     return [None if tensor is None else tensor.detach().contiguous().numpy() for tensor in tensors]
-
-
-def _widen(tensor: Tensor, dimensions: int = 1) -> Tensor:
-    extra = [side for size in tensor.shape[: -dimensions - 1 : -1] for side in (0, -size % 16)]
-    return functional.pad(tensor, extra) if any(extra) else tensor
-
-
-def _narrow(tensor: Tensor, width: int) -> Tensor:
-    return tensor if tensor.shape[-1] == width else tensor[..., :width]
-
-
-def _grad_weights(spikes: Tensor, grad: Tensor) -> Tensor:
-    threads, shape = torch.get_num_threads(), (*spikes.shape, grad.shape[1])
-    parts = empty(threads, *shape[1:])
-    _kernels.project_grad_weights(threads, shape, *_buffers(spikes, grad, parts))
-    return parts.sum(0) if threads > 1 else parts[0]
 
 
 class _Encode(torch.autograd.Function):
@@ -59,89 +43,42 @@ class _Encode(torch.autograd.Function):
         return grad_features, grad_steps.sum((0, 2)), None, None
 
 
-class _Project(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, spikes: Tensor, weights: Tensor, source: Spikes) -> Tensor:
-        ctx.save_for_backward(spikes, weights)
-        sampled = source.firing is not None and source.firing.reach <= SAMPLED_REACH
-        ctx.potentials, ctx.live = (
-            (source.potentials, source.firing.live) if source.firing and sampled else (None, (0, 0))
-        )
-        out = empty(*spikes.shape[:2], weights.shape[1])
-        shape = spikes.shape[0] * spikes.shape[1], *weights.shape
-        _kernels.project(torch.get_num_threads(), shape, *_buffers(spikes, weights, out))
-        return out
+class _Layer(torch.autograd.Function):
+    """One node for the whole layer: its dozens of small operations would cost as much as its kernels."""
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        spikes, weights = ctx.saved_tensors
-        rows = grad.flatten(0, 1)
-        grad_spikes = None
-        if ctx.needs_input_grad[0]:
-            weights = _widen(weights, 2)
-            grad_spikes = empty(*spikes.shape[:2], len(weights))
-            operands = (weights.T, None) if ctx.potentials is None else (weights, _widen(ctx.potentials))
-            buffers = _buffers(rows, *operands, grad_spikes)
-            _kernels.project_grad_spikes(torch.get_num_threads(), (len(rows), *weights.shape), ctx.live, *buffers)
-            grad_spikes = _narrow(grad_spikes, spikes.shape[2])
-        return grad_spikes, _grad_weights(spikes.flatten(0, 1), rows) if ctx.needs_input_grad[1] else None, None
+    def forward(ctx: Any, values: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
+        *tensors, below, statistics, gain, firing = arguments
+        (clips, steps, inputs), parameters = values.shape, LayerParameters(*tensors)
+        width, taps = len(parameters.bias), 1 if parameters.filter is None else len(parameters.filter)
+        sampled, measures = firing.reach <= SAMPLED_REACH, statistics is None
+        settings = gain, firing.levels, firing.reset_to_zero, firing.slope, firing.reach, sampled, measures
+        ctx.job = torch.get_num_threads(), (clips, steps, inputs, width, taps), settings, _buffers(*parameters)
+        tape_size, ctx.scratch_size = _kernels.layer_sizes(*ctx.job)
+        statistics = values.new_empty(2, width) if measures else statistics.clone()
+        spikes, potentials, counts = empty(clips, steps, width), empty(clips, steps, width), empty(clips, width)
+        kept = statistics, potentials, empty(tape_size)
+        _kernels.layer(*ctx.job, *_buffers(*kept, empty(ctx.scratch_size), values, spikes, counts))
 
-
-class _Filter(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        ctx.shape = (*inputs.shape, len(weights))
-        outputs, moments = empty(*inputs.shape), inputs.new_empty(len(inputs), 2, inputs.shape[2])
-        _kernels.filter(torch.get_num_threads(), ctx.shape, *_buffers(inputs, weights, outputs, moments))
-        ctx.save_for_backward(inputs, weights, outputs)
-        return outputs, moments.sum(0)
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor, grad_moments: Tensor) -> tuple[Tensor, Tensor]:
-        inputs, weights, outputs = ctx.saved_tensors
-        grad_inputs, grad_weights = empty(*inputs.shape), inputs.new_empty(len(inputs), *weights.shape)
-        buffers = _buffers(inputs, weights, outputs, grad, grad_moments, grad_inputs, grad_weights)
-        _kernels.filter_grad(torch.get_num_threads(), ctx.shape, *buffers)
-        return grad_inputs, grad_weights.sum(0)
-
-
-class _Fire(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, inputs: Tensor, parameters: Tensor, recurrent: Tensor | None, firing: Firing
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        shape, ctx.sampled = inputs.shape, firing.reach <= SAMPLED_REACH
-        ctx.settings = shape, (firing.levels, firing.reset_to_zero, firing.slope, firing.reach, ctx.sampled)
-        spikes, potentials, adaptation = empty(*shape), empty(*shape), empty(*shape) if firing.adaptive else None
-        counts = inputs.new_empty(shape[0], shape[2])
-        buffers = _buffers(inputs, parameters, recurrent, potentials, adaptation, spikes, counts)
-        _kernels.fire(torch.get_num_threads(), *ctx.settings, *buffers)
-        ctx.save_for_backward(inputs, parameters, recurrent, potentials, adaptation, spikes)
-        ctx.mark_non_differentiable(potentials)
+        sparse = below.firing is not None and below.firing.reach <= SAMPLED_REACH
+        ctx.live_below = below.firing.live if sparse else (0, 0)
+        ctx.save_for_backward(*kept, below.potentials if sparse else None, *parameters)
+        ctx.mark_non_differentiable(potentials, statistics)
         ctx.set_materialize_grads(False)
-        return spikes, counts, potentials
+        return spikes, counts, potentials, statistics
 
     @staticmethod
     @once_differentiable
     def backward(
-        ctx: Any, grad_spikes: Tensor | None, grad_counts: Tensor | None, _: None
+        ctx: Any, grad_spikes: Tensor | None, grad_counts: Tensor | None, *_: None
     ) -> tuple[Tensor | None, ...]:
-        inputs, parameters, recurrent, potentials, adaptation, spikes = ctx.saved_tensors
-        clips, _steps, width = inputs.shape
-        grad_inputs, grad_parameters = empty(*inputs.shape), inputs.new_empty(clips, *parameters.shape)
-        grad_feedback = grad_recurrent = None
-        if recurrent is not None:
-            recurrent, grad_feedback = recurrent if ctx.sampled else recurrent.T, empty(*inputs.shape)
-        given = grad_spikes, inputs.new_zeros(clips, width) if grad_counts is None else grad_counts
-        results = grad_inputs, grad_feedback, grad_parameters
-        buffers = _buffers(inputs, parameters, recurrent, potentials, adaptation, *given, *results)
-        _kernels.fire_grad(torch.get_num_threads(), *ctx.settings, *buffers)
-        if grad_feedback is not None:
-            # Each clip's first step has no feedback gradient, so the clips can be laid end to end.
-            grad_recurrent = _grad_weights(spikes.flatten(0, 1)[:-1], grad_feedback.flatten(0, 1)[1:])
-        return grad_inputs, grad_parameters.sum(0), grad_recurrent, None
+        statistics, potentials, tape, potentials_below, *parameters = ctx.saved_tensors
+        grads = [None if parameter is None else empty(*parameter.shape) for parameter in parameters]
+        grad_below = empty(*ctx.job[1][:3]) if ctx.needs_input_grad[0] else None
+        memory = statistics, potentials, tape, empty(ctx.scratch_size)
+        buffers = _buffers(*memory, grad_spikes, grad_counts, potentials_below, grad_below)
+        _kernels.layer_grad(*ctx.job, ctx.live_below, _buffers(*grads), *buffers)
+        return grad_below, *grads, None, None, None, None
 
 
 def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
@@ -149,18 +86,16 @@ def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tenso
     return spikes
 
 
-def project(spikes: Spikes, weights: Tensor) -> Tensor:
-    return _narrow(_Project.apply(spikes.values, _widen(weights), spikes), weights.shape[1])
-
-
-def filter_over_time(inputs: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    outputs, moments = _Filter.apply(_widen(inputs), _widen(weights))
-    return _narrow(outputs, inputs.shape[2]), _narrow(moments, inputs.shape[2])
-
-
-def fire(inputs: Tensor, parameters: Tensor, recurrent: Tensor | None, firing: Firing) -> Spikes:
-    results = _Fire.apply(
-        _widen(inputs), _widen(parameters), None if recurrent is None else _widen(recurrent, 2), firing
-    )
-    spikes, counts, potentials = (_narrow(result, inputs.shape[2]) for result in results)
-    return Spikes(spikes, counts, potentials, firing)
+def layer(
+    below: Spikes, parameters: LayerParameters, statistics: Tensor | None, gain: float, firing: Firing
+) -> tuple[Spikes, Tensor]:
+    width, tensors = len(parameters.bias), [*parameters, statistics]
+    if extra := -width % 16:
+        if parameters.recurrent is not None:
+            parameters = parameters._replace(recurrent=functional.pad(parameters.recurrent, (0, 0, 0, extra)))
+        tensors = [
+            None if tensor is None else functional.pad(tensor, (0, extra)) for tensor in (*parameters, statistics)
+        ]
+    results = _Layer.apply(below.values, *tensors[:-1], below, tensors[-1], gain, firing)
+    spikes, counts, potentials, used = (result[..., :width] for result in results) if extra else results
+    return Spikes(spikes, counts, potentials, firing), used

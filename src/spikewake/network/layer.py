@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spikewake.network import plain
 from spikewake.network.operations import operations_for
-from spikewake.network.spikes import Firing, Spikes
+from spikewake.network.spikes import Firing, LayerParameters, Spikes
 from spikewake.recipe import LayerRecipe
 
 NORM_MOMENTUM = 0.02
-NORM_EPSILON = 1e-4
-MAX_ADAPT_STEP = 2.0
+MAX_ADAPT_STEP = plain.MAX_ADAPT_STEP
 
 
 def _uniform(low: float, high: float, *shape: int) -> Tensor:
@@ -54,25 +54,24 @@ class SpikingLayer(nn.Module):
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("variance", torch.ones(width))
 
+    def _in_use(self) -> LayerParameters:
+        return LayerParameters(
+            self.weights,
+            self.filter if self.recipe.filter_taps > 1 else None,
+            self.recurrent,
+            self.gain if self.recipe.batch_norm else None,
+            self.bias,
+            self.leak_logit,
+            self.log_threshold,
+            self.adapt_logits,
+        )
+
     def neuron_parameters(self, mean: Tensor, variance: Tensor) -> Tensor:
         """The rows of NEURON_PARAMETERS, with the norm, the gain and the threshold folded in."""
-        leak = torch.sigmoid(self.leak_logit)
-        factor = self.recipe.gain * torch.exp(-self.log_threshold)
-        if self.recipe.batch_norm:
-            factor = factor * (1 - leak)
-            scale = factor * self.gain * torch.rsqrt(variance + NORM_EPSILON)
-            shift = factor * self.bias - scale * mean
-        else:
-            scale, shift = factor, factor * self.bias
-        if self.adapt_logits is None:
-            adapt_step = adapt_leak = torch.zeros_like(leak)
-        else:
-            adapt_step, adapt_leak = torch.sigmoid(self.adapt_logits)
-            adapt_step = MAX_ADAPT_STEP * adapt_step
-        return torch.stack([scale, shift, leak, adapt_step, adapt_leak])
+        return plain.fold(self._in_use(), self.recipe.gain, mean, variance)
 
     def feedback(self) -> Tensor | None:
-        return None if self.recurrent is None else self.recurrent * torch.exp(-self.log_threshold)
+        return plain.feedback(self._in_use())
 
     def _unfold(self, spikes: Spikes) -> Spikes:
         """Lays the `taps` newest inputs of each output step side by side."""
@@ -83,21 +82,14 @@ class SpikingLayer(nn.Module):
         views = [padded[:, taps - 1 - tap :][:, stride - 1 : steps : stride] for tap in range(taps)]
         return Spikes(torch.cat(views, 2))
 
-    def _statistics(self, moments: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        mean, square = moments / count
-        variance = (square - mean * mean).clamp(min=0)
-        with torch.no_grad():
-            self.mean.lerp_(mean, NORM_MOMENTUM)
-            self.variance.lerp_(variance, NORM_MOMENTUM)
-        return mean, variance
-
     def forward(self, spikes: Spikes | Tensor) -> Spikes:
-        spikes = self._unfold(spikes if isinstance(spikes, Spikes) else Spikes(spikes))
-        operations = operations_for(spikes.values)
-        currents = operations.project(spikes, self.weights)
-        mean, variance = self.mean, self.variance
-        if self.recipe.batch_norm or self.recipe.filter_taps > 1:
-            currents, moments = operations.filter_over_time(currents, self.filter)
-            if self.recipe.batch_norm and self.training:
-                mean, variance = self._statistics(moments, currents.shape[0] * currents.shape[1])
-        return operations.fire(currents, self.neuron_parameters(mean, variance), self.feedback(), self.firing)
+        below = self._unfold(spikes if isinstance(spikes, Spikes) else Spikes(spikes))
+        measures = self.recipe.batch_norm and self.training
+        running = None if measures else torch.stack([self.mean, self.variance])
+        fired, statistics = operations_for(below.values).layer(
+            below, self._in_use(), running, self.recipe.gain, self.firing
+        )
+        if measures:
+            self.mean.lerp_(statistics[0], NORM_MOMENTUM)
+            self.variance.lerp_(statistics[1], NORM_MOMENTUM)
+        return fired

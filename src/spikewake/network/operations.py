@@ -1,11 +1,11 @@
-"""Picks the implementation of the four operations for a tensor's device."""
+"""Picks the implementation of the encoder and the layer for a tensor's device."""
 
 import importlib
 from typing import Protocol, cast
 
 from torch import Tensor
 
-from spikewake.network.spikes import Firing, Spikes
+from spikewake.network.spikes import Firing, LayerParameters, Spikes
 
 FUSED = {"cpu": "cpu", "cuda": "gpu"}  # device type to module; any other device runs the plain loops
 
@@ -14,9 +14,9 @@ class Operations(Protocol):
     """plain.py defines what each of these computes."""
 
     def encode(self, features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor: ...
-    def project(self, spikes: Spikes, weights: Tensor) -> Tensor: ...
-    def filter_over_time(self, inputs: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]: ...
-    def fire(self, inputs: Tensor, parameters: Tensor, recurrent: Tensor | None, firing: Firing) -> Spikes: ...
+    def layer(
+        self, below: Spikes, parameters: LayerParameters, statistics: Tensor | None, gain: float, firing: Firing
+    ) -> tuple[Spikes, Tensor]: ...
 
 
 def operations_for(tensor: Tensor) -> Operations:

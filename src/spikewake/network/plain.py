@@ -1,13 +1,17 @@
-"""The four operations as plain PyTorch loops: the definition that the fused kernels are tested against."""
+"""The encoder and the layer as plain PyTorch loops: the definition that the fused kernels are tested against."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spikewake.network.spikes import MEMBRANE_LIMIT, Firing, Spikes
+from spikewake.network.spikes import MEMBRANE_LIMIT, Firing, LayerParameters, Spikes
 
 CONTRAST_REACH = 4
 SHARPNESS = 4
+NORM_EPSILON = 1e-4
+MAX_ADAPT_STEP = 2.0
 
 
 def _with_gradient_of(value: Tensor, proxy: Tensor) -> Tensor:
@@ -42,15 +46,31 @@ def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tenso
     return spikes.unfold(1, pool, pool).sum(3)
 
 
-def project(spikes: Spikes, weights: Tensor) -> Tensor:
-    return spikes.values @ weights
-
-
-def filter_over_time(inputs: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """A causal filter [taps, width], newest first. Also gives the sums [2, width] of the output and its square."""
+def _filter(inputs: Tensor, weights: Tensor) -> Tensor:
     padded = functional.pad(inputs.transpose(1, 2), (len(weights) - 1, 0))
-    outputs = functional.conv1d(padded, weights.flip(0).T[:, None], groups=inputs.shape[2]).transpose(1, 2)
-    return outputs, torch.stack([outputs.sum((0, 1)), outputs.square().sum((0, 1))])
+    return functional.conv1d(padded, weights.flip(0).T[:, None], groups=inputs.shape[2]).transpose(1, 2)
+
+
+def fold(parameters: LayerParameters, gain: float, mean: Tensor, variance: Tensor) -> Tensor:
+    """The rows of NEURON_PARAMETERS, with the norm, the gain and the threshold folded in."""
+    leak = torch.sigmoid(parameters.leak_logit)
+    factor = gain * torch.exp(-parameters.log_threshold)
+    if parameters.gain is None:
+        scale, shift = factor, factor * parameters.bias
+    else:
+        factor = factor * (1 - leak)
+        scale = factor * parameters.gain * torch.rsqrt(variance + NORM_EPSILON)
+        shift = factor * parameters.bias - scale * mean
+    if parameters.adapt_logits is None:
+        adapt_step = adapt_leak = torch.zeros_like(leak)
+    else:
+        adapt_step, adapt_leak = torch.sigmoid(parameters.adapt_logits)
+        adapt_step = MAX_ADAPT_STEP * adapt_step
+    return torch.stack([scale, shift, leak, adapt_step, adapt_leak])
+
+
+def feedback(parameters: LayerParameters) -> Tensor | None:
+    return None if parameters.recurrent is None else parameters.recurrent * torch.exp(-parameters.log_threshold)
 
 
 def _spike(potential: Tensor, firing: Firing) -> Tensor:
@@ -61,9 +81,9 @@ def _spike(potential: Tensor, firing: Firing) -> Tensor:
     return _with_gradient_of(potential.floor().clamp(0, firing.levels), potential * surrogate)
 
 
-def fire(inputs: Tensor, parameters: Tensor, recurrent: Tensor | None, firing: Firing) -> Spikes:
+def fire(inputs: Tensor, folded: Tensor, recurrent: Tensor | None, firing: Firing) -> Spikes:
     """Leaky integrate-and-fire with a threshold of 1. No gradient passes through the reset."""
-    scale, shift, leak, adapt_step, adapt_leak = parameters
+    scale, shift, leak, adapt_step, adapt_leak = folded
     membrane = adaptation = spikes = torch.zeros_like(inputs[:, 0])
     all_spikes, potentials = [], []
     for current in (scale * inputs + shift).unbind(1):
@@ -80,3 +100,20 @@ def fire(inputs: Tensor, parameters: Tensor, recurrent: Tensor | None, firing: F
         potentials.append(potential.detach())
     values = torch.stack(all_spikes, 1)
     return Spikes(values, values.sum(1), torch.stack(potentials, 1), firing)
+
+
+def layer(
+    below: Spikes,
+    parameters: LayerParameters,
+    statistics: Tensor | None,
+    gain: float,
+    firing: Firing,
+    time_loop: Callable[[Tensor, Tensor, Tensor | None, Firing], Spikes] = fire,
+) -> tuple[Spikes, Tensor]:
+    """A layer's spikes, and the mean and variance [2, width] that it used: the batch's, if `statistics` is None."""
+    currents = below.values @ parameters.weights
+    if parameters.filter is not None:
+        currents = _filter(currents, parameters.filter)
+    if statistics is None:
+        statistics = torch.stack(torch.var_mean(currents, (0, 1), correction=0)[::-1])
+    return time_loop(currents, fold(parameters, gain, *statistics), feedback(parameters), firing), statistics.detach()
