@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from spikewake.cli.detect import detect
+from spikewake.cli.evaluate import evaluate
 from spikewake.cli.info import info
 from spikewake.cli.listen import listen
 from spikewake.cli.terminal import print_error
+from spikewake.cli.train import train
 from spikewake.errors import SpikewakeError
 
 INTERRUPTED = 130  # what shells report after Ctrl-C
@@ -27,11 +29,13 @@ class _Commands(click.Group):
             ctx.exit(INTERRUPTED)
 
 
-@click.group(cls=_Commands, commands=[detect, listen, info], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[detect, listen, train, evaluate, info],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="spikewake")
-@click.pass_context
-def main(context: click.Context) -> None:
+def main() -> None:
     """Always-on wake words on spiking neural networks."""
-    if context.invoked_subcommand in ("detect", "listen"):
-        # Loading NumPy starts a spinning thread on every core, for matrix work that detection never does.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading NumPy starts a spinning thread on every core, for large matrix products that no command has.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

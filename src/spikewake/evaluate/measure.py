@@ -1,0 +1,178 @@
+"""Measures a model on folders of recordings."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from spikewake.data.recordings import list_recordings
+from spikewake.data.waveforms import read_room
+from spikewake.detector import FLUSH_SAMPLES
+from spikewake.errors import AudioError, ModelError
+from spikewake.evaluate.results import Condition, Result, TakeClip, WordResult, condition_name
+from spikewake.evaluate.scoring import NegativeScorer, TakeScorer
+from spikewake.evaluate.sources import Skip, read_noise, read_take, usable_rooms
+from spikewake.evaluate.streams import Surroundings
+from spikewake.marks import mark_of, unpack_marks
+from spikewake.model import Model, score_to_q8
+from spikewake.stages import SAMPLE_RATE
+
+SNRS_DB = (None, 20, 10, 5, 0, -5)
+LEAD_IN_SAMPLES = 2 * SAMPLE_RATE
+
+
+def measure(
+    model: Model,
+    positives: Mapping[str, Sequence[Path]],
+    negatives: Sequence[Path],
+    noise: Sequence[Path] = (),
+    rooms: Sequence[Path] = (),
+    *,
+    threshold: float | None = None,
+    snrs_db: Sequence[float | None] = SNRS_DB,
+    mixes: int = 1,
+    seed: int = 0,
+    clips: int = 0,
+    progress: bool = False,
+) -> Result:
+    """Runs `model` on one stream for each word and SNR, and on one stream of all the negatives.
+
+    `positives` maps words of the model to folders of their takes; the other three are lists of folders. `threshold`
+    replaces the model's. In `snrs_db`, None is clean. Each take comes `mixes` times, with other noise and rooms.
+    The result holds no audio unless `clips` asks for that many of the weakest takes and of the highest false peaks.
+    """
+    if unknown := [word for word in positives if word not in model.card.words]:
+        raise ModelError(f'the model does not know "{unknown[0]}"; its words are: {", ".join(model.card.words)}')
+    if threshold is not None and not 0 < threshold < 1:
+        raise ModelError(f"the threshold must be a score strictly between 0 and 1, not {threshold}")
+    threshold_q8 = model.trigger.threshold_q8 if threshold is None else score_to_q8(threshold)
+    take_files = {word: _files_in(folders) for word, folders in positives.items()}
+    files = {
+        "positives": list(itertools.chain(*take_files.values())),
+        "negatives": _files_in(negatives),
+        "noise": _files_in(noise),
+        "rooms": _files_in(rooms),
+    }
+    skipped: dict[Path, str] = {}
+
+    def skip(path: Path, fault: AudioError) -> None:
+        skipped[path] = str(fault)
+
+    def need(usable: object, role: str, candidates: Sequence[Path]) -> None:
+        if not usable:
+            reason = f" ({skipped[candidates[0]]})" if candidates else ""
+            raise AudioError(f"none of the {len(candidates)} file(s) of the {role} can be used{reason}")
+
+    def shown(paths: Sequence[Path], label: str) -> Iterable[Path]:
+        return tqdm(paths, label, leave=False, unit="file", disable=None if progress else True)
+
+    surroundings = Surroundings(read_noise(files["noise"], seed, skip), usable_rooms(files["rooms"], skip), seed)
+    need(surroundings.noise or not noise, "noise", files["noise"])
+    need(surroundings.rooms or not rooms, "rooms", files["rooms"])
+
+    trials = {}
+    for word, paths in take_files.items():
+        trials[word] = _Trial(model, threshold_q8, model.card.words.index(word), snrs_db, surroundings, clips)
+        trials[word].run(shown([*paths] * mixes, "positives"), skip)
+        need(trials[word].takes, "positives", paths)
+
+    scorer = NegativeScorer(model, threshold_q8, [trial.word for trial in trials.values()], clips)
+    for piece in surroundings.without_word(shown(files["negatives"], "negatives"), skip):
+        scorer.hear(piece)
+    need(scorer.samples, "negatives", files["negatives"])
+    found, work = scorer.finish(surroundings.hiss(FLUSH_SAMPLES))
+
+    used = {role: [path for path in paths if path not in skipped] for role, paths in files.items()}
+    return Result(
+        threshold_q8,
+        {
+            word: WordResult(trial.takes, trial.conditions(), found[trial.word], trial.weakest, trial.strongest)
+            for word, trial in trials.items()
+        },
+        hours=scorer.samples / SAMPLE_RATE / 3600,
+        work_per_second=work,
+        noise_files=len(used["noise"]),
+        rooms=len(surroundings.rooms),
+        skipped=skipped,
+        warnings=_warnings(model, used),
+    )
+
+
+@dataclass
+class _Trial:
+    """One word's takes, through a stream for each SNR."""
+
+    model: Model
+    threshold_q8: int
+    word: int
+    snrs_db: Sequence[float | None]
+    surroundings: Surroundings
+    clips: int
+
+    def __post_init__(self) -> None:
+        lead_in = self.surroundings.hiss(LEAD_IN_SAMPLES)
+        self._scorers = [TakeScorer(self.model, self.threshold_q8, self.word, snr, lead_in) for snr in self.snrs_db]
+        self.takes: list[Path] = []
+        self.weakest: list[TakeClip] = []
+        self.strongest: TakeClip | None = None
+
+    def run(self, files: Iterable[Path], skip: Skip) -> None:
+        for number, path in enumerate(files):
+            try:
+                scene = self.surroundings.scene(read_take(path), number)
+            except AudioError as fault:
+                skip(path, fault)
+                continue
+            self.takes.append(path)
+            versions = []
+            for scorer in self._scorers:
+                samples = scene.mix(scorer.snr_db)[:, : self.model.front_end.microphones]
+                outcome = scorer.hear(samples, scene.word)
+                versions.append(TakeClip(path, scorer.snr_db, outcome.peak_q8, outcome.heard, samples, scene.word))
+            if self.clips:
+                self.weakest = heapq.nsmallest(self.clips, [*self.weakest, min(versions, key=_merit)], key=_merit)
+                self.strongest = max(self.strongest or versions[0], versions[0], key=_merit)
+
+    def conditions(self) -> dict[str, Condition]:
+        return {condition_name(scorer.snr_db): scorer.result() for scorer in self._scorers}
+
+
+def _merit(clip: TakeClip) -> tuple[bool, float, int]:
+    """A miss is worse than any hit, and the less noise it took, the worse it is."""
+    noise_db = -math.inf if clip.snr_db is None else -clip.snr_db
+    return clip.heard, 0 if clip.heard else noise_db, clip.peak_q8
+
+
+def _files_in(folders: Sequence[Path]) -> list[Path]:
+    """Each file once, even if the folders overlap."""
+    return list({path.resolve(): path for folder in folders for path in list_recordings(folder)}.values())
+
+
+def _warnings(model: Model, files: Mapping[str, Sequence[Path]]) -> list[str]:
+    warnings = []
+    if marks := unpack_marks(model.card.trained_on):
+        for role, paths in files.items():
+            if known := [path for path in paths if _is_marked(path, marks)]:
+                warnings.append(
+                    f"The model was trained on at least {len(known)} of the {len(paths)} file(s) of the {role}, "
+                    f"such as {known[0]}, so these figures flatter it."
+                )
+    takes = {path.resolve() for path in files["positives"]}
+    if both := [path for path in files["negatives"] if path.resolve() in takes]:
+        warnings.append(f"{len(both)} file(s) are both positives and negatives, such as {both[0]}.")
+    if len(files["rooms"]) == 1:
+        warnings.append("There is only one room response, so the word and the noise come from the same place.")
+    if model.front_end.microphones > 1 and (mono := [path for path in files["rooms"] if len(read_room(path)) == 1]):
+        warnings.append(f"{len(mono)} room response(s), such as {mono[0]}, have one channel for both microphones.")
+    return warnings
+
+
+def _is_marked(path: Path, marks: set[bytes]) -> bool:
+    try:
+        return mark_of(path) in marks
+    except OSError:  # noise that was not drawn has never been opened
+        return False

@@ -1,0 +1,99 @@
+"""What a measurement found, as plain records. Scores are the runtime's: log-odds times 256."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from spikewake.stages import Array
+
+NO_SCORE_Q8 = -32768  # the model slept, or favoured another word
+
+
+class Work(NamedTuple):
+    """The network's counts, without the front end."""
+
+    input_spikes: float
+    hidden_spikes: float
+    synaptic_operations: float
+    neuron_operations: float
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A score in the audio without the word."""
+
+    path: Path
+    time: float  # seconds into the file
+    score_q8: int
+    follows: Path | None  # the file before, if that ended so lately that it may be the cause
+
+
+@dataclass(frozen=True)
+class MomentClip:
+    moment: Moment
+    samples: Array  # int16 [samples, microphones]
+
+
+@dataclass(frozen=True)
+class TakeClip:
+    path: Path
+    snr_db: float | None
+    peak_q8: int
+    heard: bool
+    samples: Array  # int16 [samples, microphones]
+    word: slice
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One stream of takes. The arrays follow `WordResult.takes`."""
+
+    snr_db: float | None  # None is clean
+    peaks_q8: Array  # the highest threshold at which each take would be heard
+    delays: Array  # seconds from the word's end to its detection, or NaN for a miss
+    repeats: int  # further detections of a take that was heard
+    strays: int  # detections away from the word, or of another word
+
+    @property
+    def hits(self) -> int:
+        return int(np.isfinite(self.delays).sum())
+
+    def hits_at(self, threshold_q8: int) -> int:
+        return int((self.peaks_q8 >= threshold_q8).sum())
+
+
+@dataclass(frozen=True)
+class Negatives:
+    """One word's scores in the audio without it."""
+
+    false_accepts: int
+    first_false_accepts: list[Moment]
+    peaks_q8: Array  # the highest, in falling order
+    clips: list[MomentClip]  # of the highest peaks
+
+
+@dataclass(frozen=True)
+class WordResult:
+    takes: list[Path]  # a file comes once for each mix
+    conditions: dict[str, Condition]  # by `condition_name`
+    negatives: Negatives
+    weakest: list[TakeClip]  # the worst first
+    strongest: TakeClip | None
+
+
+@dataclass(frozen=True)
+class Result:
+    threshold_q8: int
+    words: dict[str, WordResult]
+    hours: float  # of audio without the words
+    work_per_second: Work  # in that audio
+    noise_files: int  # 0 means pink noise
+    rooms: int
+    skipped: dict[Path, str]  # with a message that names the file
+    warnings: list[str]
+
+
+def condition_name(snr_db: float | None) -> str:
+    return "clean" if snr_db is None else f"{snr_db:g} dB"

@@ -1,0 +1,154 @@
+"""Runs streams through the integer runtime, and keeps what the figures need in bounded memory."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spikewake.clips import AFTER_SAMPLES, BEFORE_SAMPLES
+from spikewake.evaluate.rates import peaks_of
+from spikewake.evaluate.results import NO_SCORE_Q8, Condition, Moment, MomentClip, Negatives, Work
+from spikewake.evaluate.streams import Piece
+from spikewake.model import STEP, Model
+from spikewake.stages import SAMPLE_RATE, Array, Trigger
+
+LATEST_HIT_SAMPLES = SAMPLE_RATE  # after the word's end
+MOST_PEAKS = 10_000
+MOST_LISTED = 100
+_BATCH_SAMPLES = 60 * SAMPLE_RATE
+
+
+class Ear:
+    """One unbroken stream through a model, which takes as many channels as it has microphones."""
+
+    def __init__(self, model: Model, threshold_q8: int) -> None:
+        self.stream, self.microphones = model.stream(), model.front_end.microphones
+        self.stream.set_threshold(threshold_q8)
+        self.clock = 0
+
+    def hear(self, samples: Array) -> Array:
+        """int16 [samples, channels] to `model.STEP` records."""
+        self.clock += len(samples)
+        return np.frombuffer(self.stream.process(np.ravel(samples[:, : self.microphones])), STEP)
+
+
+def scores_of(steps: Array, word: int) -> Array:
+    """Only the best word of a step can fire, so the others have no score."""
+    return np.where(steps["word"] == word, steps["score_q8"], NO_SCORE_Q8)
+
+
+def _peaks(steps: Array, word: int, trigger: Trigger) -> tuple[Array, Array]:
+    """A word's peaks in falling order, with their clocks. The padding lets the first and last steps be peaks."""
+    peaks_q8, places = peaks_of(np.pad(scores_of(steps, word), 1, constant_values=NO_SCORE_Q8), trigger)
+    return peaks_q8, steps["clock"][places - 1]
+
+
+class Outcome(NamedTuple):
+    peak_q8: int
+    delay: float  # NaN for a miss
+
+    @property
+    def heard(self) -> bool:
+        return not math.isnan(self.delay)
+
+
+class TakeScorer:
+    """Follows one stream of takes."""
+
+    def __init__(self, model: Model, threshold_q8: int, word: int, snr_db: float | None, lead_in: Array) -> None:
+        self.snr_db = snr_db
+        self._ear, self._trigger, self._word = Ear(model, threshold_q8), model.trigger, word
+        self._outcomes: list[Outcome] = []
+        self._repeats, self._strays = 0, int(self._ear.hear(lead_in)["fired"].sum())
+
+    def hear(self, samples: Array, word: slice) -> Outcome:
+        """Takes the next scene. A hit names the word, between its start and a second after its end."""
+        start, end = self._ear.clock + word.start, self._ear.clock + word.stop
+        steps = self._ear.hear(samples)
+        first, last = np.searchsorted(steps["clock"], [start, end + LATEST_HIT_SAMPLES], side="right")
+        near = steps[first:last]
+        hits = near["clock"][(near["fired"] != 0) & (near["word"] == self._word)]
+        self._repeats += max(len(hits) - 1, 0)
+        self._strays += int(steps["fired"].sum()) - len(hits)
+        peaks_q8, _ = _peaks(steps[max(first - self._trigger.hold + 1, 0) : last], self._word, self._trigger)
+        delay = float(hits[0] - end) / SAMPLE_RATE if len(hits) else math.nan
+        self._outcomes.append(Outcome(int(peaks_q8.max(initial=NO_SCORE_Q8)), delay))
+        return self._outcomes[-1]
+
+    def result(self) -> Condition:
+        peaks_q8, delays = map(np.array, zip(*self._outcomes, strict=True))
+        return Condition(self.snr_db, peaks_q8, delays, self._repeats, self._strays)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.count = 0
+        self.first: list[Moment] = []
+        self.peaks_q8: Array = np.empty(0, np.int32)
+        self.clips: list[MomentClip] = []
+
+
+class NegativeScorer:
+    """Follows the stream without the words. It keeps the audio of each word's `clips` highest peaks."""
+
+    def __init__(self, model: Model, threshold_q8: int, words: Sequence[int], clips: int) -> None:
+        self._ear, self._trigger, self._clips = Ear(model, threshold_q8), model.trigger, clips
+        self._tallies = {word: _Tally() for word in words}
+        # Whether a step is a peak depends on this much audio on both sides of it.
+        self._margin = max(BEFORE_SAMPLES, 2 * (model.trigger.refractory + model.trigger.hold) * model.step_samples)
+        self._pieces: deque[tuple[int, Piece]] = deque()  # the recent ones, each with the clock at its start
+        self._steps: list[Array] = []
+        self._settled = 0  # the clock up to which all is tallied
+        self.samples = 0
+
+    def hear(self, piece: Piece) -> None:
+        self._pieces.append((self.samples, piece))
+        self._steps.append(self._ear.hear(piece.samples))
+        self.samples += len(piece.samples)
+        if self.samples - self._margin >= self._settled + _BATCH_SAMPLES:
+            self._settle(self.samples - self._margin)
+
+    def finish(self, ending: Array) -> tuple[dict[int, Negatives], Work]:
+        """Each word's result, and the work a second. `ending` lets a sound at the very end fire."""
+        work = Work(*(count * SAMPLE_RATE / self.samples for count in self._ear.stream.work()))
+        self._steps.append(self._ear.hear(ending))
+        self._settle(self._ear.clock)
+        tallies = self._tallies.items()
+        return {word: Negatives(t.count, t.first, t.peaks_q8, t.clips) for word, t in tallies}, work
+
+    def _settle(self, until: int) -> None:
+        steps = np.concatenate(self._steps)
+        fired = steps[(steps["fired"] != 0) & (steps["clock"] > self._settled) & (steps["clock"] <= until)]
+        for word, tally in self._tallies.items():
+            accepts = fired[fired["word"] == word]
+            tally.count += len(accepts)
+            listed = accepts[: MOST_LISTED - len(tally.first)]
+            tally.first += [self._moment(int(step["clock"]), int(step["score_q8"])) for step in listed]
+
+            peaks_q8, clocks = _peaks(steps, word, self._trigger)
+            fresh = (clocks > self._settled) & (clocks <= until)
+            tally.peaks_q8 = np.sort(np.concatenate([tally.peaks_q8, peaks_q8[fresh]]))[::-1][:MOST_PEAKS]
+            highest = zip(clocks[fresh][: self._clips].tolist(), peaks_q8[fresh].tolist(), strict=False)
+            clips = [MomentClip(self._moment(clock, peak_q8), self._around(clock)) for clock, peak_q8 in highest]
+            tally.clips = heapq.nlargest(self._clips, tally.clips + clips, key=lambda clip: clip.moment.score_q8)
+        self._settled, self._steps = until, [steps[steps["clock"] > until - self._margin]]
+        while len(self._pieces) > 1 and self._pieces[1][0] <= until - BEFORE_SAMPLES:
+            self._pieces.popleft()
+
+    def _moment(self, clock: int, score_q8: int) -> Moment:
+        clock = min(clock, self.samples)
+        (start, piece), (_, earlier) = self._piece_at(clock), self._piece_at(clock - LATEST_HIT_SAMPLES)
+        time = (piece.start + clock - start) / SAMPLE_RATE
+        return Moment(piece.path, time, score_q8, earlier.path if earlier.path != piece.path else None)
+
+    def _piece_at(self, clock: int) -> tuple[int, Piece]:
+        return next(((start, piece) for start, piece in reversed(self._pieces) if start < clock), self._pieces[0])
+
+    def _around(self, clock: int) -> Array:
+        first, end, microphones = clock - BEFORE_SAMPLES, clock + AFTER_SAMPLES, self._ear.microphones
+        return np.concatenate(
+            [piece.samples[max(first - start, 0) : max(end - start, 0), :microphones] for start, piece in self._pieces]
+        )

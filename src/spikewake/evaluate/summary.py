@@ -1,0 +1,146 @@
+"""One word's figures, as the JSON object and as the sentences and table that the terminal and the page share."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spikewake.evaluate.rates import rate_interval, threshold_for
+from spikewake.evaluate.results import Condition, Result
+from spikewake.model import score_from_q8, score_to_q8
+from spikewake.stages import Array
+
+Summary = dict[str, Any]  # docs/evaluating.md lists the keys
+
+
+def summarise(result: Result, word: str, per_hour: float) -> Summary:
+    """`per_hour` is the rate of false accepts to find a threshold for."""
+    conditions, negatives = result.words[word].conditions, result.words[word].negatives
+    wanted_q8 = threshold_for(negatives.peaks_q8, result.hours, per_hour)
+    hours_needed = rate_interval(0, 1)[1] / per_hour  # with less, even no false accept at all would not show the rate
+    return {
+        "word": word,
+        "threshold": _short_score(result.threshold_q8),
+        "noise_files": result.noise_files,
+        "rooms": result.rooms,
+        "conditions": {
+            name: {
+                "snr_db": condition.snr_db,
+                **_recall(condition.hits, condition),
+                "median_delay_ms": _median_ms(condition.delays),
+                "repeats": condition.repeats,
+                "strays": condition.strays,
+            }
+            for name, condition in conditions.items()
+        },
+        "median_delay_ms": _median_ms(np.concatenate([condition.delays for condition in conditions.values()])),
+        "false_accepts": {
+            "count": negatives.false_accepts,
+            "hours": result.hours,
+            "per_hour": negatives.false_accepts / result.hours,
+            "interval_95": rate_interval(negatives.false_accepts, result.hours),
+            "first": [
+                {
+                    "file": str(moment.path),
+                    "time": moment.time,
+                    "score": score_from_q8(moment.score_q8),
+                    "follows": moment.follows and str(moment.follows),
+                }
+                for moment in negatives.first_false_accepts
+            ],
+        },
+        "per_second": result.work_per_second._asdict(),
+        "requested": {
+            "per_hour": per_hour,
+            "threshold": _short_score(wanted_q8),
+            "false_accepts": int((negatives.peaks_q8 >= wanted_q8).sum()),
+            "supported": result.hours >= hours_needed,
+            "hours_needed": hours_needed,
+            "conditions": {name: _recall(each.hits_at(wanted_q8), each) for name, each in conditions.items()},
+        },
+        "skipped": [{"file": str(path), "message": message} for path, message in result.skipped.items()],
+        "warnings": result.warnings,
+    }
+
+
+def _recall(hits: int, condition: Condition) -> dict[str, float]:
+    return {"recall": hits / len(condition.peaks_q8), "hits": hits, "takes": len(condition.peaks_q8)}
+
+
+def _median_ms(delays: Array) -> int | None:
+    return round(1000 * float(np.nanmedian(delays))) if np.isfinite(delays).any() else None
+
+
+def _short_score(score_q8: int) -> float:
+    """The fewest decimals that `--threshold` turns back into the same integer."""
+    score = min(max(score_from_q8(score_q8), math.ulp(0)), math.nextafter(1, 0))
+    shortened = (round(score, digits) for digits in range(1, 17))
+    return next((short for short in shortened if 0 < short < 1 and score_to_q8(short) == score_q8), score)
+
+
+def figure(value: float) -> str:
+    """Three significant digits or a whole number, with no exponent."""
+    return f"{value:,.0f}" if value >= 100 else np.format_float_positional(value, 3, fractional=False, trim="-")
+
+
+def duration(hours: float) -> str:
+    amount, unit = (
+        (hours, "hours") if hours >= 1 else (60 * hours, "minutes") if hours >= 1 / 60 else (3600 * hours, "seconds")
+    )
+    return f"{figure(amount)} {unit}"
+
+
+def setting(summary: Summary) -> str:
+    noise = f"noise from {summary['noise_files']} file(s)" if summary["noise_files"] else "pink noise"
+    rooms = f", in {summary['rooms']} room response(s)" if summary["rooms"] else ""
+    return f"threshold {summary['threshold']}, with {noise}{rooms}"
+
+
+def table(summary: Summary) -> list[list[str]]:
+    """The heading, then a row for each condition."""
+    requested = summary["requested"]
+    rows = [["SNR", "Recall", "Delay", "Repeats", "Strays", f"Recall at {requested['threshold']}"]]
+    for name, row in summary["conditions"].items():
+        delay = "-" if row["median_delay_ms"] is None else f"{row['median_delay_ms']} ms"
+        there = requested["conditions"][name]
+        rows.append([name, _share(row), delay, str(row["repeats"]), str(row["strays"]), _share(there)])
+    return rows
+
+
+def _share(row: dict[str, float]) -> str:
+    return f"{row['recall']:.1%} ({row['hits']}/{row['takes']})"
+
+
+def advice(summary: Summary) -> Iterator[str]:
+    requested, hours = summary["requested"], summary["false_accepts"]["hours"]
+    yield (
+        f"For {requested['per_hour']:g} false accepts an hour, use the threshold {requested['threshold']}, "
+        f"which lets {requested['false_accepts']} through in this audio."
+    )
+    if not requested["supported"]:
+        yield (
+            f"It is only an extrapolation. At {duration(hours)}, the negatives are too short to support that rate, "
+            f"which needs {duration(requested['hours_needed'])}."
+        )
+
+
+def lines(summary: Summary) -> Iterator[str]:
+    """For the terminal."""
+    accepts, rows = summary["false_accepts"], table(summary)
+    yield f"{summary['word']}: {setting(summary)}"
+    yield ""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield from ("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    yield ""
+    low, high = map(figure, accepts["interval_95"])
+    yield (
+        f"False accepts: {figure(accepts['per_hour'])} an hour "
+        f"({accepts['count']} in {duration(accepts['hours'])}; 95% interval {low} to {high})"
+    )
+    if summary["median_delay_ms"] is not None:
+        yield f"Median delay: {summary['median_delay_ms']} ms after the word's end"
+    work = {name: figure(count) for name, count in summary["per_second"].items()}
+    yield f"Spikes a second: {work['input_spikes']} input, {work['hidden_spikes']} hidden"
+    yield f"Operations a second: {work['synaptic_operations']} synaptic, {work['neuron_operations']} neuron"
+    yield from advice(summary)
