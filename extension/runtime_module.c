@@ -120,10 +120,11 @@ static const int16_t *clamped(const int16_t *restrict levels, int32_t bands, int
 }
 
 static size_t process_samples(Stream *self, const int16_t *samples, size_t count, void *out) {
+    const size_t microphones = (size_t)self->model.front_end.microphones;
     size_t steps = 0;
     for (size_t used = 0; used < count;) {
         sw_result result;
-        used += sw_process(self->state, samples + used, count - used, &result);
+        used += sw_process(self->state, samples + used * microphones, count - used, &result);
         steps = record(out, steps, result, sw_clock(self->state));
     }
     return steps;
@@ -133,8 +134,8 @@ static size_t process_levels(Stream *self, const int16_t *levels, size_t frames,
     const sw_front_end *front_end = &self->model.front_end;
     int16_t row[SW_MAX_BANDS];
     size_t steps = 0;
-    for (size_t frame = 0; frame < frames; frame++, levels += front_end->bands) {
-        sw_result result = sw_push_levels(self->state, clamped(levels, front_end->bands, row));
+    for (size_t frame = 0; frame < frames; frame++, levels += sw_frame_size(front_end)) {
+        sw_result result = sw_push_levels(self->state, clamped(levels, sw_frame_size(front_end), row));
         self->state->clock += (uint64_t)(self->state->clock ? front_end->hop : front_end->window);
         steps = record(out, steps, result, self->state->clock);
     }
@@ -142,18 +143,19 @@ static size_t process_levels(Stream *self, const int16_t *levels, size_t frames,
 }
 
 static size_t process_logits(Stream *self, const int16_t *logits, size_t count, void *out) {
-    for (size_t step = 0; step < count; step++, logits += self->model.readout.words) {
+    for (size_t step = 0; step < count; step++, logits += self->model.network.readout.words) {
         record(out, step, sw_trigger_step(self->state, logits), 0);
     }
     return count;
 }
 
 static size_t measure_levels(Stream *self, const int16_t *samples, size_t count, void *out) {
-    const size_t row_size = 2 * (size_t)self->model.front_end.bands;
+    const sw_front_end *front_end = &self->model.front_end;
+    const size_t row_size = 2 * (size_t)sw_frame_size(front_end), microphones = (size_t)front_end->microphones;
     size_t frames = 0;
     for (size_t used = 0; used < count;) {
         int ready;
-        used += sw_spectrum_push(&self->model.front_end, &self->spectrum, samples + used, count - used, &ready,
+        used += sw_spectrum_push(front_end, &self->spectrum, samples + used * microphones, count - used, &ready,
                                  SW_HAS_VECTORS());
         if (ready) memcpy((char *)out + row_size * frames++, self->spectrum.levels_q8, row_size);
     }
@@ -161,24 +163,27 @@ static size_t measure_levels(Stream *self, const int16_t *samples, size_t count,
 }
 
 static PyObject *stream_process(Stream *self, PyObject *samples) {
-    return run(self, samples, process_samples, 1, self->model.front_end.hop * self->model.encoder.pool, sizeof(Step));
+    const int32_t stride = self->model.front_end.hop * self->model.encoder.pool;
+    return run(self, samples, process_samples, self->model.front_end.microphones, stride, sizeof(Step));
 }
 
 static PyObject *stream_process_levels(Stream *self, PyObject *levels) {
-    return run(self, levels, process_levels, self->model.front_end.bands, self->model.encoder.pool, sizeof(Step));
+    return run(self, levels, process_levels, self->model.encoder.inputs, self->model.encoder.pool, sizeof(Step));
 }
 
 static PyObject *stream_process_logits(Stream *self, PyObject *logits) {
-    return run(self, logits, process_logits, self->model.readout.words, 1, sizeof(Step));
+    return run(self, logits, process_logits, self->model.network.readout.words, 1, sizeof(Step));
 }
 
 static PyObject *front_end_levels(Stream *self, PyObject *samples) {
-    return run(self, samples, measure_levels, 1, self->model.front_end.hop, 2 * (size_t)self->model.front_end.bands);
+    const sw_front_end *front_end = &self->model.front_end;
+    const size_t row_size = 2 * (size_t)sw_frame_size(front_end);
+    return run(self, samples, measure_levels, front_end->microphones, front_end->hop, row_size);
 }
 
 static PyObject *front_end_normalise(Stream *self, PyObject *args) {
     const sw_front_end *front_end = &self->model.front_end;
-    const size_t row_size = 2 * (size_t)front_end->bands;
+    const size_t row_size = 2 * (size_t)sw_frame_size(front_end);
     Py_buffer clips;
     Py_ssize_t frames;
     if (!PyArg_ParseTuple(args, "w*n", &clips, &frames)) return NULL;
@@ -192,8 +197,8 @@ static PyObject *front_end_normalise(Stream *self, PyObject *args) {
     sw_floor_state state = {0, previous, noise, NULL};
     for (size_t frame = 0; frame < rows; frame++) {
         state.started = frame % (size_t)frames != 0;
-        state.features_q8 = (int16_t *)clips.buf + frame * (size_t)front_end->bands;
-        sw_floor_step(front_end, &state, clamped(state.features_q8, front_end->bands, row), SW_HAS_VECTORS());
+        state.features_q8 = (int16_t *)clips.buf + frame * (size_t)sw_frame_size(front_end);
+        sw_floor_step(front_end, &state, clamped(state.features_q8, sw_frame_size(front_end), row), SW_HAS_VECTORS());
     }
     Py_END_ALLOW_THREADS
     PyBuffer_Release(&clips);
@@ -223,6 +228,27 @@ static PyObject *stream_state_size(Stream *self, PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromSize_t(self->memory_size);
 }
 
+static PyObject *stream_work(Stream *self, PyObject *Py_UNUSED(nothing)) {
+    if (in_use(self)) return NULL;
+    const sw_work work = sw_work_done(self->state);
+    return Py_BuildValue("KKKK", (unsigned long long)work.input_spikes, (unsigned long long)work.hidden_spikes,
+                         (unsigned long long)work.synaptic_operations, (unsigned long long)work.neuron_operations);
+}
+
+static PyObject *stream_spikes(Stream *self, PyObject *Py_UNUSED(nothing)) {
+    const sw_network *network = &self->model.network;
+    PyObject *stages = in_use(self) ? NULL : PyList_New(1 + network->layer_count);
+    for (int32_t i = 0; stages && i <= network->layer_count; i++) {
+        const int16_t *spikes = i ? self->state->network.layers[i - 1].spikes : self->state->encoder.spikes;
+        const int32_t width = i ? network->layers[i - 1].width : self->model.encoder.outputs;
+        PyObject *bytes = PyBytes_FromStringAndSize((const char *)spikes, 2 * width);
+        /* A network that sleeps behind its listener still holds its last spikes. */
+        if (bytes && i && self->state->listener.missed) memset(PyBytes_AsString(bytes), 0, 2 * (size_t)width);
+        if (!bytes || PyList_SetItem(stages, i, bytes) < 0) Py_CLEAR(stages);
+    }
+    return stages;
+}
+
 static PyMethodDef stream_methods[] = {
     {"process", (PyCFunction)stream_process, METH_O, NULL},
     {"process_levels", (PyCFunction)stream_process_levels, METH_O, NULL},
@@ -230,6 +256,8 @@ static PyMethodDef stream_methods[] = {
     {"reset", (PyCFunction)stream_reset, METH_NOARGS, NULL},
     {"set_threshold", (PyCFunction)stream_set_threshold, METH_VARARGS, NULL},
     {"use_vectors", (PyCFunction)stream_use_vectors, METH_VARARGS, NULL},
+    {"work", (PyCFunction)stream_work, METH_NOARGS, NULL},
+    {"spikes", (PyCFunction)stream_spikes, METH_NOARGS, NULL},
     {"state_size", (PyCFunction)stream_state_size, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -2,9 +2,9 @@
 #include "stages.h"
 
 void sw_floor_place(const sw_front_end *front_end, sw_floor_state *state, sw_arena *arena) {
-    state->previous_q8 = sw_take(arena, front_end->bands, 2);
-    state->floor_q8 = sw_take(arena, front_end->bands, 2);
-    state->features_q8 = sw_take(arena, front_end->bands, 2);
+    state->previous_q8 = sw_take(arena, sw_frame_size(front_end), 2);
+    state->floor_q8 = sw_take(arena, sw_frame_size(front_end), 2);
+    state->features_q8 = sw_take(arena, sw_frame_size(front_end), 2);
 }
 
 /* The level of the sum of two powers, to within 0.4 dB. */
@@ -16,7 +16,7 @@ SW_INLINE int32_t add_levels(int32_t a_q8, int32_t b_q8) {
 
 SW_INLINE void follow(sw_front_end front_end, const int16_t *restrict levels_q8, int16_t *restrict previous_q8,
                       int16_t *restrict floor_q8, int16_t *restrict features_q8) {
-    for (int32_t band = 0; band < front_end.bands; band++) {
+    for (int32_t band = 0; band < sw_frame_size(&front_end); band++) {
         int32_t now = levels_q8[band], earlier = previous_q8[band], noise = floor_q8[band];
         int32_t level = add_levels(now, now + front_end.smooth * (earlier - now)) - 256;
         noise = sw_max(sw_clamp(level, noise - front_end.fall_q8, noise + front_end.rise_q8), front_end.minimum_q8);
@@ -29,7 +29,7 @@ SW_INLINE void follow(sw_front_end front_end, const int16_t *restrict levels_q8,
 
 SW_INLINE void normalise(const sw_front_end *front_end, sw_floor_state *state, const int16_t *levels_q8, int vectors) {
     (void)vectors;
-    for (int32_t band = 0; !state->started && band < front_end->bands; band++) {
+    for (int32_t band = 0; !state->started && band < sw_frame_size(front_end); band++) {
         state->previous_q8[band] = state->floor_q8[band] = levels_q8[band];
     }
     state->started = 1;

@@ -61,10 +61,10 @@ SW_VECTOR_TARGET static void filter_by_blocks(const sw_layer *layer, const sw_la
 #endif
 
 SW_INLINE void add_feedback(const sw_layer *layer, const int16_t *spikes, int32_t *restrict current_q10,
-                            int32_t *restrict sums, int vectors) {
+                            int32_t *restrict sums, sw_context *context) {
     const int32_t width = layer->width;
     for (int32_t n = 0; n < width; n++) sums[n] = 0;
-    sw_accumulate(sums, width, layer->recurrent, spikes, width, vectors);
+    sw_accumulate(sums, width, layer->recurrent, spikes, width, context);
     for (int32_t n = 0; n < width; n++) current_q10[n] += (int32_t)sw_scale(sums[n], layer->recurrent_gain_q24[n], 24);
 }
 
@@ -78,37 +78,44 @@ SW_INLINE void adapt(const sw_layer *layer, const int16_t *restrict spikes, int1
     }
 }
 
-SW_INLINE void fire(const sw_layer *layer, const int32_t *restrict current_q10, int16_t *restrict membrane_q10,
-                    int16_t *restrict spikes) {
+/* Returns how many neurons fired. */
+SW_INLINE uint32_t fire(const sw_layer *layer, const int32_t *restrict current_q10, int16_t *restrict membrane_q10,
+                        int16_t *restrict spikes) {
+    uint32_t fired = 0;
     const int32_t width = layer->width, levels = layer->levels, reset_to_zero = layer->reset_to_zero;
     for (int32_t n = 0; n < width; n++) {
         int32_t potential = sw_saturate(sw_round(membrane_q10[n] * layer->leak_q15[n], 15) + current_q10[n]);
         int32_t count = sw_clamp(potential >> 10, 0, levels);
         spikes[n] = (int16_t)count;
         membrane_q10[n] = (int16_t)((count > 0) & reset_to_zero ? 0 : potential - 1024 * count);
+        fired += count > 0;
     }
+    return fired;
 }
 
-SW_INLINE void update(const sw_layer *layer, sw_layer_state *state, int32_t *scratch, int vectors) {
+SW_INLINE void update(const sw_layer *layer, sw_layer_state *state, sw_context *context, int vectors) {
+    const int32_t operations = layer->filter_taps + 2 + !!layer->recurrent + 2 * !!layer->adapt_step_q10;
+    int32_t *scratch = context->scratch;
+    context->work.neuron_operations += (uint32_t)(operations * layer->width);
     advance(layer, state);
     SW_CHOOSE(vectors, filter_by_blocks, filter)(layer, state, 0, scratch);
-    if (layer->recurrent) add_feedback(layer, state->spikes, scratch, scratch + layer->width, vectors);
+    if (layer->recurrent) add_feedback(layer, state->spikes, scratch, scratch + layer->width, context);
     if (layer->adapt_step_q10) adapt(layer, state->spikes, state->adaptation_q10, scratch);
-    fire(layer, scratch, state->membrane_q10, state->spikes);
+    context->work.hidden_spikes += fire(layer, scratch, state->membrane_q10, state->spikes);
 }
 
-SW_BOTH_PATHS(sw_layer_update, update, (const sw_layer *layer, sw_layer_state *state, int32_t *scratch, int vectors),
-              (layer, state, scratch, vectors))
+SW_BOTH_PATHS(sw_layer_update, update, (const sw_layer *layer, sw_layer_state *state, sw_context *context, int vectors),
+              (layer, state, context, vectors))
 
-int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, int32_t *scratch, int vectors) {
+int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, sw_context *context) {
     int32_t *sums = state->pending;
     for (int32_t tap = layer->stride - 1 - state->phase; tap < layer->taps; tap += layer->stride) {
         const int8_t *weights = layer->weights + tap * layer->inputs * layer->width;
-        sw_accumulate(sums, layer->width, weights, spikes, layer->inputs, vectors);
+        sw_accumulate(sums, layer->width, weights, spikes, layer->inputs, context);
         sums += layer->width;
     }
     if (++state->phase < layer->stride) return 0;
     state->phase = 0;
-    sw_layer_update(layer, state, scratch, vectors);
+    sw_layer_update(layer, state, context, context->vectors);
     return 1;
 }

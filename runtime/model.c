@@ -57,6 +57,7 @@ static void read_front_end(reader *in, sw_front_end *front_end) {
     front_end->window = field(in, 16, SW_FFT_SIZE);
     front_end->hop = field(in, 16, front_end->window);
     front_end->bands = field(in, 1, SW_MAX_BANDS);
+    front_end->microphones = field(in, 1, sw_min(SW_MAX_MICROPHONES, SW_MAX_BANDS / front_end->bands));
     front_end->smooth = field(in, 0, 1);
     front_end->rise_q8 = field(in, 0, 4096);
     front_end->fall_q8 = field(in, 0, 4096);
@@ -74,13 +75,18 @@ static void read_front_end(reader *in, sw_front_end *front_end) {
     front_end->weights = array(in, weight_count, 1);
 }
 
-static void read_encoder(reader *in, sw_encoder *encoder, int32_t bands) {
-    encoder->bands = bands;
+static void read_encoder(reader *in, sw_encoder *encoder, int32_t inputs) {
+    int32_t cepstra;
+    encoder->inputs = inputs;
+    encoder->residual = field(in, 0, 1);
     encoder->coarse_q8 = field(in, 1, 4096);
     encoder->fine_q8 = field(in, 1, encoder->coarse_q8);
     encoder->contrast_q8 = field(in, 0, 4096);
     encoder->pool = field(in, 1, 16);
-    encoder->outputs = bands * (encoder->contrast_q8 ? 5 : 4);
+    cepstra = field(in, 0, inputs);
+    encoder->cepstra_q9 = cepstra ? array(in, inputs * cepstra, 1) : NULL;
+    encoder->channels = cepstra ? cepstra : inputs;
+    encoder->outputs = encoder->channels * ((encoder->residual ? 4 : 1) + (encoder->contrast_q8 > 0));
 }
 
 static void read_layer(reader *in, sw_layer *layer, int32_t inputs) {
@@ -121,6 +127,47 @@ static void read_readout(reader *in, sw_readout *readout, int32_t inputs) {
     read_dense(in, &readout->second, readout->hidden, readout->hidden ? readout->words : 0);
 }
 
+static void read_network(reader *in, sw_network *network, int32_t inputs, int32_t fewest_layers) {
+    network->layer_count = field(in, fewest_layers, SW_MAX_LAYERS);
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        read_layer(in, &network->layers[i], inputs);
+        inputs = network->layers[i].width;
+    }
+    if (network->layer_count) read_readout(in, &network->readout, inputs);
+}
+
+static int has_strides(const sw_network *network) {
+    int found = 0;
+    for (int32_t i = 0; i < network->layer_count; i++) found |= network->layers[i].stride > 1;
+    return found;
+}
+
+static void read_listener(reader *in, sw_model *model) {
+    sw_listener *listener = &model->listener;
+    read_network(in, &listener->network, model->encoder.outputs, 0);
+    if (!listener->network.layer_count) return;
+    listener->wake_q8 = field(in, INT16_MIN, INT16_MAX);
+    listener->past = field(in, 1, 255);
+    listener->awake = field(in, 1, SW_MAX_STEPS);
+    if (has_strides(&listener->network) || has_strides(&model->network)) in->valid = 0;
+}
+
+static void read_silence(reader *in, sw_silence *silence) {
+    silence->quiet_spikes = field(in, 0, INT16_MAX);
+    silence->mute_after = field(in, 0, SW_MAX_STEPS);
+    silence->reset_every = field(in, 0, SW_MAX_STEPS);
+    silence->reset_after = field(in, 0, SW_MAX_STEPS);
+    silence->keep_q15 = field(in, 0, INT16_MAX);
+}
+
+static void read_trigger(reader *in, sw_trigger *trigger) {
+    trigger->threshold_q8 = field(in, INT16_MIN, INT16_MAX);
+    trigger->hold = field(in, 1, 100);
+    trigger->refractory = field(in, 0, SW_MAX_STEPS);
+    trigger->keep_q8 = field(in, 0, 4096);
+    trigger->take_q8 = field(in, 0, 4096);
+}
+
 static sw_status check_header(const uint8_t *bytes, size_t size) {
     if (size < 4 || bytes[0] != 'S' || bytes[1] != 'P' || bytes[2] != 'K' || bytes[3] != 'W') return SW_NOT_A_MODEL;
     if (size < HEADER_SIZE) return SW_DAMAGED;
@@ -132,22 +179,15 @@ static sw_status check_header(const uint8_t *bytes, size_t size) {
 
 sw_status sw_model_load(sw_model *model, const void *bytes, size_t size) {
     reader in = {bytes, size, 1};
-    int32_t inputs;
     sw_status status = check_header(bytes, size);
     if (status != SW_OK) return status;
     array(&in, HEADER_SIZE, 1);
     read_front_end(&in, &model->front_end);
-    read_encoder(&in, &model->encoder, model->front_end.bands);
-    inputs = model->encoder.outputs;
-    model->layer_count = field(&in, 1, SW_MAX_LAYERS);
-    for (int32_t i = 0; i < model->layer_count; i++) {
-        read_layer(&in, &model->layers[i], inputs);
-        inputs = model->layers[i].width;
-    }
-    read_readout(&in, &model->readout, inputs);
-    model->trigger.threshold_q8 = field(&in, INT16_MIN, INT16_MAX);
-    model->trigger.hold = field(&in, 1, 100);
-    model->trigger.refractory = field(&in, 0, 10000);
+    read_encoder(&in, &model->encoder, sw_frame_size(&model->front_end));
+    read_network(&in, &model->network, model->encoder.outputs, 1);
+    read_listener(&in, model);
+    read_silence(&in, &model->silence);
+    read_trigger(&in, &model->trigger);
     model->card_size = field(&in, 0, 1 << 20);
     model->card = array(&in, model->card_size, 1);
     return in.valid && in.left == 0 ? SW_OK : SW_INVALID;

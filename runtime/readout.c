@@ -25,19 +25,26 @@ static void slide(int32_t inputs, const int16_t *restrict spikes, uint8_t *restr
     }
 }
 
-void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, int32_t *scratch,
-                     int vectors) {
+void sw_readout_clear(const sw_readout *readout, sw_readout_state *state) {
+    const int32_t held = readout->window * readout->first.inputs, outputs = readout->first.outputs;
+    uint8_t *window = state->window;
+    for (int32_t i = 0; i < held; i++) window[i] = 0;
+    for (int32_t n = 0; n < outputs; n++) state->sums[n] = 0;
+}
+
+void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, sw_context *context) {
+    int32_t *scratch = context->scratch;
     const sw_dense *first = &readout->first, *second = &readout->second;
     /* The sums are exact, so adding what enters the window and taking off what leaves never drifts. */
     slide(first->inputs, spikes, state->window + state->oldest * first->inputs, state->change);
     if (++state->oldest == readout->window) state->oldest = 0;
-    sw_accumulate(state->sums, first->outputs, first->weights, state->change, first->inputs, vectors);
+    sw_accumulate(state->sums, first->outputs, first->weights, state->change, first->inputs, context);
     if (!readout->hidden) {
         rescale(first, state->sums, state->logits_q8, INT16_MIN, INT16_MAX);
         return;
     }
     rescale(first, state->sums, state->hidden_q8, 0, MAX_HIDDEN_Q8);
     for (int32_t n = 0; n < readout->words; n++) scratch[n] = 0;
-    sw_accumulate(scratch, readout->words, second->weights, state->hidden_q8, readout->hidden, vectors);
+    sw_accumulate(scratch, readout->words, second->weights, state->hidden_q8, readout->hidden, context);
     rescale(second, scratch, state->logits_q8, INT16_MIN, INT16_MAX);
 }

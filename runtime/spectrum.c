@@ -5,20 +5,19 @@
 #define LEAD_IN SW_HALF_BLOCK /* spare powers before bin 0, for weigh_bands_by_blocks */
 
 void sw_spectrum_place(const sw_front_end *front_end, sw_spectrum_state *state, sw_arena *arena) {
-    state->slopes = sw_take(arena, front_end->window, 2);
+    state->slopes = sw_take(arena, front_end->microphones * front_end->window, 2);
     state->frame = sw_take(arena, SW_FFT_SIZE + 2, 2);
     state->spare = sw_take(arena, SW_FFT_SIZE, 2);
     state->power = sw_take(arena, LEAD_IN + SW_BINS + 1, 4);
-    state->levels_q8 = sw_take(arena, front_end->bands, 2);
+    state->levels_q8 = sw_take(arena, sw_frame_size(front_end), 2);
 }
 
 /* Differences remove DC and flatten speech, which leaves more of the FFT's 16 bits to the weak bands. */
-SW_INLINE void append_slopes(sw_spectrum_state *state, const int16_t *restrict samples, int32_t count) {
-    int16_t *restrict slopes = state->slopes + state->filled;
-    slopes[0] = sw_saturate(samples[0] - state->previous_sample);
-    for (int32_t n = 1; n < count; n++) slopes[n] = sw_saturate(samples[n] - samples[n - 1]);
-    state->previous_sample = samples[count - 1];
-    state->filled += count;
+SW_INLINE void append_slopes(int16_t *restrict slopes, int16_t *restrict previous, const int16_t *restrict samples,
+                             int32_t count, int32_t stride) {
+    slopes[0] = sw_saturate(samples[0] - *previous);
+    for (int32_t n = 1; n < count; n++) slopes[n] = sw_saturate(samples[n * stride] - samples[(n - 1) * stride]);
+    *previous = samples[(count - 1) * stride];
 }
 
 static uint64_t energy(const int16_t *slopes, int32_t count) {
@@ -100,21 +99,31 @@ SW_VECTOR_TARGET static void weigh_bands_by_blocks(const sw_front_end *front_end
 }
 #endif
 
-SW_INLINE void analyse(const sw_front_end *front_end, sw_spectrum_state *state, const int16_t *samples,
-                       int32_t count, int vectors) {
+/* One microphone's full window to its levels. The window then moves on by a hop. */
+SW_INLINE void measure(const sw_front_end *front_end, sw_spectrum_state *state, int16_t *slopes, int16_t *levels_q8,
+                       int vectors) {
     const int32_t hop = front_end->hop, kept = front_end->window - hop;
-    int16_t *slopes = state->slopes;
     int32_t *powers = state->power + LEAD_IN;
-    int shift;
-    append_slopes(state, samples, count);
-    if (state->filled < front_end->window) return;
-    shift = shift_for(SW_CHOOSE(vectors, energy_by_blocks, energy)(slopes, front_end->window));
+    const int shift = shift_for(SW_CHOOSE(vectors, energy_by_blocks, energy)(slopes, front_end->window));
     taper(front_end, slopes, shift, state->frame);
     sw_power_spectrum(state->frame, state->spare, powers, vectors);
-    SW_CHOOSE(vectors, weigh_bands_by_blocks, weigh_bands)(front_end, powers, state->levels_q8);
-    finish_levels(front_end, shift, state->levels_q8);
+    SW_CHOOSE(vectors, weigh_bands_by_blocks, weigh_bands)(front_end, powers, levels_q8);
+    finish_levels(front_end, shift, levels_q8);
     for (int32_t n = 0; n < kept; n++) slopes[n] = slopes[n + hop];
-    state->filled = kept;
+}
+
+SW_INLINE void analyse(const sw_front_end *front_end, sw_spectrum_state *state, const int16_t *samples,
+                       int32_t count, int vectors) {
+    const int full = state->filled + count == front_end->window;
+    for (int32_t microphone = 0; microphone < front_end->microphones; microphone++) {
+        int16_t *slopes = state->slopes + microphone * front_end->window;
+        int16_t *previous = &state->previous_sample[microphone];
+        /* A constant stride lets the compiler vectorise. */
+        if (front_end->microphones == 1) append_slopes(slopes + state->filled, previous, samples, count, 1);
+        else append_slopes(slopes + state->filled, previous, samples + microphone, count, SW_MAX_MICROPHONES);
+        if (full) measure(front_end, state, slopes, state->levels_q8 + microphone * front_end->bands, vectors);
+    }
+    state->filled += count - (full ? front_end->hop : 0);
 }
 
 SW_BOTH_PATHS(sw_spectrum_analyse, analyse,

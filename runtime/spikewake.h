@@ -1,4 +1,4 @@
-/* The spikewake runtime: 16 kHz mono samples in, wake words out.
+/* The spikewake runtime: 16 kHz samples in, wake words out.
  *
  * C99, integers only, no heap. The caller owns all memory:
  *
@@ -27,6 +27,7 @@ extern "C" {
 #define SW_SAMPLE_RATE 16000
 #define SW_FORMAT_VERSION 1
 #define SW_MAX_LAYERS 8
+#define SW_NO_SCORE INT16_MIN /* the score while the network is muted or asleep */
 
 typedef enum {
     SW_OK,
@@ -40,15 +41,16 @@ typedef enum {
 /* The structs from here to sw_model point into the model's bytes. Treat them as read-only. */
 
 typedef struct {
-    int32_t window, hop, bands;
+    int32_t window, hop, bands, microphones;
     int32_t smooth, rise_q8, fall_q8, minimum_q8, margin_q8, relative_q8;
     const int16_t *taper_q15, *first_bin, *bin_count, *offset_q8;
     const uint8_t *weights;
 } sw_front_end;
 
 typedef struct {
-    int32_t bands, outputs;
-    int32_t coarse_q8, fine_q8, contrast_q8, pool;
+    int32_t inputs, channels, outputs; /* the channels are the inputs, or their cepstra */
+    int32_t residual, coarse_q8, fine_q8, contrast_q8, pool;
+    const int8_t *cepstra_q9; /* NULL to encode the bands themselves */
 } sw_encoder;
 
 typedef struct {
@@ -75,15 +77,30 @@ typedef struct {
 } sw_readout;
 
 typedef struct {
-    int32_t threshold_q8, hold, refractory;
+    int32_t layer_count;
+    sw_layer layers[SW_MAX_LAYERS];
+    sw_readout readout;
+} sw_network;
+
+typedef struct {
+    sw_network network; /* without layers in a model of one stage */
+    int32_t wake_q8, past, awake;
+} sw_listener;
+
+typedef struct {
+    int32_t quiet_spikes, mute_after, reset_every, reset_after, keep_q15;
+} sw_silence;
+
+typedef struct {
+    int32_t threshold_q8, hold, refractory, keep_q8, take_q8;
 } sw_trigger;
 
 typedef struct {
     sw_front_end front_end;
     sw_encoder encoder;
-    int32_t layer_count;
-    sw_layer layers[SW_MAX_LAYERS];
-    sw_readout readout;
+    sw_network network;
+    sw_listener listener;
+    sw_silence silence;
     sw_trigger trigger;
     const uint8_t *card; /* UTF-8 JSON, not terminated: words, recipe, figures, credits */
     int32_t card_size;
@@ -97,6 +114,13 @@ typedef struct {
     int32_t word;     /* index of the likeliest word */
     int32_t score_q8; /* its log-odds: the probability is 1 / (1 + exp(-score_q8 / 256)) */
 } sw_result;
+
+typedef struct {
+    uint64_t input_spikes;
+    uint64_t hidden_spikes;       /* a spike of any height counts once */
+    uint64_t synaptic_operations; /* multiply-adds that happened because something fired */
+    uint64_t neuron_operations;   /* multiply-adds that happen in every step: filter taps, gains and leaks */
+} sw_work;
 
 /* Checks every byte and fills `model`. `bytes` must be 4-byte aligned and outlive it. */
 sw_status sw_model_load(sw_model *model, const void *bytes, size_t size);
@@ -115,11 +139,15 @@ void sw_set_threshold(sw_state *state, int32_t threshold_q8);
 /* Allows (the default) or forbids the vector path, and returns whether it is now in use. */
 int sw_use_vectors(sw_state *state, int allowed);
 
-/* Consumes samples up to the end of the next network step, or all of them. Returns how many. */
+/* Consumes samples up to the end of the next network step, or all of them. Returns how many.
+ * If the model has two microphones, `samples` holds `count` pairs, and a pair counts as one. */
 size_t sw_process(sw_state *state, const int16_t *samples, size_t count, sw_result *result);
 
 /* Samples consumed since sw_init or sw_reset. */
 uint64_t sw_clock(const sw_state *state);
+
+/* What the stages after the encoder have done since then. */
+sw_work sw_work_done(const sw_state *state);
 
 #ifdef __cplusplus
 }

@@ -7,7 +7,9 @@
 
 #define SW_FFT_SIZE 512
 #define SW_BINS 256
-#define SW_MAX_BANDS 128
+#define SW_MAX_BANDS 128 /* of all microphones together */
+#define SW_MAX_MICROPHONES 2
+#define SW_MAX_STEPS 10000
 #define SW_MAX_LEVEL_Q8 16383
 
 /* Hands out consecutive pieces of the caller's memory. With no base, it only measures. */
@@ -22,11 +24,21 @@ SW_INLINE void *sw_take(sw_arena *arena, int32_t count, size_t item_size) {
     return piece;
 }
 
+/* A frame holds each microphone's bands in turn. */
+SW_INLINE int32_t sw_frame_size(const sw_front_end *front_end) { return front_end->microphones * front_end->bands; }
+
+/* What the stages after the floor share. */
+typedef struct {
+    int vectors;
+    int32_t *scratch;
+    sw_work work;
+} sw_context;
+
 /* Each stage's state starts as zeros, which its `place` function then points at zeroed memory. */
 
 typedef struct {
     int32_t filled;
-    int16_t previous_sample;
+    int16_t previous_sample[SW_MAX_MICROPHONES];
     int16_t *slopes, *frame, *spare, *levels_q8;
     int32_t *power;
 } sw_spectrum_state;
@@ -38,8 +50,8 @@ typedef struct {
 
 typedef struct {
     int started;
-    int32_t pooled;
-    int16_t *coarse_q8, *fine_q8, *padded_q8, *spikes;
+    int32_t pooled, spike_count;
+    int16_t *cepstra_q8, *coarse_q8, *fine_q8, *padded_q8, *spikes;
 } sw_encoder_state;
 
 typedef struct {
@@ -56,20 +68,39 @@ typedef struct {
 } sw_readout_state;
 
 typedef struct {
-    int32_t word, run, cooldown;
+    sw_layer_state *layers;
+    sw_readout_state readout;
+    uint8_t *memory; /* all that those two point to */
+    size_t size;
+} sw_network_state;
+
+typedef struct {
+    sw_network_state network;
+    int32_t next, missed, awake;
+    uint8_t *past;
+    int16_t *replayed;
+} sw_listener_state;
+
+typedef struct {
+    int32_t quiet, since_reset;
+} sw_silence_state;
+
+typedef struct {
+    int started;
+    int32_t yes_q8, no_q8, word, run, cooldown;
 } sw_trigger_state;
 
 struct sw_state {
     const sw_model *model;
-    int vectors;
     int32_t threshold_q8;
     uint64_t clock;
-    int32_t *scratch;
+    sw_context context;
     sw_spectrum_state spectrum;
     sw_floor_state floor;
     sw_encoder_state encoder;
-    sw_layer_state *layers;
-    sw_readout_state readout;
+    sw_network_state network;
+    sw_listener_state listener;
+    sw_silence_state silence;
     sw_trigger_state trigger;
 };
 
@@ -91,20 +122,31 @@ void sw_floor_step(const sw_front_end *front_end, sw_floor_state *state, const i
 
 /* encoder.c, layer.c: a step returns whether the state has new spikes. */
 void sw_encoder_place(const sw_encoder *encoder, sw_encoder_state *state, sw_arena *arena);
-int sw_encoder_step(const sw_encoder *encoder, sw_encoder_state *state, const int16_t *features_q8, int vectors);
+int sw_encoder_step(const sw_encoder *encoder, sw_encoder_state *state, const int16_t *features_q8,
+                    sw_context *context);
 void sw_layer_place(const sw_layer *layer, sw_layer_state *state, sw_arena *arena);
-int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, int32_t *scratch, int vectors);
+int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, sw_context *context);
 
 /* synapses.c: sums[n] += spikes[i] * weights[i][n], reading only the rows whose input is not 0. */
 void sw_accumulate(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
-                   int vectors);
+                   sw_context *context);
 
 /* readout.c */
 void sw_readout_place(const sw_readout *readout, sw_readout_state *state, sw_arena *arena);
-void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, int32_t *scratch,
-                     int vectors);
+void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, sw_context *context);
+void sw_readout_clear(const sw_readout *readout, sw_readout_state *state);
 
-/* trigger.c */
+/* network.c: a step returns whether the main network, or the one given, has new logits. */
+void sw_network_place(const sw_network *network, sw_network_state *state, sw_arena *arena);
+int32_t sw_network_scratch(const sw_network *network);
+int sw_network_step(const sw_network *network, sw_network_state *state, const int16_t *spikes, sw_context *context);
+void sw_listener_place(const sw_model *model, sw_listener_state *state, sw_arena *arena);
+int sw_listener_step(sw_state *state, const int16_t *spikes);
+
+/* silence.c: returns whether the readout is muted. */
+int sw_silence_step(sw_state *state, int32_t input_spikes);
+
+/* trigger.c: `logits_q8` is NULL while the network is muted or asleep. */
 sw_result sw_trigger_step(sw_state *state, const int16_t *logits_q8);
 
 /* stream.c: everything after the spectrum, for one frame. */

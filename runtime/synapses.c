@@ -51,8 +51,8 @@ SW_PRIMITIVE void add_blocks(int blocks, int32_t *sums, int32_t width, const int
     for (int block = 0; block < blocks; block++) sw_add_sums(sums + block * SW_BLOCK, added[block]);
 }
 
-SW_VECTOR_TARGET static void add_batch_by_blocks(int32_t *sums, int32_t width, const int8_t *weights,
-                                                 const int16_t *spikes, int32_t inputs, uint8_t *fired) {
+SW_VECTOR_TARGET static int32_t add_batch_by_blocks(int32_t *sums, int32_t width, const int8_t *weights,
+                                                    const int16_t *spikes, int32_t inputs, uint8_t *fired) {
     const int32_t count = list_events_by_blocks(fired, spikes, inputs);
     int32_t n = 0;
     for (; n + 4 * SW_BLOCK <= width; n += 4 * SW_BLOCK) {
@@ -60,19 +60,23 @@ SW_VECTOR_TARGET static void add_batch_by_blocks(int32_t *sums, int32_t width, c
     }
     for (; n + SW_BLOCK <= width; n += SW_BLOCK) add_blocks(1, sums + n, width, weights + n, spikes, fired, count);
     if (n < width) add_rows(sums, n, width, weights, spikes, fired, count);
+    return count;
 }
 #endif
 
-static void add_batch(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
-                      uint8_t *fired) {
-    add_rows(sums, 0, width, weights, spikes, fired, list_events(fired, 0, spikes, 0, inputs));
+static int32_t add_batch(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
+                         uint8_t *fired) {
+    const int32_t count = list_events(fired, 0, spikes, 0, inputs);
+    add_rows(sums, 0, width, weights, spikes, fired, count);
+    return count;
 }
 
 void sw_accumulate(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
-                   int vectors) {
+                   sw_context *context) {
     uint8_t fired[BATCH];
     for (int32_t start = 0; start < inputs; start += BATCH) {
-        SW_CHOOSE(vectors, add_batch_by_blocks, add_batch)(sums, width, weights + start * width, spikes + start,
-                                                           sw_min(BATCH, inputs - start), fired);
+        const int32_t events = SW_CHOOSE(context->vectors, add_batch_by_blocks, add_batch)(
+            sums, width, weights + start * width, spikes + start, sw_min(BATCH, inputs - start), fired);
+        context->work.synaptic_operations += (uint32_t)(events * width);
     }
 }

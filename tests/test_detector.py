@@ -1,9 +1,10 @@
 import itertools
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from beeps import beep_model, beeps, on_channel, starts_of
+from beeps import BANDS, beep_model, beeps, on_channel, starts_of
 
 from spikewake import AudioError, Detector, ModelError, _runtime
 from spikewake.model import STEP
@@ -177,3 +178,13 @@ def test_an_hour_at_once_takes_little_memory():
     tracemalloc.stop()
     assert peak < 4 << 20
     assert starts_of(detector.process(SOUND)) == [3600 + start for start in STARTS]
+
+
+@pytest.mark.parametrize(("channel", "channels", "heard"), [(0, 1, True), (0, 2, False), (1, 2, True), (2, 3, True)])
+def test_two_microphones_hear_pairs_of_channels_and_a_lone_one_twice(channel, channels, heard):
+    weights = np.zeros((1, 5 * 2 * BANDS, 1), "i1")
+    weights[0, 4 * 2 * BANDS + BANDS + 1] = 32  # the second microphone's 1 kHz band
+    layer = replace(MODEL.layers[0], weights=weights)
+    model = replace(MODEL, front_end=replace(MODEL.front_end, microphones=2), layers=(layer,))
+    found = Detector(model, channels=channels).process(on_channel(SOUND, channel, channels))
+    assert starts_of(found) == (STARTS if heard else [])

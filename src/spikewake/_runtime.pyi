@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 _Int16Buffer = NDArray[np.int16] | bytes | bytearray | memoryview[Any]
 
 class Stream:
-    """One mono 16 kHz stream through a model. The `process` methods return `model.STEP` records."""
+    """One 16 kHz stream through a model. The `process` methods return `model.STEP` records.
+
+    With two microphones, samples are interleaved, and a frame of levels holds each one's bands in turn.
+    """
 
     def __init__(self, model: bytes, /) -> None:
         """Raises ValueError, with a message that continues the file's name."""
@@ -19,6 +22,10 @@ class Stream:
     def set_threshold(self, threshold_q8: int, /) -> None: ...
     def use_vectors(self, allowed: bool, /) -> bool: ...
     def state_size(self) -> int: ...
+    def work(self) -> tuple[int, int, int, int]:
+        """The fields of `sw_work`: input spikes, hidden spikes, synaptic operations and neuron operations."""
+    def spikes(self) -> list[bytes]:
+        """Right after a step: the encoder's spikes and then each layer's, as int16."""
 
 class FrontEnd:
     """The runtime's front end alone, so that training sees the features that detection will."""

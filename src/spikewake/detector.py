@@ -49,13 +49,13 @@ class Detector:
             raise ModelError("a detector needs at least one model")
         self.models = tuple(source if isinstance(source, Model) else Model.load(source) for source in sources)
         self.sample_rate, self.channels = int(sample_rate), int(channels)
-        self._listeners = [_Listener(model, threshold, self.channels) for model in self.models]
+        self._ears = [_Ear(model, threshold, self.channels) for model in self.models]
         self.reset()
 
     @property
     def score(self) -> float:
         """The latest score: the highest among the models and channels, and 0 before the first."""
-        return max(listener.score for listener in self._listeners)
+        return max(ear.score for ear in self._ears)
 
     def reset(self) -> None:
         """Forgets all audio and restarts the clock."""
@@ -63,11 +63,11 @@ class Detector:
         self._consumed = 0
         self._resampler = Resampler(self.sample_rate, self.channels)
         self._front_ends = {
-            section: [_runtime.FrontEnd(section) for _ in range(self.channels)]
-            for section in {listener.front_end for listener in self._listeners}
+            key: [(group, _runtime.FrontEnd(ear.front_end.pack())) for group in ear.groups]
+            for key, ear in {ear.spectrum_key: ear for ear in self._ears}.items()
         }
-        for listener in self._listeners:
-            listener.reset()
+        for ear in self._ears:
+            ear.reset()
 
     def process(self, samples: Samples) -> list[Detection]:
         """Takes the next chunk, of any size, and returns the detections in it.
@@ -119,21 +119,26 @@ class Detector:
 
     def _hear(self, block: Block) -> list[Detection]:
         levels = {
-            section: [front_end.levels(channel) for front_end, channel in zip(front_ends, block, strict=True)]
-            for section, front_ends in self._front_ends.items()
+            key: [front_end.levels(np.ascontiguousarray(block[group].T)) for group, front_end in front_ends]
+            for key, front_ends in self._front_ends.items()
         }
-        detections = [found for listener in self._listeners for found in listener.hear(levels[listener.front_end])]
+        detections = [found for ear in self._ears for found in ear.hear(levels[ear.spectrum_key])]
         return sorted(detections, key=lambda detection: detection.time)
 
 
-class _Listener:
-    """One model on every channel. Mixing the channels could cancel the voice or bury it, so each has a stream."""
+class _Ear:
+    """One model on every channel. Mixing the channels could cancel the voice or bury it, so each has a stream.
+
+    A model with two microphones has a stream for each pair of channels, and hears a lone channel with both.
+    """
 
     def __init__(self, model: Model, threshold: float | None, channels: int) -> None:
-        self.front_end = model.front_end.pack()
+        self.front_end, self.spectrum_key = model.front_end, model.front_end.spectrum_key
+        pairs = [[first, min(first + 1, channels - 1)] for first in range(0, channels, 2)]
+        self.groups: Sequence[int | list[int]] = pairs if model.front_end.microphones == 2 else range(channels)
         self._words = model.card.words
         self._merge_samples = max(model.trigger.refractory * model.step_samples, _MIN_MERGE_SAMPLES)
-        self._streams = [model.stream() for _ in range(channels)]
+        self._streams = [model.stream() for _ in self.groups]
         if threshold is not None:
             for stream in self._streams:
                 stream.set_threshold(score_to_q8(threshold))

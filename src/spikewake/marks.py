@@ -4,9 +4,11 @@ import base64
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 MARK_BYTES = 4
 READ_BYTES = 1 << 18
+Item = TypeVar("Item")
 
 
 def mark_of(path: Path) -> bytes:
@@ -15,9 +17,9 @@ def mark_of(path: Path) -> bytes:
         return hashlib.sha256(b"%d:" % path.stat().st_size + file.read(READ_BYTES)).digest()[:MARK_BYTES]
 
 
-def spread(files: Sequence[Path], most: int) -> Sequence[Path]:
-    """Up to `most` files, evenly spaced."""
-    return files if len(files) <= most else [files[index * len(files) // most] for index in range(most)]
+def spread(items: Sequence[Item], most: int) -> Sequence[Item]:
+    """Up to `most` items, evenly spaced."""
+    return items if len(items) <= most else [items[index * len(items) // most] for index in range(most)]
 
 
 def pack_marks(files: Iterable[Path]) -> str:

@@ -15,7 +15,20 @@ from spikewake import _runtime
 from spikewake.errors import ModelError
 from spikewake.files import write_atomically
 from spikewake.marks import unpack_marks
-from spikewake.stages import Encoder, FrontEnd, Layer, Reader, Readout, Trigger, pack_array, pack_fields
+from spikewake.stages import (
+    Encoder,
+    FrontEnd,
+    Layer,
+    Listener,
+    Reader,
+    Readout,
+    Silence,
+    Trigger,
+    pack_array,
+    pack_fields,
+    pack_network,
+    read_network,
+)
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 64 << 20
@@ -44,6 +57,7 @@ class Card:
     figures: dict[str, Any] = field(default_factory=dict)
     credits: list[str] = field(default_factory=list)
     trained_on: str = ""  # see marks.py
+    sketches: list[str] = field(default_factory=list)  # one for each word: see train/sketch.py
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,8 @@ class Model:
     readout: Readout
     trigger: Trigger
     card: Card
+    silence: Silence = field(default_factory=Silence)
+    listener: Listener | None = None
 
     @property
     def threshold(self) -> float:
@@ -61,7 +77,8 @@ class Model:
 
     @property
     def parameters(self) -> int:
-        return 2 + sum(layer.parameters for layer in self.layers) + self.readout.parameters
+        stacks: list[Model | Listener] = [self, self.listener] if self.listener else [self]
+        return 2 + sum(stack.readout.parameters + sum(layer.parameters for layer in stack.layers) for stack in stacks)
 
     @property
     def step_samples(self) -> int:
@@ -73,8 +90,8 @@ class Model:
 
     def to_bytes(self) -> bytes:
         card = json.dumps(asdict(self.card), ensure_ascii=False, separators=(",", ":")).encode()
-        body = self.front_end.pack() + self.encoder.pack() + pack_fields(len(self.layers))
-        body += b"".join(stage.pack() for stage in self.layers) + self.readout.pack() + self.trigger.pack()
+        body = self.front_end.pack() + self.encoder.pack() + pack_network(self.layers, self.readout)
+        body += (self.listener.pack() if self.listener else pack_fields(0)) + self.silence.pack() + self.trigger.pack()
         body += pack_fields(len(card)) + pack_array(np.frombuffer(card, "u1"), "u1")
         return _HEADER.pack(b"SPKW", FORMAT_VERSION, _HEADER.size + len(body), zlib.crc32(body)) + body
 
@@ -89,14 +106,13 @@ class Model:
             raise ModelError(f"{name} {fault}") from None
         reader = Reader(data, _HEADER.size)
         front_end = FrontEnd.read(reader)
-        encoder = Encoder(*reader.fields(4))
-        inputs, layers = front_end.bands * encoder.streams, []
-        for _ in range(*reader.fields(1)):
-            layers.append(Layer.read(reader, inputs))
-            inputs = layers[-1].width
-        readout, trigger = Readout.read(reader, inputs), Trigger(*reader.fields(3))
+        encoder = Encoder.read(reader, front_end.frame_size)
+        inputs = encoder.outputs(front_end.frame_size)
+        layers, readout = read_network(reader, reader.fields(1)[0], inputs)
+        listener = Listener.read(reader, inputs)
+        silence, trigger = Silence(*reader.fields(5)), Trigger(*reader.fields(5))
         card = _parse_card(reader.array("u1", *reader.fields(1)).tobytes(), readout.words, name)
-        return cls(front_end, encoder, tuple(layers), readout, trigger, card)
+        return cls(front_end, encoder, layers, readout, trigger, card, silence, listener)
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
@@ -123,7 +139,7 @@ def _parse_card(text: bytes, words: int, name: str) -> Card:
         unpack_marks(card.trained_on)
     except (ValueError, TypeError, RecursionError):
         raise ModelError(f"{name} is invalid: its card cannot be read") from None
-    lists = card.words, card.languages, card.credits
+    lists = card.words, card.languages, card.credits, card.sketches
     if not (
         all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
         and len(card.words) == len(card.languages) == words

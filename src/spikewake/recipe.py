@@ -6,14 +6,14 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
 
 from spikewake.errors import RecipeError
 
 SHIPPED = Path(__file__).parent / "recipes"
 
 
-def _ordered(pair: list[float]) -> list[float]:
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] > pair[1]:
         raise ValueError("write the lower bound first")
     return pair
@@ -21,7 +21,7 @@ def _ordered(pair: list[float]) -> list[float]:
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=4096)]
-_Span = Annotated[list[float], Field(min_length=2, max_length=2), AfterValidator(_ordered)]
+_Span = Annotated[tuple[float, float], Strict(False), AfterValidator(_ordered)]  # TOML has lists, not tuples
 
 
 class _Table(BaseModel):
@@ -29,7 +29,9 @@ class _Table(BaseModel):
 
 
 class FrontEndRecipe(_Table):
+    filters: Literal["mel", "gammatone"] = "mel"
     bands: int = Field(40, ge=1, le=128)
+    microphones: int = Field(1, ge=1, le=2)
     window_ms: int = Field(25, ge=2, le=32)
     hop_ms: int = Field(10, ge=2, le=32)
     low_hz: float = Field(60, ge=0, le=8000)
@@ -47,10 +49,14 @@ class FrontEndRecipe(_Table):
             raise ValueError("hop_ms must not exceed window_ms")
         if self.low_hz >= self.high_hz:
             raise ValueError("low_hz must be below high_hz")
+        if self.bands * self.microphones > 128:
+            raise ValueError("two microphones allow at most 64 bands")
         return self
 
 
 class EncoderRecipe(_Table):
+    kind: Literal["residual", "threshold"] = "residual"
+    cepstra: int = Field(0, ge=0, le=128)
     coarse_db: float = Field(6, ge=0.1, le=24)
     fine_db: float = Field(2.4, ge=0.05, le=24)
     learn: bool = True
@@ -72,7 +78,7 @@ class LayerRecipe(_Table):
     batch_norm: bool = True
     gain: float = Field(3, gt=0, le=32)
     levels: int = Field(15, ge=1, le=31)
-    leak: _Span = [0.05, 0.5]
+    leak: _Span = (0.05, 0.5)
     learn_leak: bool = True
     threshold: float = Field(1, ge=0.01, le=100)
     learn_threshold: bool = False
@@ -99,8 +105,26 @@ class ReadoutRecipe(_Table):
 
 class TriggerRecipe(_Table):
     hold: int = Field(1, ge=1, le=100)
+    smoothing_ms: float = Field(0, ge=0, le=2000)
     refractory_s: float = Field(1.2, ge=0, le=10)
     false_accepts_per_hour: float = Field(0.5, gt=0, le=1000)
+
+
+class ListenerRecipe(_Table):
+    layers: list[LayerRecipe] = Field([], max_length=8)
+    readout: ReadoutRecipe = ReadoutRecipe()
+    negative_weight: float = Field(0.5, gt=0)
+    wakes_per_hour: float = Field(200, gt=0, le=3000)
+    past_s: float = Field(1.2, gt=0, le=10)
+    awake_s: float = Field(0.4, gt=0, le=10)
+
+
+class SilenceRecipe(_Table):
+    quiet_spikes_per_s: float = Field(300, ge=0, le=50_000)
+    mute_after_s: float = Field(0, ge=0, le=10)
+    reset_every_s: float = Field(0, ge=0, le=10)
+    reset_after_s: float = Field(1, ge=0, le=10)
+    reset_keeps: float = Field(0.8, ge=0, le=0.999)
 
 
 class BatchRecipe(_Table):
@@ -119,10 +143,10 @@ class AugmentRecipe(_Table):
     tempo: float = Field(0.15, ge=0, le=0.5)
     warp_bands: float = Field(1.5, ge=0, le=8)
     colour_db: float = Field(3, ge=0, le=12)
-    level_dbfs: _Span = [-55, -15]
-    hiss_dbfs: _Span = [-85, -58]
+    level_dbfs: _Span = (-55, -15)
+    hiss_dbfs: _Span = (-85, -58)
     noise: Share = 0.7
-    snr_db: _Span = [-6, 20]
+    snr_db: _Span = (-6, 20)
     babble: Share = 0.1
     speech_before: Share = 0.3
     speech_after: Share = 0.15
@@ -130,12 +154,13 @@ class AugmentRecipe(_Table):
 
 class TrainingRecipe(_Table):
     steps: int = Field(9000, ge=1)
+    loss: Literal["peak", "ctc"] = "peak"
     learning_rate: float = Field(5e-3, gt=0, le=1)
     weight_decay: float = Field(0.05, ge=0, le=10)
     clip_norm: float = Field(1, gt=0)
     activity_penalty: float = Field(0.1, ge=0)
     negative_weight: float = Field(3, gt=0)
-    answer_ms: _Span = [-50, 200]
+    answer_ms: _Span = (-50, 200)
     mining_rounds: int = Field(8, ge=0, le=1000)
     mining_hours: float = Field(15, gt=0)
     mined_places: int = Field(500, ge=1, le=1_000_000)
@@ -150,6 +175,8 @@ class Recipe(_Table):
     encoder: EncoderRecipe = EncoderRecipe()
     layers: list[LayerRecipe] = Field([LayerRecipe()] * 4, min_length=1, max_length=8)
     readout: ReadoutRecipe = ReadoutRecipe()
+    listener: ListenerRecipe = ListenerRecipe()
+    silence: SilenceRecipe = SilenceRecipe()
     trigger: TriggerRecipe = TriggerRecipe()
     batch: BatchRecipe = BatchRecipe()
     augment: AugmentRecipe = AugmentRecipe()
@@ -164,8 +191,17 @@ class Recipe(_Table):
     def step_s(self) -> float:
         return self.step_frames * self.front_end.hop_ms / 1000
 
+    def encoder_steps(self, seconds: float) -> int:
+        return math.ceil(round(1000 * seconds / (self.encoder.pool * self.front_end.hop_ms), 6))
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.encoder.cepstra > self.front_end.bands:
+            raise ValueError("encoder.cepstra must not exceed front_end.bands")
+        if self.listener.layers and any(layer.stride > 1 for layer in (*self.layers, *self.listener.layers)):
+            raise ValueError("with a listener, every layer's stride must be 1")
+        if self.listener.layers and self.encoder_steps(self.listener.past_s) > 255:
+            raise ValueError("listener.past_s must not exceed 255 steps")
         early, late = (ms / 1000 for ms in self.training.answer_ms)
         if not (early >= -0.3 and late <= 0.5 and late - early >= self.step_s):
             raise ValueError(f"training.answer_ms must lie in -300 to 500 and span a step ({1000 * self.step_s:g} ms)")

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -50,6 +50,7 @@ class FrontEnd:
     bin_count: Array
     offset_q8: Array
     weights: Array  # each band's, one after another
+    microphones: int = 1
 
     @property
     def window(self) -> int:
@@ -60,41 +61,62 @@ class FrontEnd:
         return len(self.first_bin)
 
     @property
+    def frame_size(self) -> int:
+        """A frame holds each microphone's bands in turn."""
+        return self.microphones * self.bands
+
+    @property
     def spectrum_key(self) -> bytes:
         """Equal for front ends that give the same levels. The noise floor comes after those, and may differ."""
         tables = self.taper_q15, self.first_bin, self.bin_count, self.offset_q8, self.weights
-        return pack_fields(self.hop, 1, self.window, self.bands) + b"".join(table.tobytes() for table in tables)
+        sizes = pack_fields(self.hop, self.microphones, self.window, self.bands)
+        return sizes + b"".join(table.tobytes() for table in tables)
 
     def pack(self) -> bytes:
         floor = self.smooth, self.rise_q8, self.fall_q8, self.minimum_q8, self.margin_q8, self.relative_q8
         tables = self.taper_q15, self.first_bin, self.bin_count, self.offset_q8
         return (
-            pack_fields(self.window, self.hop, self.bands, *floor)
+            pack_fields(self.window, self.hop, self.bands, self.microphones, *floor)
             + b"".join(pack_array(table, "<i2") for table in tables)
             + pack_array(self.weights, "u1")
         )
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
-        window, hop, bands, smooth, rise, fall, minimum, margin, relative = reader.fields(9)
+        window, hop, bands, microphones, smooth, rise, fall, minimum, margin, relative = reader.fields(10)
         taper, first, count, offset = (reader.array("<i2", size) for size in (window, bands, bands, bands))
         weights = reader.array("u1", int(count.sum()))
-        return cls(hop, smooth, rise, fall, minimum, margin, relative, taper, first, count, offset, weights)
+        return cls(
+            hop, smooth, rise, fall, minimum, margin, relative, taper, first, count, offset, weights, microphones
+        )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoder:
     coarse_q8: int
     fine_q8: int
-    contrast_q8: int  # 0 leaves the fifth stream out
+    contrast_q8: int  # 0 leaves the contrast stream out
     pool: int
+    residual: bool = True  # else the threshold encoder, whose threshold is `coarse_q8`
+    cepstra_q9: Array | None = None  # [frame size, cepstra]
 
     @property
     def streams(self) -> int:
-        return 5 if self.contrast_q8 else 4
+        return (4 if self.residual else 1) + bool(self.contrast_q8)
+
+    def outputs(self, frame_size: int) -> int:
+        return self.streams * (frame_size if self.cepstra_q9 is None else self.cepstra_q9.shape[1])
 
     def pack(self) -> bytes:
-        return pack_fields(self.coarse_q8, self.fine_q8, self.contrast_q8, self.pool)
+        cepstra = np.empty((0, 0), np.int8) if self.cepstra_q9 is None else self.cepstra_q9
+        fields = self.residual, self.coarse_q8, self.fine_q8, self.contrast_q8, self.pool, cepstra.shape[1]
+        return pack_fields(*fields) + pack_array(cepstra, "i1")
+
+    @classmethod
+    def read(cls, reader: Reader, frame_size: int) -> Self:
+        residual, coarse, fine, contrast, pool, cepstra = reader.fields(6)
+        matrix = reader.array("i1", frame_size, cepstra) if cepstra else None
+        return cls(coarse, fine, contrast, pool, bool(residual), matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,11 +206,58 @@ class Readout:
         return cls(window, hidden, Dense.read(reader, hidden_width or inputs, words))
 
 
+def pack_network(layers: tuple[Layer, ...], readout: Readout) -> bytes:
+    return pack_fields(len(layers)) + b"".join(layer.pack() for layer in layers) + readout.pack()
+
+
+def read_network(reader: Reader, layer_count: int, inputs: int) -> tuple[tuple[Layer, ...], Readout]:
+    layers = []
+    for _ in range(layer_count):
+        layers.append(Layer.read(reader, inputs))
+        inputs = layers[-1].width
+    return tuple(layers), Readout.read(reader, inputs)
+
+
+@dataclass(frozen=True)
+class Listener:
+    """A small network that always runs, and wakes the main one."""
+
+    layers: tuple[Layer, ...]
+    readout: Readout
+    wake_q8: int
+    past: int  # steps of spikes that are held for the main network to catch up on
+    awake: int  # steps
+
+    def pack(self) -> bytes:
+        return pack_network(self.layers, self.readout) + pack_fields(self.wake_q8, self.past, self.awake)
+
+    @classmethod
+    def read(cls, reader: Reader, inputs: int) -> Self | None:
+        [layer_count] = reader.fields(1)
+        return cls(*read_network(reader, layer_count, inputs), *reader.fields(3)) if layer_count else None
+
+
+@dataclass(frozen=True)
+class Silence:
+    """Times are in steps of the encoder. A `mute_after` or `reset_every` of 0 turns that measure off."""
+
+    quiet_spikes: int = 0
+    mute_after: int = 0
+    reset_every: int = 0
+    reset_after: int = 0
+    keep_q15: int = 0
+
+    def pack(self) -> bytes:
+        return pack_fields(*astuple(self))
+
+
 @dataclass(frozen=True)
 class Trigger:
     threshold_q8: int
     hold: int  # steps in a row
     refractory: int  # steps
+    keep_q8: int = 0  # minus the logarithm of the share that smoothing keeps; 0 for no smoothing
+    take_q8: int = 0  # the same for the share that it takes from the new step
 
     def pack(self) -> bytes:
-        return pack_fields(self.threshold_q8, self.hold, self.refractory)
+        return pack_fields(*astuple(self))

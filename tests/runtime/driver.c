@@ -33,13 +33,13 @@ static void *read_file(const char *path, size_t *size) {
     return bytes;
 }
 
-static void feed(sw_state *state, const int16_t *samples, size_t count) {
-    int16_t *chunk = malloc(2 * count);
+static void feed(sw_state *state, const int16_t *samples, size_t count, size_t microphones) {
+    int16_t *chunk = malloc(2 * count * microphones);
     require(chunk != NULL, "out of memory");
-    memcpy(chunk, samples, 2 * count);
+    memcpy(chunk, samples, 2 * count * microphones);
     for (size_t used = 0; used < count;) {
         sw_result result;
-        used += sw_process(state, chunk + used, count - used, &result);
+        used += sw_process(state, chunk + used * microphones, count - used, &result);
         if (result.scored) {
             step record = {(int64_t)sw_clock(state), result.score_q8, (int16_t)result.word, (int16_t)result.fired};
             fwrite(&record, sizeof record, 1, stdout);
@@ -49,7 +49,7 @@ static void feed(sw_state *state, const int16_t *samples, size_t count) {
 }
 
 static void run(const sw_model *model, const char *path, int vectors, size_t chunk) {
-    const size_t state_size = sw_state_size(model);
+    const size_t state_size = sw_state_size(model), microphones = (size_t)model->front_end.microphones;
     size_t size;
     int16_t *samples = read_file(path, &size);
     char *memory = malloc(state_size);
@@ -59,8 +59,8 @@ static void run(const sw_model *model, const char *path, int vectors, size_t chu
     state = sw_init(model, memory, state_size);
     require(state != NULL, "out of memory");
     require(sw_use_vectors(state, vectors) == vectors, "this machine has no vector path");
-    for (size_t at = 0, count = size / 2; at < count; at += chunk) {
-        feed(state, samples + at, count - at < chunk ? count - at : chunk);
+    for (size_t at = 0, count = size / 2 / microphones; at < count; at += chunk) {
+        feed(state, samples + at * microphones, count - at < chunk ? count - at : chunk, microphones);
     }
     free(memory);
     free(samples);

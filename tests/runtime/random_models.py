@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spikewake.model import Card, Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Readout, Trigger
+from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Trigger
 
 from . import reference, signals
 
 SEEDS = range(48)
+FIELD_SEEDS = range(48, 80)  # these also draw the field design's measures
 STEPS = 80
 WIDTHS = 1, 3, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 40, 48, 64, 71, 80, 96, 130, 300  # around every vector length
 
@@ -116,6 +117,34 @@ def trigger(rng, logits):
     return Trigger(int(np.median(scores)), hold=pick(rng, 1, 2, 3), refractory=pick(rng, 0, 1, 6, 10_000))
 
 
+def stack(rng, spikes, strides):
+    """Layers, their readout, and its logits."""
+    layers = []
+    for stride in strides:
+        layers.append(layer(rng, spikes, stride))
+        spikes = reference.layer(layers[-1], spikes)
+    output = readout(rng, spikes)
+    return tuple(layers), output, reference.readout(output, spikes)
+
+
+def with_field_inputs(rng, seed, front, coder):
+    front = replace(front, microphones=1 + seed % 2 if front.bands <= 64 else 1)
+    cepstra = rng.integers(-128, 128, (front.frame_size, min(front.frame_size, pick(rng, 1, 13, 16, 40))), np.int8)
+    return front, replace(coder, residual=bool(seed & 2), cepstra_q9=cepstra if seed & 4 else None)
+
+
+def with_field_measures(rng, model, spikes):
+    quiet = int(np.percentile(spikes.sum(axis=1), 45)) + 1
+    silence = Silence(quiet, pick(rng, 0, 2, 4), pick(rng, 0, 1, 3), pick(rng, 0, 1, 2), pick(rng, 0, 16000, 26214))
+    keep, take = pick(rng, (0, 0), (1, 1420), (177, 177), (600, 26), (4096, 0))
+    model = replace(model, silence=silence, trigger=replace(model.trigger, keep_q8=keep, take_q8=take))
+    if any(stage.stride > 1 for stage in model.layers):
+        return model
+    layers, output, logits = stack(rng, spikes, [1] * pick(rng, 1, 2))
+    wake = int(np.percentile(logits.max(axis=1), 80))
+    return replace(model, listener=Listener(layers, output, wake, pick(rng, 1, 3, 6, 255), pick(rng, 1, 2, 4)))
+
+
 def card(words):
     return Card([f"word {index}" for index in range(words)], ["en"] * words)
 
@@ -133,18 +162,18 @@ def case(seed):
     rng = np.random.default_rng(seed)
     front = front_end(rng)
     coder = encoder(rng, front.hop)
+    if seed in FIELD_SEEDS:
+        front, coder = with_field_inputs(rng, seed, front, coder)
     strides = [1] * pick(rng, 1, 2, 2, 3, 4, 8)
     strides[rng.integers(len(strides))] = pick(rng, 1, 2, 3) if coder.pool < 16 else 1
     samples = signals.medley(rng, front.window + STEPS * front.hop * coder.pool * math.prod(strides))
+    if front.microphones == 2:
+        samples = np.stack([samples, samples[::-1] // 3], axis=1).ravel()
     spikes = reference.encoder(coder, reference.floor(front, reference.spectrum(front, samples)))
-    layers = []
-    for stride in strides:
-        layers.append(layer(rng, spikes, stride))
-        spikes = reference.layer(layers[-1], spikes)
-    output = readout(rng, spikes)
-    model = Model(
-        front, coder, tuple(layers), output, trigger(rng, reference.readout(output, spikes)), card(output.words)
-    )
+    layers, output, logits = stack(rng, spikes, strides)
+    model = Model(front, coder, layers, output, trigger(rng, logits), card(output.words))
+    if seed in FIELD_SEEDS:
+        model = with_field_measures(rng, model, spikes)
     return Case(model, samples, reference.run(model, samples))
 
 
@@ -178,7 +207,7 @@ def heaviest(weight, gain):
     return Case(model, samples, reference.run(model, samples))
 
 
-CASES = {f"seed {seed}": functools.partial(case, seed) for seed in SEEDS} | {
+CASES = {f"seed {seed}": functools.partial(case, seed) for seed in [*SEEDS, *FIELD_SEEDS]} | {
     "heaviest negative weights": functools.partial(heaviest, -128, 2**31 - 1),
     "heaviest positive weights": functools.partial(heaviest, 127, 2**31 - 1),
     "heaviest negative gains": functools.partial(heaviest, -128, -(2**31)),

@@ -1,5 +1,8 @@
 """docs/specification.md in NumPy, a function for each stage. Each takes and returns a whole stream, time first."""
 
+import itertools
+import math
+
 import numpy as np
 
 from spikewake.model import STEP
@@ -76,6 +79,11 @@ def band_matrix(front_end):
 
 
 def spectrum(front_end, samples):
+    """`samples` are interleaved."""
+    return np.hstack([levels_of(front_end, column) for column in samples.reshape(-1, front_end.microphones).T])
+
+
+def levels_of(front_end, samples):
     f, shift = frames(front_end, samples)
     total = power(f) @ band_matrix(front_end)
     octave = np.maximum(bits(total) - 1, 0)
@@ -110,10 +118,19 @@ def chase(targets, trace, step):
     return moves > 0, moves < 0, residues
 
 
+def excess(features, threshold):
+    residues = itertools.accumulate(features, lambda residue, x: np.maximum(x - threshold - residue, 0), initial=0)
+    return np.array(list(residues)[1:]) > 0
+
+
 def encoder(stage, features):
+    if stage.cepstra_q9 is not None:
+        features = np.clip(rounded(features @ stage.cepstra_q9, 9), -8192, 16383)
     bands = np.arange(features.shape[1])
     up, down, residues = chase(features, features[0], stage.coarse_q8)
-    streams = [up, down, *chase(residues, 0, stage.fine_q8)[:2]]
+    streams = (
+        [up, down, *chase(residues, 0, stage.fine_q8)[:2]] if stage.residual else [excess(features, stage.coarse_q8)]
+    )
     if stage.contrast_q8:
         around = sum(features[:, np.clip(bands + k, 0, bands[-1])] for k in range(-4, 5))
         streams.append(9 * (features - stage.contrast_q8) >= around)
@@ -128,11 +145,14 @@ def filtered_input(stage, x):
     return sum(delayed(u, k) * weights for k, weights in enumerate(stage.filter))
 
 
-def layer(stage, x):
+def layer(stage, x, fades=(), keep=0):
+    """`fades` holds m once for each soft reset between steps m - 1 and m."""
     currents = rounded(filtered_input(stage, x) * stage.gain_q28, 28) + stage.bias_q10
     spikes = np.empty_like(currents)
     membrane = adaptation = s = np.zeros(stage.width, np.int64)
     for m, current in enumerate(currents):
+        for _ in range(fades.count(m)):
+            membrane = rounded(membrane * keep, 15)
         if stage.recurrence:
             weights, gain = stage.recurrence
             current = current + rounded(gain * (s @ weights), 24)
@@ -145,8 +165,10 @@ def layer(stage, x):
     return spikes
 
 
-def window_counts(window, spikes):
-    return sum(delayed(spikes, k) for k in range(window))
+def window_counts(window, spikes, clears=()):
+    """`clears` holds the steps after which the window is emptied."""
+    runs = np.split(spikes, wide(clears) + 1)
+    return np.concatenate([sum(delayed(run, k) for k in range(window)) for run in runs])
 
 
 def dense(stage, x):
@@ -157,33 +179,87 @@ def hidden(stage, counts):
     return np.clip(dense(stage, counts), 0, 16383) if stage else counts
 
 
-def readout(stage, spikes):
-    return sat(dense(stage.output, hidden(stage.hidden, window_counts(stage.window, spikes))))
+def readout(stage, spikes, clears=()):
+    return sat(dense(stage.output, hidden(stage.hidden, window_counts(stage.window, spikes, clears))))
 
 
-def trigger(stage, logits):
+def network(stack, x, fades=(), keep=0, clears=()):
+    for stage in stack.layers:
+        fades = [step // stage.stride for step in fades]
+        x = layer(stage, x, fades, keep)
+    return readout(stack.readout, x, clears)
+
+
+def silence(stage, x):
+    """Whether each step of the encoder is muted, and the steps that begin with a soft reset."""
+    is_quiet = x.sum(axis=1) < stage.quiet_spikes
+    quiet = wide(list(itertools.accumulate(wide(is_quiet), lambda run, now: (run + 1) * now)))
+    due = range(stage.reset_every - 1, len(x), stage.reset_every) if stage.reset_every else []
+    return (quiet >= stage.mute_after) & (stage.mute_after > 0), [t for t in due if quiet[t] >= stage.reset_after]
+
+
+def two_stages(model, x, fades, muted):
+    """The main network's logits, and whether it was awake."""
+    listener, keep = model.listener, model.silence.keep_q15
+    wakes = network(listener, x, fades, keep).max(axis=1) >= listener.wake_q8
+    awake = np.convolve(wakes, np.ones(listener.awake))[: len(x)] > 0
+    logits, woken = np.zeros((len(x), model.readout.words), np.int64), np.flatnonzero(awake)
+    for session in np.split(woken, np.flatnonzero(np.diff(woken) > listener.past) + 1) if len(woken) else []:
+        first, end = max(0, session[0] + 1 - listener.past), session[-1] + 1
+
+        def done_by(t, session=session, first=first):
+            """The latest of its steps that the main network has run by the end of step t."""
+            return session[session <= t][-1] - first
+
+        its_fades = [done_by(t - 1) + 1 for t in fades if session[0] < t < end]
+        clears = [done_by(t) for t in range(session[0], end) if muted[t]]
+        logits[session] = network(model, x[first:end], its_fades, keep, clears)[session - first]
+    return logits, awake
+
+
+def add_logs(a, b):
+    return max(a, b) + (max(852 - abs(a - b), 0) ** 2 >> 12)
+
+
+def trigger(stage, logits, live=None):
     """Returns STEP records with no clock."""
     steps = np.zeros(len(logits), STEP)
-    run, last_word, last_fired = 0, None, -np.inf
+    run, last_word, last_fired, yes, no = 0, None, -np.inf, -32768, 0
     for m, row in enumerate(logits.tolist()):
         word = row.index(max(row))
         score = row[word] - max([0, *row[:word], *row[word + 1 :]])
-        run = 0 if score < stage.threshold_q8 else run + 1 if word == last_word else 1
+        if dead := live is not None and not live[m]:
+            word, score = 0, -32768
+        if stage.keep_q8:
+            yes = add_logs(yes - stage.keep_q8, -add_logs(0, -score) - stage.take_q8)
+            no = add_logs(no - stage.keep_q8, -add_logs(0, score) - stage.take_q8)
+            score = sat(yes - no)
+        run = 0 if dead or score < stage.threshold_q8 else run + 1 if word == last_word else 1
         fired = run == stage.hold and m - last_fired > stage.refractory
         last_word, last_fired = word, m if fired else last_fired
         steps[m] = 0, score, word, fired
     return steps
 
 
+def input_spikes(model, samples):
+    return encoder(model.encoder, floor(model.front_end, spectrum(model.front_end, samples)))
+
+
 def spike_trains(model, samples):
-    """The encoder's output, then each layer's."""
-    trains = [encoder(model.encoder, floor(model.front_end, spectrum(model.front_end, samples)))]
-    for stage in model.layers:
-        trains.append(layer(stage, trains[-1]))
-    return trains
+    """The encoder's output, then each layer's, with no listener or soft reset."""
+    return list(
+        itertools.accumulate(model.layers, lambda x, stage: layer(stage, x), initial=input_spikes(model, samples))
+    )
 
 
 def run(model, samples):
-    steps = trigger(model.trigger, readout(model.readout, spike_trains(model, samples)[-1]))
+    x, stride = input_spikes(model, samples), math.prod(stage.stride for stage in model.layers)
+    muted, fades = silence(model.silence, x)
+    muted = muted[stride - 1 :: stride]
+    if model.listener:
+        logits, awake = two_stages(model, x, fades, muted)
+    else:
+        logits, awake = network(model, x, fades, model.silence.keep_q15, np.flatnonzero(muted)), True
+    steps = trigger(model.trigger, logits, awake & ~muted)
     steps["clock"] = model.front_end.window - model.front_end.hop + model.step_samples * np.arange(1, len(steps) + 1)
     return steps

@@ -11,7 +11,7 @@ from spikewake.model import STEP
 from . import signals
 from .compiling import build_driver, output_of
 from .damage import mended, with_word
-from .random_models import CASES, SEEDS, case
+from .random_models import CASES, FIELD_SEEDS, SEEDS, case
 
 SANITISE = "-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
 INVALID = 14  # the driver's exit code for SW_INVALID
@@ -52,9 +52,11 @@ def test_matches_the_reference(build, path, request, tmp_path):
         assert_array_equal(np.frombuffer(records, STEP), example.expected, err_msg=name)
 
 
-def test_a_model_with_any_contents_is_refused_or_runs_cleanly(sanitised, tmp_path):
+@pytest.mark.parametrize("staged", [False, True])
+def test_a_model_with_any_contents_is_refused_or_runs_cleanly(sanitised, tmp_path, staged):
     rng = np.random.default_rng(0)
-    data = min((case(seed).model.to_bytes() for seed in SEEDS), key=len)
+    models = [case(seed).model for seed in [*SEEDS, *FIELD_SEEDS]]
+    data = min((model.to_bytes() for model in models if bool(model.listener) == staged), key=len)
     samples, outcomes = signals.medley(rng, 3000), set()
     words = np.frombuffer(data, "<i4")
     fields = [index for index in range(4, len(words)) if 0 <= words[index] <= 4096]

@@ -5,10 +5,10 @@ import pytest
 
 from spikewake import _runtime
 from spikewake.model import Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Readout, Trigger
+from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Trigger
 
 from .damage import mended, with_word
-from .random_models import SEEDS, card, case
+from .random_models import FIELD_SEEDS, SEEDS, card, case
 
 # Each setting's lowest and highest value, with the others as `build` has them.
 LIMITS = {
@@ -40,6 +40,18 @@ LIMITS = {
     "threshold": (-32768, 32767),
     "hold": (1, 100),
     "refractory": (0, 10000),
+    "microphones": (1, 2),
+    "residual": (0, 1),
+    "wake": (-32768, 32767),
+    "past": (1, 255),
+    "awake": (1, 10000),
+    "quiet_spikes": (0, 32767),
+    "mute_after": (0, 10000),
+    "reset_every": (0, 10000),
+    "reset_after": (0, 10000),
+    "keep_q15": (0, 32767),
+    "keep": (0, 4096),
+    "take": (0, 4096),
 }
 NEVER_NEGATIVE = "taper", "leak", "adapt_leak"
 
@@ -47,7 +59,7 @@ NEVER_NEGATIVE = "taper", "leak", "adapt_leak"
 def build(**changes):
     """The bytes of a small model whose arrays all have the sizes that its fields say."""
     lowest = {name: low for name, (low, _) in LIMITS.items()} | dict.fromkeys(NEVER_NEGATIVE, 0)
-    value = lowest | {"window": 32, "coarse": 9, "taps": 3} | changes
+    value = lowest | {"window": 32, "coarse": 9, "taps": 3, "cepstra": 0} | changes
     bands, width, hidden, words = value["bands"], value["width"], value["hidden"], value["words"]
 
     def table(name, size):
@@ -65,13 +77,17 @@ def build(**changes):
     front_end = FrontEnd(
         *(value[name] for name in ("hop", "smooth", "rise", "fall", "minimum", "margin", "relative")),
         *(table("taper", value["window"]), table("first_bin", bands), table("bin_count", bands)),
-        *(np.ones(bands, np.int16), np.ones(bands * value["bin_count"], np.uint8)),
+        *(np.ones(bands, np.int16), np.ones(bands * value["bin_count"], np.uint8), value["microphones"]),
     )
-    encoder = Encoder(value["coarse"], value["fine"], value["contrast"], value["pool"])
-    layers = tuple(layer(width if index else bands * encoder.streams) for index in range(value["layers"]))
+    cepstra = np.ones((front_end.frame_size, value["cepstra"]), np.int8) if value["cepstra"] else None
+    encoder = Encoder(value["coarse"], value["fine"], value["contrast"], value["pool"], value["residual"], cepstra)
+    layers = tuple(layer(width if index else encoder.outputs(front_end.frame_size)) for index in range(value["layers"]))
     readout = Readout(value["readout_window"], dense(width, hidden) if hidden else None, dense(hidden or width, words))
-    trigger = Trigger(value["threshold"], value["hold"], value["refractory"])
-    return Model(front_end, encoder, layers, readout, trigger, card(words)).to_bytes()
+    trigger = Trigger(value["threshold"], value["hold"], value["refractory"], value["keep"], value["take"])
+    silence = Silence(*(value[n] for n in ("quiet_spikes", "mute_after", "reset_every", "reset_after", "keep_q15")))
+    staged = changes.keys() & {"wake", "past", "awake"}
+    listener = Listener(layers, readout, value["wake"], value["past"], value["awake"]) if staged else None
+    return Model(front_end, encoder, layers, readout, trigger, card(words), silence, listener).to_bytes()
 
 
 def assert_refused(data, reason):
@@ -93,8 +109,18 @@ def test_negative_tables(name):
     assert_refused(build(**{name: -1}), "out of range")
 
 
-def test_a_band_past_the_last_bin():
-    assert_refused(build(first_bin=200, bin_count=57), "out of range")
+@pytest.mark.parametrize(
+    ("allowed", "beyond"),
+    [
+        ({"first_bin": 200, "bin_count": 56}, {"bin_count": 57}),
+        ({"microphones": 2, "bands": 64}, {"bands": 65}),
+        ({"bands": 5, "cepstra": 5}, {"cepstra": 6}),
+        ({"past": 4}, {"stride": 2}),
+    ],
+)
+def test_limits_that_depend_on_another_field(allowed, beyond):
+    assert _runtime.Stream(build(**allowed)).state_size() > 0
+    assert_refused(build(**allowed | beyond), "out of range")
 
 
 def test_every_truncation():
@@ -123,7 +149,7 @@ def test_a_newer_version_is_named_whatever_follows():
     assert_refused(with_word(build(), 4, 2)[:16] + b"another layout", "newer")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [*SEEDS, *FIELD_SEEDS])
 def test_python_reads_what_it_wrote(seed):
     model = case(seed).model
     assert Model.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()

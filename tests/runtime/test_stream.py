@@ -4,15 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from beeps import beep_model, beeps
 from numpy.testing import assert_array_equal
+from scipy.signal import lfilter
+from scipy.special import expit
 
 from spikewake import _runtime
 from spikewake.audio import read_blocks
 from spikewake.model import STEP, Model, shipped_models
-from spikewake.stages import Trigger
+from spikewake.stages import Listener, Trigger
 
 from . import random_models, reference, signals
-from .random_models import CASES, SEEDS, case
+from .random_models import CASES, FIELD_SEEDS, SEEDS, case
 
 both_paths = pytest.mark.parametrize("vectors", [False, True], ids=["plain", "vector"])
 
@@ -33,9 +36,10 @@ def test_matches_the_reference_whole_and_in_chunks_after_a_reset(name, vectors):
     example, rng = CASES[name](), np.random.default_rng(0)
     stream = start(example.model, vectors)
     assert_array_equal(steps(stream.process(example.samples)), example.expected)
-    stream.process(signals.make("rails", rng, 777))
+    stream.process(signals.make("rails", rng, 778))
     stream.reset()
-    assert_array_equal(steps(*map(stream.process, signals.chunked(rng, example.samples))), example.expected)
+    chunks = signals.chunked(rng, example.samples.reshape(-1, example.model.front_end.microphones))
+    assert_array_equal(steps(*map(stream.process, chunks)), example.expected)
 
 
 @pytest.mark.parametrize("seed", SEEDS[:4])
@@ -66,7 +70,7 @@ def test_shipped_models_on_real_voices(sample_corpus, vectors):
         assert_array_equal(steps(start(model, vectors).process(samples)), expected)
 
 
-@pytest.mark.parametrize("seed", SEEDS[:12])
+@pytest.mark.parametrize("seed", [*SEEDS[:6], *FIELD_SEEDS[:6]])
 def test_entering_at_the_levels_gives_the_same_steps(seed):
     example = case(seed)
     levels = _runtime.FrontEnd(example.model.front_end.pack()).levels(example.samples)
@@ -82,6 +86,39 @@ def test_trigger_alone_with_ties_and_extremes(seed):
     expected = reference.trigger(model.trigger, logits)
     assert expected["fired"].any()
     assert_array_equal(steps(start(model).process_logits(logits)), expected)
+
+
+@pytest.mark.parametrize("keep", [0.5, 0.9])
+def test_smoothing_is_a_moving_average_of_the_probability(keep):
+    costs = (round(-256 * np.log(share)) for share in (keep, 1 - keep))
+    model = replace(beep_model(), trigger=Trigger(0, 1, 0, *costs))
+    logits = np.random.default_rng(0).choice([-5000, -200, 300, 5000], 300).astype(np.int16)
+    expected = lfilter([1 - keep], [1, -keep], expit(logits / 256))
+    assert abs(expit(steps(start(model).process_logits(logits))["score_q8"] / 256) - expected).max() < 0.1
+
+
+@pytest.mark.parametrize("seed", SEEDS[:10])
+def test_spikes_and_work_are_those_of_the_reference(seed):
+    model, samples = case(seed).model, case(seed).samples
+    samples = samples[: case(seed).expected["clock"][-1]]
+    stream, trains = start(model), reference.spike_trains(model, samples)
+    stream.process(samples)
+    for spikes, train in zip(stream.spikes(), trains, strict=True):
+        assert_array_equal(np.frombuffer(spikes, np.int16), train[-1])
+    input_spikes, hidden_spikes, synaptic, _ = stream.work()
+    assert (input_spikes, hidden_spikes) == (trains[0].sum(), sum(map(np.count_nonzero, trains[1:])))
+    fan_outs = [len(layer.weights) // layer.stride * layer.width for layer in model.layers]
+    assert synaptic >= np.dot(fan_outs, [np.count_nonzero(train) for train in trains[:-1]]) > 0
+
+
+def test_a_sleeping_network_does_no_work():
+    model, samples = beep_model(), beeps([1, 4], 6)
+    listener = Listener(model.layers, model.readout, wake_q8=-256, past=20, awake=5)
+    alone, staged = start(model), start(replace(model, listener=listener))
+    fired = [steps(stream.process(samples))["fired"] for stream in (alone, staged)]
+    assert fired[0].sum() == 2
+    assert_array_equal(*fired)
+    assert 1.1 < staged.work()[3] / alone.work()[3] < 1.4
 
 
 def test_reset_keeps_the_threshold():
@@ -106,6 +143,22 @@ def test_the_random_models_are_lively():
     assert np.mean([0.02 < (train > 0).mean() < 0.7 for train in trains]) > 0.9
 
 
+@pytest.mark.parametrize(
+    "remove",
+    [
+        lambda model: replace(model, listener=None),
+        lambda model: replace(model, listener=model.listener and replace(model.listener, past=100)),
+        lambda model: replace(model, silence=replace(model.silence, mute_after=0)),
+        lambda model: replace(model, silence=replace(model.silence, reset_every=0)),
+        lambda model: replace(model, trigger=replace(model.trigger, keep_q8=0)),
+    ],
+    ids=["listener", "its past", "muting", "soft reset", "smoothing"],
+)
+def test_each_field_measure_matters_in_some_random_models(remove):
+    examples = [case(seed) for seed in FIELD_SEEDS]
+    assert sum((steps(start(remove(x.model)).process(x.samples)) != x.expected).any() for x in examples) >= 3
+
+
 def test_the_random_models_cover_every_option():
     models = [case(seed).model for seed in SEEDS]
     layers = [layer for model in models for layer in model.layers]
@@ -118,3 +171,5 @@ def test_the_random_models_cover_every_option():
     assert len({(bool(model.readout.hidden), model.readout.words > 1) for model in models}) == 4
     assert len({(model.front_end.smooth, model.encoder.streams) for model in models}) == 4
     assert {1, 16} <= {model.encoder.pool for model in models}
+    inputs = [(case(seed).model.front_end, case(seed).model.encoder) for seed in FIELD_SEEDS]
+    assert len({(front.microphones, coder.residual, coder.cepstra_q9 is None) for front, coder in inputs}) == 8

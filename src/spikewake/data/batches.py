@@ -167,4 +167,8 @@ class Planner:
             augment.colour_db * (rng.normal(size=(*shape, orders)) / np.arange(1, orders + 1) ** 0.7) @ self._curves
         )
         colour[:, NOISE:] *= 2
-        return bend, colour
+        if self._recipe.front_end.microphones == 1:
+            return bend, colour
+        # Half the tracks swap their microphones, which mirrors the source's place.
+        bend, left = bend.clip(0, bands - 1), rng.integers(2, size=(*shape, 1))
+        return np.concatenate([bend + bands * left, bend + bands * (1 - left)], 2), np.tile(colour, 2)

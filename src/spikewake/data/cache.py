@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from spikewake.data.front_end import measure_levels
+from spikewake.data.levels import measure_levels
 from spikewake.data.waveforms import Variant, read_pieces
 from spikewake.errors import AudioError
 from spikewake.stages import Array, FrontEnd
@@ -58,7 +58,7 @@ class LevelCache:
 
     def frames(self) -> Array:
         """All frames, mapped afresh. Drop the map soon: the pages it touched count as the process's memory."""
-        return np.memmap(self._frames_path, np.int16, "r", shape=(self._frame_count(), self.front_end.bands))
+        return np.memmap(self._frames_path, np.int16, "r", shape=(self._frame_count(), self.front_end.frame_size))
 
     def fetch(self, jobs: Sequence[Job], workers: int) -> list[list[list[Span]] | AudioError]:
         """For each job, its pieces as [variant][piece], or why it cannot be read."""
@@ -85,8 +85,17 @@ class LevelCache:
             found = self._look_up(keys)
         return [found[key] if key in found else faults[key] for key in keys]
 
+    def store(self, levels: Array) -> Span:
+        """Keeps levels that came from no file."""
+        key = hashlib.sha256(levels.tobytes()).hexdigest()
+        if not (found := self._look_up([key])):
+            found = {key: [[]]}
+            self._append([(found[key][0], levels)])
+            self._index(found)
+        return found[key][0][0]
+
     def _frame_count(self) -> int:
-        return self._frames_path.stat().st_size // (2 * self.front_end.bands)
+        return self._frames_path.stat().st_size // (2 * self.front_end.frame_size)
 
     @contextmanager
     def _locked(self) -> Iterator[sqlite3.Connection]:
@@ -107,7 +116,7 @@ class LevelCache:
         """Writes each piece, notes its place in its list, and empties `pending`."""
         with self._locked(), self._frames_path.open("r+b") as file:
             end = self._frame_count()
-            file.seek(end * 2 * self.front_end.bands)
+            file.seek(end * 2 * self.front_end.frame_size)
             for spans, levels in pending:
                 file.write(levels.tobytes())
                 spans.append((end, len(levels)))
@@ -125,14 +134,22 @@ class LevelCache:
             try:
                 for piece in read_pieces(job.path):
                     for variant, its_spans in zip(job.variants, spans, strict=True):
-                        pending.append((its_spans, measure_levels(self.front_end, variant.apply(piece))))
+                        pending.append(
+                            (
+                                its_spans,
+                                measure_levels(self.front_end, variant.apply(piece, self.front_end.microphones)),
+                            )
+                        )
                     if sum(levels.nbytes for _, levels in pending) > PENDING_BYTES:
                         self._append(pending)
                 done[key] = spans
             except AudioError as fault:
                 faults[key] = fault
         self._append(pending)
-        with self._locked() as index:
-            rows = [(key, json.dumps(spans), self._frame_count()) for key, spans in done.items()]
-            index.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
+        self._index(done)
         return faults
+
+    def _index(self, entries: dict[str, list[list[Span]]]) -> None:
+        with self._locked() as index:
+            rows = [(key, json.dumps(spans), self._frame_count()) for key, spans in entries.items()]
+            index.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)

@@ -8,15 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.data.cache import Job, LevelCache
-from spikewake.data.front_end import band_shares
+from spikewake.data.levels import band_shares
 from spikewake.data.waveforms import Variant, read_room
 from spikewake.data.word_span import word_span
-from spikewake.errors import AudioError, TrainingError
+from spikewake.errors import AudioError
 from spikewake.recipe import AugmentRecipe
 from spikewake.stages import SAMPLE_RATE, Array
 
-# Files that sit beside recordings. Anything else is tried, and listed if it is not audio.
-NOT_AUDIO = {".csv", ".ini", ".jpg", ".json", ".lab", ".md", ".png", ".textgrid", ".toml", ".tsv", ".txt"}
 LONGEST_TAKE_S = 20
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
 
@@ -25,23 +23,6 @@ CLIP = np.dtype(
     [("start", "i8"), ("frames", "i8"), ("piece", "i4"), ("folder", "i4"), ("original", "?"), ("word", "i4", 2)]
 )
 Folders = Sequence[Sequence[Path]]  # the files of each folder
-
-
-def list_recordings(folder: Path) -> list[Path]:
-    """Every file under `folder` that may be audio, in a fixed order. Links are followed, each folder once."""
-    if not folder.is_dir():
-        raise TrainingError(f"{folder} is not a folder")
-    files, seen = [], set()
-    for parent, subfolders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        files += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
-    if not (recordings := [file for file in files if file.suffix.lower() not in NOT_AUDIO]):
-        raise TrainingError(f"{folder} holds no recordings")
-    return recordings
 
 
 def name_hash(path: Path) -> int:

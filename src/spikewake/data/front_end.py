@@ -1,20 +1,13 @@
-"""Designs the front end's integer tables from a recipe, and runs it."""
-
-import math
+"""Designs the front end's integer tables from a recipe."""
 
 import numpy as np
 
-from spikewake import _runtime
+from spikewake.data.levels import FULL_SCALE_OCTAVES, db_to_q8
 from spikewake.recipe import FrontEndRecipe
 from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
 BIN_HZ = np.arange(256) * SAMPLE_RATE / 512
-OCTAVE_DB = 10 * math.log10(2)
-FULL_SCALE_OCTAVES = 38  # the level of white noise at 0 dBFS, in every band
-
-
-def db_to_q8(db: float) -> int:
-    return round(256 * db / OCTAVE_DB)
+EAR_Q, NARROWEST_HZ = 9.265, 24.7  # Glasberg and Moore: an auditory filter is 24.7 + centre / 9.265 Hz wide
 
 
 def _mel_weights(recipe: FrontEndRecipe) -> Array:
@@ -25,10 +18,17 @@ def _mel_weights(recipe: FrontEndRecipe) -> Array:
     return np.asarray(np.maximum(0, 1 - np.abs(BIN_HZ - centre) / slope))
 
 
+def _gammatone_weights(recipe: FrontEndRecipe) -> Array:
+    """The power responses of fourth-order gammatone filters, evenly spaced in auditory bandwidths."""
+    corner = EAR_Q * NARROWEST_HZ
+    centre = np.geomspace(recipe.low_hz + corner, recipe.high_hz + corner, recipe.bands + 2)[1:-1, None] - corner
+    return np.asarray((1 + ((BIN_HZ - centre) / (1.019 * (centre + corner) / EAR_Q)) ** 2) ** -4)
+
+
 def design(recipe: FrontEndRecipe) -> FrontEnd:
     window, hop = recipe.window_ms * SAMPLE_RATE // 1000, recipe.hop_ms * SAMPLE_RATE // 1000
     taper = np.round(32767 * np.sin(np.pi * (np.arange(window) + 0.5) / window) ** 2)
-    shapes = _mel_weights(recipe)
+    shapes = _mel_weights(recipe) if recipe.filters == "mel" else _gammatone_weights(recipe)
     shapes[:, 0] = 0
     weights = np.round(255 * shapes / shapes.max(axis=1, keepdims=True))
     spans = [np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights]
@@ -49,16 +49,14 @@ def design(recipe: FrontEndRecipe) -> FrontEnd:
         bin_count=np.array([end - first for first, end in spans], np.int16),
         offset_q8=np.round(256 * (FULL_SCALE_OCTAVES - 30 - np.log2(white_gain))).astype(np.int16),
         weights=np.concatenate([row[first:end] for row, (first, end) in zip(weights, spans, strict=True)]).astype("u1"),
+        microphones=recipe.microphones,
     )
 
 
-def band_shares(front_end: FrontEnd) -> Array:
-    """Weights that turn the bands' powers, which are densities, into the signal's power."""
-    widths = np.add.reduceat(front_end.weights.astype(np.float32), np.cumsum(front_end.bin_count) - front_end.bin_count)
-    return np.asarray(widths / widths.sum())
-
-
-def measure_levels(front_end: FrontEnd, samples: Array) -> Array:
-    """int16 samples to int16 levels [frames, bands]."""
-    levels = _runtime.FrontEnd(front_end.pack()).levels(np.ascontiguousarray(samples))
-    return np.frombuffer(levels, np.int16).reshape(-1, front_end.bands)
+def cepstral_matrix(bands: int, cepstra: int, microphones: int) -> Array:
+    """The cosine transform of each microphone's bands in Q9. The first column is the mean, which stays in range."""
+    matrix = min(127, 512 * (2 / bands) ** 0.5) * np.cos(
+        np.pi / bands * np.outer(np.arange(bands) + 0.5, range(cepstra))
+    )
+    matrix[:, 0] = min(127, 512 / bands)
+    return np.kron(np.eye(microphones), np.round(matrix)).astype(np.int8)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spikewake import _kernels, _runtime
 from spikewake.data.cache import LevelCache
-from spikewake.data.front_end import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_levels
+from spikewake.data.levels import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_levels
 from spikewake.stages import SAMPLE_RATE, Array
 
 HISS_SECONDS = 60
@@ -39,7 +39,9 @@ class Mixer:
         self._cache, front_end = cache, cache.front_end
         self._floor = _runtime.FrontEnd(front_end.pack())
         self._shares = band_shares(front_end)
-        white = np.random.default_rng(0).normal(0, 32768 * 10 ** (HISS_DBFS / 20), HISS_SECONDS * SAMPLE_RATE)
+        white = np.random.default_rng(0).normal(
+            0, 32768 * 10 ** (HISS_DBFS / 20), (HISS_SECONDS * SAMPLE_RATE, front_end.microphones)
+        )
         hiss = measure_levels(front_end, white.astype(np.int16)) / 256
         self._unit_hiss = np.exp2(hiss).astype(np.float32) / power_of(np.array(HISS_DBFS))
 
@@ -62,7 +64,7 @@ class Mixer:
         )
         np.log2(power, out=power)
         power *= 256
-        return power.astype(np.int16)
+        return np.asarray(power.astype(np.int16))
 
     def features(self, score: Score, threads: int) -> Array:
         """float32 [windows, frames, bands] in octaves, from the runtime's own noise-floor stage."""

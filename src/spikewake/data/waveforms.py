@@ -49,13 +49,18 @@ class Variant:
     speed_percent: int = 100
     room: Path | None = None
 
-    def apply(self, piece: Array) -> Array:
-        """int16 [channels, samples] to one changed channel."""
-        samples = loudest_channel(piece)
+    def apply(self, piece: Array, microphones: int) -> Array:
+        """int16 [channels, samples] to what the microphones hear, as [samples, microphones]."""
+        channels = _for_microphones(piece, 1 if self.room else microphones)
         if self == Variant():
-            return samples
-        changed = resample_poly(samples.astype(np.float32), 100, self.speed_percent)
+            return channels.T
+        changed = resample_poly(channels.astype(np.float32), 100, self.speed_percent, axis=1)
         if self.room:
-            changed = oaconvolve(changed, loudest_channel(read_room(self.room)))[: len(changed)]
+            response = _for_microphones(read_room(self.room), microphones)
+            changed = oaconvolve(changed, response, axes=1)[:, : changed.shape[1]]
         changed *= min(1.0, 32767 / max(np.abs(changed).max(), 1.0))
-        return np.asarray(np.round(changed).astype(np.int16))
+        return np.asarray(np.round(changed.T).astype(np.int16))
+
+
+def _for_microphones(piece: Array, microphones: int) -> Array:
+    return loudest_channel(piece)[None] if microphones == 1 else piece[[0, min(1, len(piece) - 1)]]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import binary_closing, label, median_filter
 
-from spikewake.data.front_end import OCTAVE_DB
+from spikewake.data.levels import OCTAVE_DB
 from spikewake.stages import Array
 
 BELOW_PEAK_DB = 20

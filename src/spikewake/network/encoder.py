@@ -1,4 +1,4 @@
-"""The learnable two-stage residual encoder."""
+"""Features to spikes: the learnable two-stage residual encoder, or the threshold encoder."""
 
 import math
 
@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spikewake.data.front_end import OCTAVE_DB, db_to_q8
+from spikewake.data.front_end import cepstral_matrix
+from spikewake.data.levels import OCTAVE_DB, db_to_q8
 from spikewake.network.operations import operations_for
+from spikewake.network.plain import contrast_spikes
 from spikewake.network.spikes import Spikes
 from spikewake.recipe import EncoderRecipe
 
@@ -15,18 +17,24 @@ from spikewake.recipe import EncoderRecipe
 class Encoder(nn.Module):
     """Features [clips, frames, bands], in octaves of power, to spikes [clips, frames // pool, outputs].
 
-    A coarse trace chases each band in steps of `softplus(rho)`, and a fine trace chases what is left in steps
-    `sigmoid(kappa)` times as large. Each move up or down is a spike.
+    In the residual encoder, a coarse trace chases each band in steps of `softplus(rho)`, and a fine trace chases what
+    is left in steps `sigmoid(kappa)` times as large. Each move up or down is a spike.
+
+    The threshold encoder fires where a band exceeds its threshold plus its last excess, and learns nothing.
     """
 
-    def __init__(self, bands: int, recipe: EncoderRecipe) -> None:
+    cepstra_q9: Tensor | None
+
+    def __init__(self, bands: int, recipe: EncoderRecipe, microphones: int = 1) -> None:
         super().__init__()
-        self.recipe = recipe
-        self.outputs = bands * (5 if self.contrast else 4)
+        self.recipe, self.residual = recipe, recipe.kind == "residual"
+        self.outputs = microphones * (recipe.cepstra or bands) * ((4 if self.residual else 1) + bool(self.contrast))
         rho = math.log(math.expm1(recipe.coarse_db / OCTAVE_DB))
         kappa = math.log(recipe.fine_db / (recipe.coarse_db - recipe.fine_db))
-        self.rho = nn.Parameter(torch.tensor(rho), recipe.learn)
-        self.kappa = nn.Parameter(torch.tensor(kappa), recipe.learn)
+        self.rho = nn.Parameter(torch.tensor(rho), recipe.learn and self.residual)
+        self.kappa = nn.Parameter(torch.tensor(kappa), recipe.learn and self.residual)
+        matrix = torch.tensor(cepstral_matrix(bands, recipe.cepstra, microphones)).float() if recipe.cepstra else None
+        self.register_buffer("cepstra_q9", matrix)
 
     @property
     def contrast(self) -> float:
@@ -38,5 +46,21 @@ class Encoder(nn.Module):
         steps = torch.stack([coarse, coarse * torch.sigmoid(self.kappa)])
         return (steps.detach() * 256).round().clamp(1, 4096) / 256 + (steps - steps.detach())
 
+    @torch.no_grad()
+    def _excess_spikes(self, features: Tensor) -> Tensor:
+        excess = (features - self.steps()[0]).transpose(0, 1).contiguous()
+        residue = torch.zeros_like(excess[0])
+        for frame in excess:
+            residue = frame.sub_(residue).relu_()
+        streams = [
+            excess.sign().transpose(0, 1),
+            *([contrast_spikes(features, self.contrast)] if self.contrast else []),
+        ]
+        return torch.cat(streams, 2).unfold(1, self.recipe.pool, self.recipe.pool).sum(3)
+
     def forward(self, features: Tensor) -> Spikes:
+        if self.cepstra_q9 is not None:
+            features = (features @ self.cepstra_q9 / 2 + 0.5).floor().clamp(-8192, 16383) / 256
+        if not self.residual:
+            return Spikes(self._excess_spikes(features))
         return Spikes(operations_for(features).encode(features, self.steps(), self.contrast, self.recipe.pool))

@@ -1,6 +1,7 @@
 """The audio of one training run, cached and split into what it learns from and what judges it."""
 
 import hashlib
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 
 from spikewake.data.batches import longest_word_s
 from spikewake.data.cache import Job, LevelCache
-from spikewake.data.corpus import Loader, hold_out, list_recordings
+from spikewake.data.corpus import Loader, hold_out
 from spikewake.data.front_end import design
+from spikewake.data.recordings import list_recordings
 from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
@@ -44,15 +46,17 @@ class Material:
     negatives: Array
     dev_negatives: Array
     noise: Array
-    files: list[Path]  # all that is trained on
+    positive_files: list[Path]
+    other_files: list[list[Path]]  # of each folder of negatives and noise
+    rooms: list[Path]
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""
         digest = hashlib.sha256()
-        for file in self.files:
+        for file in itertools.chain(self.positive_files, *self.other_files, self.rooms):
             digest.update(Job(file, ()).key().encode())
         for clips in (*self.words, self.negatives, self.noise):
-            digest.update(np.ascontiguousarray(clips["frames"]))
+            digest.update(clips["frames"].tobytes())
         return digest.hexdigest()
 
 
@@ -67,7 +71,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         say(f"skipped {reason}")
 
     def files(folders: Sequence[Path]) -> list[list[Path]]:
-        return [listing[folder] for folder in folders]
+        return [[file for file in listing[folder] if file not in skipped] for folder in folders]
 
     def usable(clips: Array, what: str) -> Array:
         if not len(clips):
@@ -75,7 +79,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         return clips
 
     cache = LevelCache(cache_root, design(recipe.front_end))
-    loader = Loader(cache, recipe.augment, [room for rooms in files(sources.rooms) for room in rooms], workers, skip)
+    loader = Loader(cache, recipe.augment, itertools.chain(*files(sources.rooms)), workers, skip)
     share, longest_s = recipe.training.held_out, longest_word_s(recipe)
     words, dev_words = [], []
     for word in sources.words:
@@ -93,6 +97,6 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         if not len(dev_negatives):
             raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
     noise = loader.sounds(files(sources.noise), varied=True)
-    trained = [*(folder for word in sources.words for folder in word.positives), *sources.negatives, *sources.noise]
-    heard = [file for folder in trained for file in listing[folder] if file not in skipped]
-    return Material(cache, words, dev_words, negatives, dev_negatives, noise, heard)
+    positives = [file for word in sources.words for folder in files(word.positives) for file in folder]
+    others, rooms = files([*sources.negatives, *sources.noise]), list(itertools.chain(*files(sources.rooms)))
+    return Material(cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms)

@@ -1,5 +1,7 @@
 """A float network to the runtime's integers. Each neuron's weights get their own scale, kept in its gain."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,7 +9,8 @@ from torch import Tensor, nn
 from spikewake import stages
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
-from spikewake.network import Network, SpikingLayer
+from spikewake.network import Encoder, Network, SpikingLayer
+from spikewake.network.network import Stack
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
@@ -59,20 +62,41 @@ def _dense(linear: nn.Linear, input_unit: float) -> stages.Dense:
     )
 
 
+def _stack(stack: Stack) -> tuple[tuple[stages.Layer, ...], stages.Readout]:
+    readout, window = stack.readout, stack.readout.recipe.window
+    hidden = _dense(readout.hidden, 1 / window) if readout.hidden else None
+    output = _dense(readout.output, 1 / 256 if hidden else 1 / window)
+    return tuple(map(_layer, stack.layers)), stages.Readout(window, hidden, output)
+
+
+def _encoder(encoder: Encoder) -> stages.Encoder:
+    coarse, fine, contrast = (round(256 * x) for x in (*_numbers(encoder.steps()), encoder.contrast))
+    cepstra = None if encoder.cepstra_q9 is None else _numbers(encoder.cepstra_q9).astype(np.int8)
+    return stages.Encoder(coarse, fine, contrast, encoder.recipe.pool, encoder.residual, cepstra)
+
+
+def silence_stage(recipe: Recipe) -> stages.Silence:
+    silence = recipe.silence
+    quiet_spikes = round(silence.quiet_spikes_per_s * recipe.encoder.pool * recipe.front_end.hop_ms / 1000)
+    times = map(recipe.encoder_steps, (silence.mute_after_s, silence.reset_every_s, silence.reset_after_s))
+    return stages.Silence(quiet_spikes, next(times), next(times), next(times), round(32768 * silence.reset_keeps))
+
+
+def trigger_stage(recipe: Recipe) -> stages.Trigger:
+    """The threshold is a score of 0.5, until one is chosen."""
+    trigger, keep, take = recipe.trigger, 0.0, 0.0
+    if trigger.smoothing_ms:
+        keep = min(max(1000 * recipe.step_s / trigger.smoothing_ms, 1 / 256), 16)
+        take = -math.log1p(-math.exp(-keep))
+    refractory = round(trigger.refractory_s / recipe.step_s)
+    return stages.Trigger(0, trigger.hold, refractory, round(256 * keep), round(256 * take))
+
+
 @torch.no_grad()
 def quantise(network: Network, recipe: Recipe, front_end: stages.FrontEnd, card: Card) -> Model:
-    """The model's threshold is a score of 0.5, until one is chosen."""
-    coarse, fine, contrast = (round(256 * x) for x in (*_numbers(network.encoder.steps()), network.encoder.contrast))
-    readout, per_step = network.readout, 1 / recipe.readout.window
-    return Model(
-        front_end,
-        stages.Encoder(coarse, fine, contrast, recipe.encoder.pool),
-        tuple(map(_layer, network.layers)),
-        stages.Readout(
-            recipe.readout.window,
-            _dense(readout.hidden, per_step) if readout.hidden else None,
-            _dense(readout.output, 1 / 256 if readout.hidden else per_step),
-        ),
-        stages.Trigger(0, recipe.trigger.hold, round(recipe.trigger.refractory_s / recipe.step_s)),
-        card,
-    )
+    listener = None
+    if network.listener:
+        past, awake = map(recipe.encoder_steps, (recipe.listener.past_s, recipe.listener.awake_s))
+        listener = stages.Listener(*_stack(network.listener), 0, max(past, 1), max(awake, 1))
+    encoder, (layers, readout) = _encoder(network.encoder), _stack(network.main)
+    return Model(front_end, encoder, layers, readout, trigger_stage(recipe), card, silence_stage(recipe), listener)

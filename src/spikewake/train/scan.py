@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
-from scipy.signal import find_peaks
 
 from spikewake.data.batches import PLACE
 from spikewake.data.cache import LevelCache
+from spikewake.evaluate.rates import peaks_of
 from spikewake.model import STEP, Model
 from spikewake.stages import SAMPLE_RATE, Array
 
@@ -44,16 +43,14 @@ def _scan(
 
 def highest_peaks(model: Model, cache: LevelCache, clips: Array, most: int, threads: int) -> tuple[Array, Array]:
     """The highest thresholds at which separate detections would fire, in falling order, and their places."""
-    hold, step_frames = model.trigger.hold, model.step_samples // model.front_end.hop
+    step_frames = model.step_samples // model.front_end.hop
 
     def peaks(steps: Array, numbers: Array) -> tuple[Array, Array]:
-        held = minimum_filter1d(steps["score_q8"], hold, origin=(hold - 1) // 2, mode="nearest")
-        found = find_peaks(held, distance=model.trigger.refractory + 1)[0]
-        found = found[np.argsort(-held[found], kind="stable")[:most]]
+        scores, found = (column[:most] for column in peaks_of(steps["score_q8"], model.trigger))
         starts = np.cumsum(clips["frames"][numbers]) - clips["frames"][numbers]
         frames = (found + 1) * step_frames - 1
         within = np.searchsorted(starts, frames, side="right") - 1
-        return held[found], np.rec.fromarrays([numbers[within], frames - starts[within]], PLACE)
+        return scores, np.rec.fromarrays([numbers[within], frames - starts[within]], PLACE)
 
     scores, places = np.empty(0, np.int32), np.empty(0, PLACE)
     for more_scores, more_places in _scan(model, cache, clips, threads, peaks):

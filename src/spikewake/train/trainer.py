@@ -1,21 +1,25 @@
 """The optimisation: batches, mining, and the state that a checkpoint holds."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch import distributed, nn
+from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from spikewake.data.batches import PLACE, Planner
 from spikewake.data.mixer import Mixer
+from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Network, Spikes
+from spikewake.network.network import Response
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
+from spikewake.train import processes
 from spikewake.train.material import Material
-from spikewake.train.objective import window_losses
+from spikewake.train.objective import Targets, window_losses
 from spikewake.train.quantise import quantise
 from spikewake.train.scan import highest_peaks, hours_of
 
@@ -35,9 +39,9 @@ class Trainer:
         torch.manual_seed(recipe.training.seed)
         self.network = Network(recipe, len(material.words)).to(device)
         self._forward: nn.Module = self.network
-        self.rank, self._processes = 0, 1
-        if distributed.is_initialized():
-            self.rank, self._processes = distributed.get_rank(), distributed.get_world_size()
+        if processes.count() > self._planner.windows:
+            raise TrainingError(f"a batch of {self._planner.windows} windows is too small for so many processes")
+        if processes.count() > 1:
             self._forward = DistributedDataParallel(self.network)
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         decays = [p.ndim == 2 and "adapt" not in name for name, p in self.network.named_parameters() if p.requires_grad]
@@ -57,21 +61,18 @@ class Trainer:
         rounds, done = training.mining_rounds + 1, self.steps_done
         if done and done * rounds // training.steps > (done - 1) * rounds // training.steps:
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
-        batch, own = self._planner.plan(rng, np.concatenate(self.mined)), slice(self.rank, None, self._processes)
-        arrays = (
-            self._mixer.features(batch.score.rows(own), threads),
-            batch.word[own],
-            batch.answer[own],
-            batch.silence[own],
-        )
-        features, word, answer, silence = (torch.from_numpy(array).to(self.device) for array in arrays)
-        if self.recipe.readout.dropout:
-            torch.manual_seed(int(rng.integers(2**32)) + self.rank)
+        batch = self._planner.plan(rng, np.concatenate(self.mined))
+        own = slice(processes.rank(), None, processes.count())
+        features = torch.from_numpy(self._mixer.features(batch.score.rows(own), threads)).to(self.device)
+        truth = batch.word, batch.answer, batch.silence
+        targets = Targets(*(torch.from_numpy(array[own]).to(self.device) for array in truth))
+        if self.recipe.readout.dropout or self.recipe.listener.readout.dropout:
+            torch.manual_seed(int(rng.integers(2**32)) + processes.rank())
 
-        logits, activity = self._forward(features)
-        losses = window_losses(logits, activity, word, answer, silence, self.recipe)
+        main, listener = self._forward(features)
+        losses = self._losses(features, main, listener, targets)
         # DistributedDataParallel averages the processes' gradients, whose shares may be unequal.
-        loss = losses.sum() * (self._processes / self._planner.windows)
+        loss = losses.sum() * (processes.count() / self._planner.windows)
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(self._parameters, training.clip_norm, foreach=True)
@@ -80,7 +81,12 @@ class Trainer:
             group["lr"] = training.learning_rate * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
         self._optimiser.step()
         self.steps_done += 1
-        return loss.detach(), activity
+        return loss.detach(), main.activity
+
+    def _losses(
+        self, features: torch.Tensor, main: Response, listener: Response | None, targets: Targets
+    ) -> torch.Tensor:
+        return window_losses(main, listener, targets, self.recipe)
 
     def model(self) -> Model:
         return quantise(self.network, self.recipe, self.material.cache.front_end, self.card)
@@ -89,15 +95,12 @@ class Trainer:
         """The places that the integer model most takes for the word, in a random part of the negatives."""
         negatives, cache, training = self.material.negatives, self.material.cache, self.recipe.training
         count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
-        chosen, found = rng.permutation(len(negatives))[:count], [np.empty(0, PLACE)]
-        if self.rank == 0:
-            _, found[0] = highest_peaks(
-                self.model(), cache, negatives[chosen], training.mined_places, torch.get_num_threads()
-            )
-            found[0]["clip"] = chosen[found[0]["clip"]]
-        if self._processes > 1:
-            distributed.broadcast_object_list(found)
-        return found[0]
+        chosen, found = rng.permutation(len(negatives))[:count], np.empty(0, PLACE)
+        if processes.rank() == 0:
+            always_awake, threads = replace(self.model(), listener=None), torch.get_num_threads()
+            _, found = highest_peaks(always_awake, cache, negatives[chosen], training.mined_places, threads)
+            found["clip"] = chosen[found["clip"]]
+        return processes.from_first(found)
 
     def state(self) -> dict[str, Any]:
         return {

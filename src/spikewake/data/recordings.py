@@ -1,0 +1,45 @@
+"""Finds the recordings that a folder or a list names."""
+
+import os
+from pathlib import Path
+
+from spikewake.errors import AudioError
+
+# Files that sit beside recordings. Anything else is tried, and listed if it is not audio.
+NOT_AUDIO = {".csv", ".db", ".ini", ".jpg", ".json", ".lab", ".md", ".png", ".textgrid", ".toml", ".tsv", ".txt"}
+
+
+def read_list(path: Path) -> list[Path]:
+    """The paths in a text file, one a line, relative to its folder."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise AudioError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if any("\0" in line for line in lines):
+        raise AudioError(f"{path} is not UTF-8 text; save it as UTF-8")
+    return [path.parent / line.strip() for line in lines if line.strip()]
+
+
+def _walk(folder: Path) -> list[Path]:
+    files, seen = [], set()
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        files += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+    return [file for file in files if file.suffix.lower() not in NOT_AUDIO and file.is_file()]
+
+
+def list_recordings(source: Path) -> list[Path]:
+    """Every file that may be audio, in a fixed order: under a folder, following links, or named in a .txt list."""
+    if source.is_dir():
+        recordings = _walk(source)
+    elif source.suffix.lower() == ".txt":
+        recordings = read_list(source)
+    else:
+        raise AudioError(f"{source} is not a folder or a .txt list of files")
+    if not recordings:
+        raise AudioError(f"{source} holds no recordings")
+    return recordings

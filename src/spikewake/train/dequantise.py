@@ -1,0 +1,62 @@
+"""An integer model back into a float network, so that it can go on learning."""
+
+import torch
+from torch import Tensor, nn
+
+from spikewake import stages
+from spikewake.errors import ModelError
+from spikewake.model import Model
+from spikewake.network import Network, SpikingLayer
+from spikewake.network.layer import MAX_ADAPT_STEP
+from spikewake.stages import Array
+
+LEAK_EPSILON = 2**-16
+
+
+def _floats(values: Array, bits: int = 0) -> Tensor:
+    return torch.tensor(values / 2**bits, dtype=torch.float32)
+
+
+def _put(parameter: Tensor | None, values: Tensor) -> None:
+    if parameter is None or parameter.shape != values.shape:
+        raise ModelError("the model's weights do not match its recipe")
+    parameter.copy_(values)
+
+
+def _load_layer(layer: SpikingLayer, stage: stages.Layer) -> None:
+    """The norm and the threshold become 1, since the integers have them folded in."""
+    weights, taps = _floats(stage.weights.reshape(-1, stage.width)) / 127, _floats(stage.filter) / 127
+    scale = _floats(stage.gain_q28, 10 + 28) * 127**2
+    _put(layer.filter, taps)
+    _put(layer.leak_logit, _floats(stage.leak_q15, 15).logit(LEAK_EPSILON))
+    layer.log_threshold.zero_()
+    layer.bias.fill_(1)
+    unit_scale, unit_shift, *_ = layer.neuron_parameters(layer.mean, layer.variance).cpu()
+    _put(layer.bias, _floats(stage.bias_q10, 10) / unit_shift)
+    if layer.recipe.batch_norm:
+        _put(layer.gain, scale / unit_scale)
+    _put(layer.weights, weights if layer.recipe.batch_norm else weights * scale / unit_scale)
+    if stage.recurrence:
+        _put(layer.recurrent, _floats(stage.recurrence[0]) * _floats(stage.recurrence[1], 10 + 24))
+    if stage.adaptation:
+        shares = _floats(stage.adaptation[0], 10) / MAX_ADAPT_STEP, _floats(stage.adaptation[1], 15)
+        _put(layer.adapt_logits, torch.stack(shares).logit(LEAK_EPSILON))
+
+
+def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float) -> None:
+    weights = _floats(stage.weights) * _floats(stage.gain_q24, 8 + 24) / input_unit
+    _put(linear.weight if linear else None, weights.T)
+    _put(linear.bias if linear else None, _floats(stage.bias_q8, 8))
+
+
+@torch.no_grad()
+def load_integers(network: Network, model: Model) -> None:
+    """Fills the main stack of a new network, which must then stay in `eval` mode."""
+    if len(network.main.layers) != len(model.layers):
+        raise ModelError("the model's weights do not match its recipe")
+    for layer, stage in zip(network.main.layers, model.layers, strict=True):
+        _load_layer(layer, stage)
+    readout, per_step = network.main.readout, 1 / model.readout.window
+    if model.readout.hidden:
+        _load_dense(readout.hidden, model.readout.hidden, per_step)
+    _load_dense(readout.output, model.readout.output, 1 / 256 if model.readout.hidden else per_step)

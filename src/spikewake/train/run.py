@@ -1,0 +1,94 @@
+"""A training run, from folders of audio to a model file."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from tqdm import tqdm
+
+from spikewake.marks import pack_marks, spread
+from spikewake.model import Card, Model
+from spikewake.recipe import Recipe
+from spikewake.train import processes
+from spikewake.train.calibrate import describe, held_out_figures, with_thresholds
+from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.health import diagnose, firing_rates
+from spikewake.train.material import Material, Sources, gather
+from spikewake.train.scan import hours_of
+from spikewake.train.sketch import sketch_word
+from spikewake.train.trainer import Trainer
+
+CHECKPOINT_EVERY_S = 20
+CHECK_EVERY_STEPS = 50
+REPORTS_WITHOUT_TERMINAL = 10
+MARKED_POSITIVES, MARKED_OTHERS = 48, 72  # each costs 5 bytes of the model
+Say = Callable[[str], None]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _card(sources: Sources, recipe: Recipe, material: Material) -> Card:
+    words, each = [word.text for word in sources.words], max(1, MARKED_OTHERS // len(material.other_files))
+    marked = [*spread(material.positive_files, MARKED_POSITIVES)]
+    marked += [file for files in material.other_files for file in spread(files, each)]
+    settings = recipe.model_dump(mode="json", exclude={"credits"})
+    sketches = [sketch_word(takes, material.cache) for takes in material.words]
+    return Card(words, [recipe.language] * len(words), settings, {}, recipe.credits, pack_marks(marked), sketches)
+
+
+def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
+    """Runs the remaining steps, with progress and checks of the layers' health."""
+    steps, first = trainer.recipe.training.steps, processes.rank() == 0
+    saved_at, losses, told = time.monotonic(), [], set[str]()
+    with tqdm(None, "training", steps, False, initial=trainer.steps_done, disable=None if first else True) as progress:
+        while trainer.steps_done < steps:
+            loss, activity = trainer.step()
+            losses.append(loss)
+            progress.update()
+            done = trainer.steps_done
+            reports = done * REPORTS_WITHOUT_TERMINAL // steps > (done - 1) * REPORTS_WITHOUT_TERMINAL // steps
+            if reports or done % CHECK_EVERY_STEPS == 0:
+                rates = firing_rates(activity)
+                losses = losses[-CHECK_EVERY_STEPS:]
+                status = f"loss {torch.stack(losses).mean():.3f}, firing " + " ".join(f"{rate:.0%}" for rate in rates)
+                progress.set_postfix_str(status, refresh=False)
+                if reports and progress.disable:
+                    say(f"step {done} of {steps}: {status}")
+                for finding in sorted(set(diagnose(rates)) - told):
+                    told.add(finding)
+                    say(f"warning: at step {done}, {finding}")
+            if checkpoint and first and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
+                checkpoint.save(trainer.state())
+                saved_at = time.monotonic()
+
+
+def train(sources: Sources, recipe: Recipe, out: Path, cache: Path, device: torch.device, say: Say) -> Model | None:
+    """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model."""
+    with processes.one_first_on_each_machine():
+        material = gather(sources, recipe, cache, cores(), say)
+    takes = sum(int(clips["original"].sum()) for clips in material.words)
+    hours = hours_of(material.negatives[material.negatives["original"]], material.cache)
+    say(f"training on {takes} takes and {hours:.3g} hours of negatives")
+
+    trainer = Trainer(recipe, material, _card(sources, recipe, material), device)
+    checkpoint = Checkpoint(out, recipe, material)
+    if state := processes.from_first(checkpoint.load() if processes.rank() == 0 else None):
+        trainer.restore(state)
+        say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
+    optimise(trainer, checkpoint, say)
+    if processes.rank() > 0:
+        return None
+
+    threads = torch.get_num_threads()
+    model = with_thresholds(trainer.model(), recipe, material, threads)
+    model = replace(model, card=replace(model.card, figures={"held_out": held_out_figures(model, material, threads)}))
+    model.save(out)
+    checkpoint.path.unlink(missing_ok=True)
+    for line in describe(model, recipe.trigger.false_accepts_per_hour):
+        say(line)
+    return model
