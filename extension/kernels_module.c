@@ -163,9 +163,9 @@ BINDING(layer_grad) {
     require(!job.grad.filter == !job.own.filter && !job.grad.recurrent == !job.own.recurrent);
     require(!job.grad.gain == !job.own.gain && !job.grad.adapt_logits == !job.own.adapt_logits);
     take_memory(&held, &job, b + 16, threads);
-    job.grad_spikes = take(&held, b[20], job.clips * job.steps * job.width, READ | OR_NONE);
-    job.grad_counts = take(&held, b[21], job.clips * job.width, READ | OR_NONE);
-    job.below_potentials = take(&held, b[22], job.clips * job.steps * job.inputs, READ | OR_NONE);
+    job.below_potentials = take(&held, b[20], job.clips * job.steps * job.inputs, READ | OR_NONE);
+    job.grad_spikes = take(&held, b[21], job.clips * job.steps * job.width, READ | OR_NONE);
+    job.grad_counts = take(&held, b[22], job.clips * job.width, READ | OR_NONE);
     job.grad_below = take(&held, b[23], job.clips * job.steps * job.inputs, WRITE | OR_NONE);
     run(in_use->layer_pack, &job, threads);
     run(in_use->layer_fire_grad, &job, threads);

@@ -13,6 +13,7 @@ WIDTHS = [1, 3, 16, 17, 31, 48, 70]
 CLIPS = [1, 2, 7, 13]
 STEPS = [1, 2, 9, 23]
 MARGIN = 2e-5
+FEW_ROWS = 8  # their variance may be too near 0 for batch norm to be compared
 
 
 def grid(rng, low, high, *shape, unit=1 / 16):
@@ -76,11 +77,11 @@ def assert_agree(fused, compute, tensors, rng, device="cpu"):
         torch.testing.assert_close(got.cpu(), expected, rtol=1e-4, atol=2e-4 * scale + 2e-5)
 
 
-def check_encoder(fused, rng, device="cpu"):
+def check_encoder(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS, steps=STEPS):
     pool, contrast = int(rng.choice([1, 2, 3])), float(rng.choice([0, 0.75]))
-    features = grid(rng, -2, 2, rng.choice(CLIPS), pool + rng.choice(STEPS), rng.choice(WIDTHS)).cumsum(1)
-    steps = torch.cat([grid(rng, 1, 3, 1), grid(rng, 0.25, 0.9, 1)])
-    assert_agree(fused, lambda ops, x, d: [ops.encode(x, d, contrast, pool)], [features, steps], rng, device)
+    features = grid(rng, -2, 2, rng.choice(clips), pool + rng.choice(steps), rng.choice(widths)).cumsum(1)
+    sizes = torch.cat([grid(rng, 1, 3, 1), grid(rng, 0.25, 0.9, 1)])
+    assert_agree(fused, lambda ops, x, d: [ops.encode(x, d, contrast, pool)], [features, sizes], rng, device)
 
 
 def check_layer(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS, steps=STEPS):
@@ -89,8 +90,7 @@ def check_layer(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS, steps=STEP
         shape = rng.choice(clips), rng.choice(steps), inputs
         below = sparse_spikes(rng, *shape) * rng.choice([1, -0.5])  # real-valued inputs work too
         parameters, run = random_layer(rng, inputs, width)
-        # The variance of a few rows is too near 0 to be compared.
-        enough_rows = parameters.gain is None or shape[0] * shape[1] > 8
+        enough_rows = parameters.gain is None or shape[0] * shape[1] > FEW_ROWS
         if enough_rows and is_clear(run(plain, Spikes(below), parameters)[0]):
             break
     used = [slice(0, 2), slice(0, 1), slice(1, 2)][rng.integers(3)]  # the spikes, their counts, or both
@@ -109,7 +109,8 @@ def check_two_layers(fused, rng, device="cpu", widths=WIDTHS, clips=CLIPS, steps
         below = sparse_spikes(rng, rng.choice(clips), rng.choice(steps), inputs)
         (lower, run_lower), (upper, run_upper) = map(random_layer, [rng] * 2, [inputs, widths_drawn[0]], widths_drawn)
         between = run_lower(plain, Spikes(below), lower)[0]
-        if is_clear(between) and is_clear(run_upper(plain, between, upper)[0]):
+        enough_rows = below.shape[0] * below.shape[1] > FEW_ROWS
+        if enough_rows and is_clear(between) and is_clear(run_upper(plain, between, upper)[0]):
             break
 
     def compute(operations, *tensors):

@@ -42,10 +42,10 @@ def test_a_buffer_of_the_wrong_size_is_refused():
 
 
 def test_a_buffer_is_recycled_only_when_nothing_sees_it():
-    first = buffers.empty(3, 33_100)
+    first = torch.from_numpy(buffers.empty(3, 33_100))
     address, view = first.data_ptr(), first[1:].detach()
     del first
     second = buffers.empty(3, 33_100)
-    assert second.data_ptr() != address
+    assert second.ctypes.data != address
     del view
-    assert buffers.empty(33_100, 3).data_ptr() == address
+    assert buffers.empty(33_100, 3).ctypes.data == address

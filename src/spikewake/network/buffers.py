@@ -1,37 +1,42 @@
-"""Large tensors that are recycled: fresh ones cost a page fault for every 4 kB, at every step."""
+"""Large arrays that are recycled: fresh ones cost a page fault for every 4 kB, at every step."""
 
 import math
-import weakref
 from functools import lru_cache
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from spikewake.stages import Array
 
-SMALL = 16_384  # floats; the C library recycles smaller blocks by itself
+SMALL = 1024  # floats; the C library recycles smaller blocks by itself
 LINE = 16  # floats in a cache line
+_Block = tuple[Array, int]  # memory, and the address of its first whole cache line
 
 
 @lru_cache(maxsize=64)
-def _idle(size: int) -> list[Array]:
+def _idle(size: int) -> list[_Block]:
     return []
 
 
-def _allocate(size: int) -> Array:
+class _Loan:
+    """The base of a borrowed array, and so of all its views and tensors. It gives the memory back when they go."""
+
+    def __init__(self, pool: list[_Block], block: _Block, shape: tuple[int, ...]) -> None:
+        self.pool, self.block = pool, block
+        self.__array_interface__ = {"version": 3, "shape": shape, "typestr": "=f4", "data": (block[1], False)}
+
+    def __del__(self) -> None:
+        self.pool.append(self.block)
+
+
+def _allocate(size: int) -> _Block:
     """From NumPy, which asks Linux for huge pages."""
     memory = np.empty(size + LINE, np.float32)
-    return memory[-memory.ctypes.data // 4 % LINE :][:size]
+    return memory, memory.ctypes.data + -memory.ctypes.data % (4 * LINE)
 
 
-def empty(*shape: int) -> Tensor:
-    """Like `torch.empty`. The memory returns to the pool when the tensor and all its views are gone."""
+def empty(*shape: int) -> Array:
+    """Like `np.empty`, of float32."""
     if (size := math.prod(shape)) < SMALL:
-        return torch.empty(shape, dtype=torch.float32)
-    idle = _idle(size)
-    memory = idle.pop() if idle else _allocate(size)
-    # Through a memoryview, so that NumPy keeps `view` as the base of whatever is made from it.
-    view = np.frombuffer(memory.data, np.float32)
-    weakref.finalize(view, idle.append, memory)
-    return torch.from_numpy(view.reshape(shape))
+        return np.empty(shape, np.float32)
+    pool = _idle(size)
+    return np.asarray(_Loan(pool, pool.pop() if pool else _allocate(size), shape))

@@ -1,5 +1,7 @@
 """The encoder and the layer on the C kernels, which take widths in multiples of 16."""
 
+# mypy: allow-untyped-calls
+
 from typing import Any
 
 import torch
@@ -16,10 +18,20 @@ from spikewake.stages import Array
 SAMPLED_REACH = 0.5
 
 
-def _buffers(*tensors: Tensor | None) -> list[Array | None]:
-    if any(tensor is not None and tensor.dtype != torch.float32 for tensor in tensors):
+def _arrays(*tensors: Tensor | None) -> list[Any]:
+    """For use inside autograd functions, where tensors need no detaching."""
+    arrays = [None if tensor is None else tensor.contiguous().numpy() for tensor in tensors]
+    if any(array is not None and array.dtype.char != "f" for array in arrays):
         raise TypeError("the fused kernels take float32 tensors")
-    return [None if tensor is None else tensor.detach().contiguous().numpy() for tensor in tensors]
+    return arrays
+
+
+def _tensors(*arrays: Array | None) -> tuple[Tensor | None, ...]:
+    return tuple([None if array is None else torch.from_numpy(array) for array in arrays])
+
+
+def _pad(tensor: Tensor | None, *sides: int) -> Tensor | None:
+    return None if tensor is None else functional.pad(tensor, sides)
 
 
 class _Encode(torch.autograd.Function):
@@ -29,56 +41,62 @@ class _Encode(torch.autograd.Function):
         ctx.settings = (clips, frames, bands, pool), (*steps.tolist(), contrast)
         ctx.save_for_backward(features)
         spikes = empty(clips, frames // pool, (5 if contrast else 4) * bands)
-        _kernels.encode(torch.get_num_threads(), *ctx.settings, *_buffers(features, spikes))
-        return spikes
+        _kernels.encode(torch.get_num_threads(), *ctx.settings, *_arrays(features), spikes)
+        return torch.from_numpy(spikes)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (features,) = ctx.saved_tensors
         grad_features = empty(*features.shape) if ctx.needs_input_grad[0] else None
-        grad_steps = features.new_empty(len(features), 2, features.shape[2])
-        buffers = _buffers(features, grad, grad_features, grad_steps)
-        _kernels.encode_grad(torch.get_num_threads(), *ctx.settings, *buffers)
-        return grad_features, grad_steps.sum((0, 2)), None, None
+        grad_steps = empty(len(features), 2, features.shape[2])
+        _kernels.encode_grad(
+            torch.get_num_threads(), *ctx.settings, *_arrays(features, grad), grad_features, grad_steps
+        )
+        return _tensors(grad_features, grad_steps.sum((0, 2)), None, None)
 
 
 class _Layer(torch.autograd.Function):
     """One node for the whole layer: its dozens of small operations would cost as much as its kernels."""
 
     @staticmethod
-    def forward(ctx: Any, values: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
-        *tensors, below, statistics, gain, firing = arguments
-        (clips, steps, inputs), parameters = values.shape, LayerParameters(*tensors)
-        width, taps = len(parameters.bias), 1 if parameters.filter is None else len(parameters.filter)
-        sampled, measures = firing.reach <= SAMPLED_REACH, statistics is None
+    def forward(
+        ctx: Any, below: Spikes, given: Tensor | None, gain: float, firing: Firing, *tensors: Tensor | None
+    ) -> tuple[Tensor | None, ...]:
+        running, values, *parameters = _arrays(given, *tensors)
+        (clips, steps, inputs), (weights, taps, *_) = values.shape, parameters
+        width, sampled, measures = weights.shape[1], firing.reach <= SAMPLED_REACH, running is None
+        shape = clips, steps, inputs, width, 1 if taps is None else len(taps)
         settings = gain, firing.levels, firing.reset_to_zero, firing.slope, firing.reach, sampled, measures
-        ctx.job = torch.get_num_threads(), (clips, steps, inputs, width, taps), settings, _buffers(*parameters)
-        tape_size, ctx.scratch_size = _kernels.layer_sizes(*ctx.job)
-        statistics = values.new_empty(2, width) if measures else statistics.clone()
+        ctx.job = job = torch.get_num_threads(), shape, settings, parameters
+        tape_size, ctx.scratch_size = _kernels.layer_sizes(*job)
+        ctx.statistics = statistics = empty(2, width) if measures else running.copy()
         spikes, potentials, counts = empty(clips, steps, width), empty(clips, steps, width), empty(clips, width)
-        kept = statistics, potentials, empty(tape_size)
-        _kernels.layer(*ctx.job, *_buffers(*kept, empty(ctx.scratch_size), values, spikes, counts))
+        tape = empty(tape_size)
+        _kernels.layer(*job, statistics, potentials, tape, empty(ctx.scratch_size), values, spikes, counts)
 
-        sparse = below.firing is not None and below.firing.reach <= SAMPLED_REACH
-        ctx.live_below = below.firing.live if sparse else (0, 0)
-        ctx.save_for_backward(*kept, below.potentials if sparse else None, *parameters)
-        ctx.mark_non_differentiable(potentials, statistics)
+        outputs, sparse = _tensors(spikes, counts, potentials, statistics), None
+        ctx.live_below = 0, 0
+        if below.firing is not None and below.firing.reach <= SAMPLED_REACH:
+            ctx.live_below, sparse = below.firing.live, below.potentials
+        # Saved as tensors so that the backward pass frees them, and notices parameters changed in place.
+        ctx.save_for_backward(outputs[2], torch.from_numpy(tape), sparse, *tensors[1:])
+        ctx.mark_non_differentiable(*outputs[2:])
         ctx.set_materialize_grads(False)
-        return spikes, counts, potentials, statistics
+        return outputs
 
     @staticmethod
     @once_differentiable
     def backward(
         ctx: Any, grad_spikes: Tensor | None, grad_counts: Tensor | None, *_: None
     ) -> tuple[Tensor | None, ...]:
-        statistics, potentials, tape, potentials_below, *parameters = ctx.saved_tensors
+        threads, shape, settings, parameters = ctx.job
+        potentials, tape, *given = _arrays(*ctx.saved_tensors[:3], grad_spikes, grad_counts)
         grads = [None if parameter is None else empty(*parameter.shape) for parameter in parameters]
-        grad_below = empty(*ctx.job[1][:3]) if ctx.needs_input_grad[0] else None
-        memory = statistics, potentials, tape, empty(ctx.scratch_size)
-        buffers = _buffers(*memory, grad_spikes, grad_counts, potentials_below, grad_below)
-        _kernels.layer_grad(*ctx.job, ctx.live_below, _buffers(*grads), *buffers)
-        return grad_below, *grads, None, None, None, None
+        grad_below = empty(*shape[:3]) if ctx.needs_input_grad[4] else None
+        memory = ctx.statistics, potentials, tape, empty(ctx.scratch_size)
+        _kernels.layer_grad(threads, shape, settings, parameters, ctx.live_below, grads, *memory, *given, grad_below)
+        return _tensors(None, None, None, None, grad_below, *grads)
 
 
 def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
@@ -89,13 +107,11 @@ def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tenso
 def layer(
     below: Spikes, parameters: LayerParameters, statistics: Tensor | None, gain: float, firing: Firing
 ) -> tuple[Spikes, Tensor]:
-    width, tensors = len(parameters.bias), [*parameters, statistics]
+    width = parameters.weights.shape[1]
     if extra := -width % 16:
-        if parameters.recurrent is not None:
-            parameters = parameters._replace(recurrent=functional.pad(parameters.recurrent, (0, 0, 0, extra)))
-        tensors = [
-            None if tensor is None else functional.pad(tensor, (0, extra)) for tensor in (*parameters, statistics)
-        ]
-    results = _Layer.apply(below.values, *tensors[:-1], below, tensors[-1], gain, firing)
+        recurrent = _pad(parameters.recurrent, 0, 0, 0, extra)
+        parameters = LayerParameters._make(_pad(p, 0, extra) for p in parameters._replace(recurrent=recurrent))
+        statistics = _pad(statistics, 0, extra)
+    results = _Layer.apply(below, statistics, gain, firing, below.values, *parameters)
     spikes, counts, potentials, used = (result[..., :width] for result in results) if extra else results
     return Spikes(spikes, counts, potentials, firing), used

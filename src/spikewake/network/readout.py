@@ -21,9 +21,12 @@ class Readout(nn.Module):
 
     def forward(self, spikes: Spikes) -> Tensor:
         first, window = self.hidden or self.output, self.recipe.window
-        # The product comes before the mean, since it leaves far fewer columns to average.
-        totals = functional.linear(spikes.values, first.weight / window).cumsum(1)
-        values = totals - functional.pad(totals, (0, 0, window, 0))[:, :-window] + first.bias
+        if window == 1:
+            values = functional.linear(spikes.values, first.weight, first.bias)
+        else:
+            # The product comes before the mean, since it leaves far fewer columns to average.
+            totals = functional.linear(spikes.values, first.weight).cumsum(1)
+            values = first.bias.add(totals - functional.pad(totals, (0, 0, window, 0))[:, :-window], alpha=1 / window)
         if self.hidden is None:
             return values
         hidden = functional.dropout(torch.clamp(values, 0, MAX_HIDDEN), self.recipe.dropout, self.training)
