@@ -183,8 +183,8 @@ def test_an_hour_at_once_takes_little_memory():
 @pytest.mark.parametrize(("channel", "channels", "heard"), [(0, 1, True), (0, 2, False), (1, 2, True), (2, 3, True)])
 def test_two_microphones_hear_pairs_of_channels_and_a_lone_one_twice(channel, channels, heard):
     weights = np.zeros((1, 5 * 2 * BANDS, 1), "i1")
-    weights[0, 4 * 2 * BANDS + BANDS + 1] = 32  # the second microphone's 1 kHz band
+    weights[0, 4 * 2 * BANDS + BANDS + 4] = 32  # the second microphone's 2.5 kHz band
     layer = replace(MODEL.layers[0], weights=weights)
     model = replace(MODEL, front_end=replace(MODEL.front_end, microphones=2), layers=(layer,))
-    found = Detector(model, channels=channels).process(on_channel(SOUND, channel, channels))
+    found = Detector(model, channels=channels).process(on_channel(beeps(STARTS, 4, hertz=2500), channel, channels))
     assert starts_of(found) == (STARTS if heard else [])

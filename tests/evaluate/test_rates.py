@@ -47,4 +47,9 @@ def test_the_threshold_gives_the_rate_on_an_exponential_tail(per_hour):
 def test_the_threshold_copes_with_few_peaks_and_stays_in_range():
     assert threshold_for(np.array([], int), 1, 1) == 1
     assert threshold_for(np.array([700]), 1, 1) == 701
-    assert threshold_for(np.array([30000, 0]), 1, 1e-6) == 32767
+    assert threshold_for(np.array([32700, 0]), 1, 1e-6) == 32767
+
+
+def test_a_minute_of_audio_does_not_give_a_threshold_out_of_reach():
+    peaks_q8 = np.linspace(-2, -25, 31) * 256
+    assert -2 * 256 < threshold_for(peaks_q8, 1 / 60, 0.5) <= 3 * 256 + 1

@@ -10,6 +10,8 @@ from scipy.special import gammaincinv
 from spikewake.stages import Array, Trigger
 
 TAIL_PEAKS = 30
+TAIL_PEAKS_AN_HOUR = 300  # any more are the bulk of the peaks, which falls off far more slowly than the tail
+FARTHEST_Q8 = 3 * 256  # a fit is not trusted further than this above the highest peak, or above a score of 0.5
 
 
 def rate_interval(count: int, hours: float) -> tuple[float, float]:
@@ -34,9 +36,12 @@ def threshold_for(peaks_q8: Array, hours: float, per_hour: float) -> int:
     Give it at least TAIL_PEAKS + 1 peaks, and more than the rate allows, if the audio has that many.
     """
     allowed = hours * per_hour
-    tail = min(len(peaks_q8) - 1, max(TAIL_PEAKS, math.ceil(allowed)))
+    tail = min(len(peaks_q8) - 1, max(min(TAIL_PEAKS, math.ceil(hours * TAIL_PEAKS_AN_HOUR)), math.ceil(allowed)))
     if tail < 1:
         return int(max(peaks_q8, default=0)) + 1
     base = float(peaks_q8[tail])
     scale = float(np.mean(peaks_q8[:tail])) - base
-    return min(math.floor(base + scale * max(0.0, math.log(tail / allowed))) + 1, np.iinfo(np.int16).max)
+    fitted = min(base + scale * max(0.0, math.log(tail / allowed)), max(int(peaks_q8[0]), 0) + FARTHEST_Q8)
+    # Whatever the fit says, this audio itself must not pass the rate by a whole event.
+    counted = float(peaks_q8[min(math.ceil(allowed), tail)])
+    return min(math.floor(max(fitted, counted)) + 1, np.iinfo(np.int16).max)

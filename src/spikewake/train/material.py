@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,10 +61,22 @@ class Material:
         return digest.hexdigest()
 
 
+def _refuse_overlap(sources: Sources, listing: dict[Path, list[Path]]) -> None:
+    """A folder of negatives that holds the positives' folder would quietly ruin the model."""
+    folders = [folder for word in sources.words for folder in (*word.positives, *word.dev_positives)]
+    takes = {os.path.realpath(file) for folder in folders for file in listing[folder]}
+    names = {file.name for folder in folders for file in listing[folder]}  # far cheaper than resolving every path
+    for folder in (*sources.negatives, *sources.dev_negatives, *sources.noise):
+        for file in listing[folder]:
+            if file.name in names and os.path.realpath(file) in takes:
+                raise TrainingError(f"{file} is both a positive and a negative")
+
+
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
     groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives)]
     groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
     listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
+    _refuse_overlap(sources, listing)
     skipped: set[Path] = set()
 
     def skip(path: Path, reason: Exception) -> None:

@@ -1,0 +1,94 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import tunes
+
+from spikewake import Model
+
+QUICK = "[[layers]]\nwidth = 16\n[training]\nsteps = 3\nmining_rounds = 0\n[augment]\nword_variants = 1\n"
+FOLDERS = "--positives", "word", "--negatives", "other"
+
+
+@pytest.fixture
+def train(run, tmp_path):
+    tunes.write_corpus(tmp_path)
+    Path("quick.toml").write_text(QUICK)
+    return lambda *arguments: run("train", "--cache", "cache", "--recipe", "quick.toml", *arguments)
+
+
+def test_damaged_files_are_listed_and_the_rest_is_used(train, run):
+    Path("word/cut.wav").write_bytes(Path("word/00.wav").read_bytes()[:9000])
+    Path("other/empty.flac").touch()
+    Path("rooms/page.wav").write_text("<html>")
+    Path("other/notes.txt").write_text("not audio, and not meant to be")
+    result = train("hey  北京", *FOLDERS, "--noise", "noise", "--rooms", "rooms")
+    assert result.exit_code == 0
+    skipped = [line.split(":")[0] for line in result.stderr.splitlines() if line.startswith("skipped")]
+    assert sorted(skipped) == ["skipped other/empty.flac", "skipped rooms/page.wav", "skipped word/cut.wav"]
+    assert "too little audio to show 0.5 an hour" in result.stderr
+    assert json.loads(run("info", "hey-北京.model", "--json").stdout)["words"] == ["hey 北京"]
+
+
+def test_a_model_is_replaced_only_when_asked(train):
+    before = Path("beep.model").read_bytes()
+    result = train("tune", *FOLDERS, "--out", "beep.model")
+    assert (result.exit_code, Path("beep.model").read_bytes()) == (1, before)
+    assert "--force" in result.stderr
+    assert train("tune", *FOLDERS, "--out", "beep.model", "--force").exit_code == 0
+    assert Model.load("beep.model").card.words == ["tune"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tune", "--positives", "word"], "give a WORD with --positives and --negatives"),
+        (["tune", "--positives", "nowhere", "--negatives", "other"], "'nowhere' does not exist"),
+        (["tune", "--positives", "empty", "--negatives", "other"], "empty holds no recordings"),
+        (["tune", "--positives", "noise", "--negatives", "other"], "no usable audio among the positives"),
+        (["tune", "--positives", "word", "--negatives", "noise"], "too few to hold some out"),
+        (["tune", "--positives", "word", "--negatives", "."], "word/00.wav is both a positive and a negative"),
+        ([" ", *FOLDERS], "a word is 1 to 100 characters"),
+        (["tune", *FOLDERS, "--out", "quick.toml/a.model"], "cannot write quick.toml/a.model"),
+        (["tune", *FOLDERS, "--recipe", "nameless"], "shipped recipes: "),
+        (["--from", "beep.model", "--negatives", "other"], "takes no --recipe"),
+    ],
+)
+def test_bad_input_is_one_clear_error(train, arguments, message):
+    Path("empty").mkdir()
+    result = train(*arguments)
+    assert result.exit_code > 0
+    assert message in result.stderr.splitlines()[-1]
+    assert not Path("tune.model").exists()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_a_missing_gpu_is_named(train):
+    assert "needs a GPU" in train("tune", *FOLDERS, "--device", "cuda").stderr
+
+
+def test_a_missing_extra_is_named(train, monkeypatch):
+    monkeypatch.setitem(sys.modules, "platformdirs", None)
+    result = train("tune", *FOLDERS)
+    assert result.exit_code == 1
+    assert 'pip install ".[train]"' in result.stderr
+
+
+def test_real_voices_are_learned(run, sample_corpus):
+    Path("short.toml").write_text(
+        "[training]\nsteps = 500\nmining_rounds = 2\n[trigger]\nfalse_accepts_per_hour = 100\n"
+    )
+    others = "speech/train", "speech-commands", "wake/computer", "wake/jarvis", "wake/smart-mirror"
+    folders = [("--positives", "wake/alexa/train"), ("--noise", "noise/train"), *(("--negatives", x) for x in others)]
+    options = [part for option, folder in folders for part in (option, str(sample_corpus / folder))]
+    assert run("train", "alexa", *options, "--recipe", "short.toml", "--cache", "cache").exit_code == 0
+
+    def share_heard(folder):
+        files = [str(path) for path in (sample_corpus / folder).rglob("*") if path.is_file()]
+        lines = run("detect", "--json", "--model", "./alexa.model", *files).stdout.splitlines()
+        return len({json.loads(line)["file"] for line in lines}) / len(files)
+
+    assert share_heard("wake/alexa/test") > 0.6
+    assert share_heard("words") < 0.15

@@ -1,0 +1,53 @@
+"""Planning and mixing, on levels whose content is known."""
+
+import numpy as np
+import pytest
+
+from spikewake.data.batches import PLACE, Planner
+from spikewake.data.cache import LevelCache
+from spikewake.data.corpus import CLIP, hold_out
+from spikewake.data.front_end import design
+from spikewake.data.levels import FULL_SCALE_OCTAVES, OCTAVE_DB, measure_levels
+from spikewake.data.mixer import Mixer
+from spikewake.recipe import FrontEndRecipe, Recipe
+
+WORD_BAND, SPEECH_BAND, WORD_FRAMES = 10, 30, (30, 90)
+
+
+def clip_of(cache, band, frames, sounding):
+    levels = np.zeros((frames, 40), np.int16)
+    levels[slice(*sounding), band] = 9000
+    return np.array([(*cache.store(levels), 0, 0, True, sounding)], CLIP)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_answer_is_due_where_the_word_ends(tmp_path, seed):
+    recipe = Recipe.from_table({"augment": {"warp_bands": 0, "colour_db": 0, "level_dbfs": [-20, -20]}})
+    cache = LevelCache(tmp_path, design(recipe.front_end))
+    word, speech = clip_of(cache, WORD_BAND, 130, WORD_FRAMES), clip_of(cache, SPEECH_BAND, 500, (0, 500))
+    batch = Planner(recipe, [word], speech, speech[:0]).plan(np.random.default_rng(seed), np.zeros(1, PLACE))
+    sounding = Mixer(cache).levels(batch.score, 1)[:, :, WORD_BAND] / 256 > FULL_SCALE_OCTAVES - 25 / OCTAVE_DB
+    is_word, lengths = batch.word == 0, sounding.sum(axis=1)
+    assert is_word.sum() == recipe.batch.words
+    assert (lengths[~is_word] > 0).sum() == recipe.batch.part_words
+    assert lengths[is_word].min() > 40
+    assert batch.silence[~is_word].all()
+    assert not (batch.answer & batch.silence).any()
+    for frames, answer in zip(sounding[is_word], batch.answer[is_word], strict=True):
+        delays_ms = 10 * ((np.flatnonzero(answer) + 1) * recipe.step_frames - np.flatnonzero(frames)[-1] - 1)
+        assert (delays_ms[0], delays_ms[-1]) == pytest.approx(recipe.training.answer_ms, abs=40)
+
+
+@pytest.mark.parametrize("filters", ["mel", "gammatone"])
+def test_white_noise_is_flat_at_its_level(filters):
+    noise = np.random.default_rng(0).normal(0, 3276.8, 160_000).astype(np.int16)
+    power = np.exp2(measure_levels(design(FrontEndRecipe(filters=filters)), noise) / 256).mean(axis=0)
+    assert np.abs((np.log2(power) - FULL_SCALE_OCTAVES) * OCTAVE_DB + 20).max() < 1
+
+
+def test_no_variant_of_a_held_out_piece_is_trained_on():
+    rows = [(0, 9, piece, piece // 100, variant == 0, (0, 0)) for piece in range(130) for variant in range(3)]
+    kept, held = hold_out(np.array(rows, CLIP), 0.2)
+    assert not set(kept["piece"]) & set(held["piece"])
+    assert held["original"].all()
+    assert np.bincount(held["folder"]).tolist() == [20, 6]

@@ -1,0 +1,52 @@
+import os
+
+import numpy as np
+import pytest
+from beeps import beeps, encode
+from numpy.testing import assert_array_equal
+
+from spikewake.data.cache import Job, LevelCache
+from spikewake.data.front_end import design
+from spikewake.data.levels import measure_levels
+from spikewake.data.waveforms import Variant
+from spikewake.recipe import FrontEndRecipe
+
+FRONT_END = design(FrontEndRecipe())
+
+
+@pytest.fixture
+def levels_of(tmp_path):
+    def levels_of(path):
+        cache = LevelCache(tmp_path / "cache", FRONT_END)
+        [[[(start, frames)]]] = cache.fetch([Job(path, (Variant(),))], 1)
+        return np.array(cache.frames()[start : start + frames]), len(cache.frames())
+
+    return levels_of
+
+
+def test_a_file_is_decoded_once_and_again_when_it_changes(levels_of, tmp_path):
+    path, first, second = tmp_path / "a.wav", beeps([0.2], 1), beeps([0.5], 1)
+    path.write_bytes(encode(first))
+    levels, stored = levels_of(path)
+    assert_array_equal(levels, measure_levels(FRONT_END, first))
+    assert levels_of(path)[1] == stored
+    times = path.stat()
+    path.write_bytes(encode(second))
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))  # the same size and date, as after `cp -p`
+    assert_array_equal(levels_of(path)[0], measure_levels(FRONT_END, second))
+
+
+@pytest.mark.parametrize("size", [0, 1001])
+def test_frames_that_were_cut_are_decoded_again(levels_of, tmp_path, size):
+    (path := tmp_path / "a.wav").write_bytes(encode(beeps([0.2], 1)))
+    before, _ = levels_of(path)
+    [frames] = (tmp_path / "cache").glob("*/levels.i16")
+    os.truncate(frames, size)
+    assert_array_equal(levels_of(path)[0], before)
+
+
+def test_only_the_spectrum_needs_a_cache_of_its_own(tmp_path):
+    changes = {}, {"floor_subtracted": 1}, {"bands": 32}, {"microphones": 2}, {"filters": "gammatone"}
+    folders = [LevelCache(tmp_path, design(FrontEndRecipe(**change))).folder for change in changes]
+    assert folders[0] == folders[1]
+    assert len(set(folders)) == 4

@@ -1,0 +1,57 @@
+import re
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from spikewake.errors import RecipeError
+from spikewake.recipe import Recipe
+
+CLEAN = 'language = "de"\n\n[[layers]]\nwidth = 32\n\n[training]\nsteps = 10\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        (tmp_path / "r.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return Recipe.load(tmp_path / "r.toml")
+
+    return load
+
+
+@pytest.mark.parametrize("text", ["\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN.replace("\n", " \n\n").rstrip()])
+def test_a_recipe_as_people_save_it(load, text):
+    assert load(text) == load(CLEAN) != Recipe()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[training]\nstep = 10", "unknown key training.step"),
+        ("[[layers]]\n[[layers]]\nwidht = 10", "unknown key layers[1].widht"),
+        ("[traning]", "unknown key traning"),
+        ('[training]\nsteps = "many"', "training.steps: "),
+        ("[training]\nlearning_rate = nan", "training.learning_rate: "),
+        ("[[layers]]\nwidth = 5000", "layers[0].width: "),
+        ("[[layers]]\nstride = 2", "layers[0]: stride must not exceed taps"),
+        ("[augment]\nsnr_db = [20, 0]", "augment.snr_db: write the lower bound first"),
+        ("[augment]\nsnr_db = [0]", "augment.snr_db"),
+        ("[encoder]\ncepstra = 41", "encoder.cepstra must not exceed"),
+        ("[[listener.layers]]\ntaps = 2\nstride = 2", "stride must be 1"),
+        ("steps = = 3", "not valid TOML"),
+        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_a_fault_names_its_key(load, content, message):
+    with pytest.raises(RecipeError, match=re.escape(message)):
+        load(content)
+
+
+def test_a_card_s_recipe_reads_back():
+    assert Recipe.from_table(Recipe().model_dump(mode="json")) == Recipe()
+
+
+def test_the_manual_lists_every_key():
+    manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text()
+    tables = [Recipe(), Recipe().layers[0], *(value for _, value in Recipe() if isinstance(value, BaseModel))]
+    assert [key for table in tables for key, _ in table if not re.search(rf"`\[*{key}\]*`", manual)] == []

@@ -1,0 +1,32 @@
+import pytest
+import torch
+import tunes
+
+from spikewake.train.material import gather
+from spikewake.train.run import train
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return tunes.write_corpus(tmp_path_factory.mktemp("tunes"))
+
+
+@pytest.fixture(scope="session")
+def material_for(corpus):
+    return lambda recipe: gather(tunes.sources(corpus), recipe, corpus / "cache", 1, pytest.fail)
+
+
+@pytest.fixture(scope="session")
+def run_training(corpus):
+    def run_training(recipe, out, say=lambda _: None):
+        return train(tunes.sources(corpus), recipe, out, corpus / "cache", CPU, say)
+
+    return run_training
+
+
+@pytest.fixture(scope="session")
+def trained(run_training, tmp_path_factory):
+    recipe = tunes.recipe(training={"steps": 400, "mining_rounds": 3}, trigger={"false_accepts_per_hour": 100})
+    return run_training(recipe, tmp_path_factory.mktemp("trained") / "tune.model")

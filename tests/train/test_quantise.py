@@ -1,0 +1,62 @@
+"""The float network, its integers in the runtime, and the way back."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import tunes
+
+from spikewake import _runtime
+from spikewake.data.levels import measure_levels
+from spikewake.model import STEP, Card, Model
+from spikewake.network import Network
+from spikewake.recipe import Recipe, shipped_recipes
+from spikewake.train.dequantise import load_integers
+from spikewake.train.trainer import Trainer
+
+BINARY = {"levels": 1, "filter_taps": 1, "batch_norm": False, "gain": 2, "width": 24}
+VARIANTS = {
+    "default": {},
+    "gammatone": {"front_end": {"filters": "gammatone", "floor_subtracted": 1}},
+    "cepstra": {"encoder": {"cepstra": 9, "contrast_db": 0}},
+    "threshold encoder": {"front_end": {"floor_subtracted": 1}, "encoder": {"kind": "threshold", "coarse_db": 9}},
+    "two microphones": {"front_end": {"microphones": 2}},
+    "convolutions": {"layers": [BINARY | {"taps": 3, "reset": "zero"}, BINARY | {"taps": 3, "stride": 2}]},
+    "recurrent": {"layers": [BINARY | {"recurrent": True, "learn_threshold": True}], "readout": {"hidden": 12}},
+    "adaptive": {"layers": [{"width": 20, "adaptive": True, "threshold": 0.7}]},
+}
+
+
+@pytest.fixture(params=VARIANTS)
+def trainer(request, material_for):
+    recipe = tunes.recipe(**VARIANTS[request.param], training={"steps": 40, "mining_rounds": 0})
+    trainer = Trainer(recipe, material_for(recipe), Card(["tune"], ["en"]), torch.device("cpu"))
+    for _ in range(40):
+        trainer.step()
+    trainer.network.eval()
+    return trainer
+
+
+def test_the_integers_follow_the_floats_and_come_back_whole(trainer):
+    model = Model.from_bytes(trainer.model().to_bytes())
+    sound = tunes.chatter(np.random.default_rng(2), 12)
+    samples = np.stack([sound, sound[::-1]], axis=1)[:, : model.front_end.microphones].copy()
+    features = measure_levels(model.front_end, samples)[None].copy()
+    _runtime.FrontEnd(model.front_end.pack()).normalise(features, features.shape[1])
+    floats = trainer.network(torch.tensor(features / 256, dtype=torch.float32))[0].logits.detach().numpy().ravel()
+    integers = np.frombuffer(model.stream().process(samples), STEP)["score_q8"] / 256
+    assert np.abs(integers - floats).mean() < 0.15 * floats.std()
+
+    trainer.network = Network(trainer.recipe).eval()
+    load_integers(trainer.network, model)
+    again = np.frombuffer(replace(trainer.model(), encoder=model.encoder).stream().process(samples), STEP)["score_q8"]
+    assert np.abs(again / 256 - integers).mean() < 0.02 * floats.std()
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_every_shipped_recipe_gives_a_model_that_the_runtime_takes(name, material_for):
+    recipe = Recipe.load(name)
+    trainer = Trainer(recipe, material_for(recipe), Card(["tune"], ["en"]), torch.device("cpu"))
+    assert trainer.step()[0].isfinite()
+    assert trainer.model().stream().state_size() > 0

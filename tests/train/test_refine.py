@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import tunes
+from beeps import beep_model, encode
+
+from spikewake import Detector, ModelError
+from spikewake.errors import TrainingError
+from spikewake.train import refine
+from spikewake.train.material import Sources, Word
+
+
+@pytest.fixture
+def refined(tmp_path, monkeypatch):
+    monkeypatch.setitem(refine.SETTINGS["training"], "steps", 200)
+
+    def refined(model, sounds, word="tune"):
+        (tmp_path / "kept").mkdir()
+        for number, sound in enumerate(sounds):
+            (tmp_path / "kept" / f"{number}.wav").write_bytes(encode(sound))
+        sources = Sources([Word(word, [])], [tmp_path / "kept"])
+        return refine.refine(model, sources, tmp_path / "new.model", tmp_path / "cache", torch.device("cpu"), print)
+
+    return refined
+
+
+def heard(model, sounds):
+    return sum(bool(Detector(model).process(sound)) for sound in sounds)
+
+
+def test_false_accepts_fall_and_the_word_stays(trained, refined):
+    rng = np.random.default_rng(3)
+    lookalikes = [tunes.hum(rng, (3, *tunes.WORD[1:])) for _ in range(30)]
+    takes = [tunes.hum(rng, tunes.WORD) for _ in range(20)]
+    eager = replace(trained, trigger=replace(trained.trigger, threshold_q8=-512))
+    assert heard(eager, lookalikes[10:]) >= 15
+    model = refined(eager, lookalikes[:10])
+    assert heard(model, lookalikes[10:]) <= 5
+    assert heard(model, takes) >= 18
+    assert model.threshold == eager.threshold
+    assert "held_out" not in model.card.figures
+
+
+def test_with_no_mistake_there_is_nothing_to_learn(trained, refined):
+    with pytest.raises(TrainingError, match="nothing to learn"):
+        refined(trained, [np.zeros(32000, np.int16)])
+
+
+def test_another_word_is_refused(trained, refined):
+    with pytest.raises(TrainingError, match='cannot learn "other"'):
+        refined(trained, [], "other")
+
+
+def test_a_model_that_cannot_rehearse_is_refused(refined):
+    with pytest.raises(ModelError, match="would forget"):
+        refined(beep_model("tune"), [])

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import torch
+import tunes
+
+from spikewake import Detector, Model
+from spikewake.errors import TrainingError
+from spikewake.marks import mark_of, unpack_marks
+from spikewake.train import run
+from spikewake.train.trainer import Trainer
+
+
+def test_it_learns_the_word_and_ignores_other_tunes(trained):
+    rng = np.random.default_rng(1)
+    takes = np.concatenate([tunes.hum(rng, tunes.WORD, 0.8) for _ in range(20)])
+    assert 18 <= len(Detector(trained).process(takes)) <= 20
+    assert len(Detector(trained).process(tunes.chatter(rng, 100))) <= 8
+
+
+def test_the_card_says_what_was_done(trained, corpus):
+    card, figures = trained.card, trained.card.figures["held_out"]
+    assert (card.words, card.languages, card.recipe["training"]["steps"]) == (["tune"], ["en"], 400)
+    assert figures["takes"] == [4]
+    assert figures["per_hour_95"][0] <= figures["false_accepts"] / figures["hours"] < figures["per_hour_95"][1]
+    assert mark_of(corpus / "word" / "00.wav") in unpack_marks(card.trained_on)
+    assert str(corpus).encode() not in trained.to_bytes()
+
+
+def test_a_seed_gives_the_same_model_twice(run_training, tmp_path):
+    recipes = [tunes.recipe(training={"seed": seed}, readout={"hidden": 8, "dropout": 0.2}) for seed in (1, 1, 2)]
+    first, again, other = (run_training(recipe, tmp_path / "a.model") for recipe in recipes)
+    assert first.to_bytes() == again.to_bytes()
+    assert first.layers[0].pack() != other.layers[0].pack()
+
+
+@pytest.fixture
+def interrupted(run_training, tmp_path, monkeypatch):
+    """A run of 12 steps that was stopped in its tenth, after it had mined."""
+    recipe, step = tunes.recipe(training={"steps": 12}), Trainer.step
+
+    def step_until_stopped(trainer):
+        if trainer.steps_done == 9:
+            raise KeyboardInterrupt
+        return step(trainer)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(run, "CHECKPOINT_EVERY_S", 0)
+        patch.setattr(Trainer, "step", step_until_stopped)
+        run_training(recipe, tmp_path / "a.model")
+    [checkpoint] = tmp_path.iterdir()
+    return recipe, checkpoint
+
+
+def test_a_resumed_run_gives_the_model_of_an_unbroken_one(interrupted, run_training, tmp_path):
+    (recipe, checkpoint), said = interrupted, []
+    run_training(recipe, tmp_path / "a.model", said.append)
+    assert any(line.startswith("resuming at step 9") for line in said)
+    assert not checkpoint.exists()
+    assert Model.load(tmp_path / "a.model").to_bytes() == run_training(recipe, tmp_path / "b.model").to_bytes()
+
+
+def test_another_recipe_leaves_the_checkpoint_alone(interrupted, run_training, tmp_path):
+    said = []
+    run_training(tunes.recipe(training={"steps": 11}), tmp_path / "a.model", said.append)
+    assert interrupted[1].exists()
+    assert not any("resuming" in line for line in said)
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:500], lambda data: b"", lambda data: b"not a checkpoint"])
+def test_a_damaged_checkpoint_is_named(interrupted, run_training, tmp_path, spoil):
+    recipe, checkpoint = interrupted
+    checkpoint.write_bytes(spoil(checkpoint.read_bytes()))
+    with pytest.raises(TrainingError, match=f"{checkpoint.name} is damaged"):
+        run_training(recipe, tmp_path / "a.model")
+
+
+def test_a_checkpoint_runs_no_code(interrupted, run_training, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "sprung"), "w")
+
+    torch.save({"format": 1, "trap": Trap()}, interrupted[1])
+    with pytest.raises(TrainingError, match="damaged"):
+        run_training(interrupted[0], tmp_path / "a.model")
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("layer", "finding"),
+    [
+        ({"threshold": 100}, "layers[1] is dead: lower its threshold"),
+        (
+            {"batch_norm": False, "threshold": 0.01, "gain": 32, "leak": [0.9, 0.95]},
+            "layers[1] is saturated: raise its",
+        ),
+    ],
+)
+def test_a_sick_layer_is_named_with_its_remedy(run_training, tmp_path, monkeypatch, layer, finding):
+    monkeypatch.setattr("spikewake.train.health.SATURATED_ABOVE", 0.3)  # random weights drive only half the neurons
+    said = []
+    run_training(tunes.recipe(layers=[{"width": 16}, {"width": 16, **layer}]), tmp_path / "a.model", said.append)
+    assert sum(finding in line for line in said) == 1
+
+
+def test_ctc_and_a_listener_learn_too(run_training, tmp_path):
+    recipe = tunes.recipe(
+        training={"steps": 400, "loss": "ctc"},
+        trigger={"smoothing_ms": 30, "false_accepts_per_hour": 200},
+        listener={"layers": [{"width": 16}], "wakes_per_hour": 800},
+    )
+    model, rng = run_training(recipe, tmp_path / "a.model"), np.random.default_rng(1)
+    assert len(Detector(model).process(np.concatenate([tunes.hum(rng, tunes.WORD, 0.8) for _ in range(20)]))) >= 15
+    assert len(Detector(model).process(tunes.chatter(rng, 100))) <= 15
