@@ -21,9 +21,9 @@ from spikewake.network.readout import Readout
 from spikewake.recipe import LayerRecipe, ReadoutRecipe, Recipe
 
 CLIPS, FRAMES, INPUT_RATE = 64, 100, 0.07
-NARROW_REACH = 0.25
+NARROW_REACH = 0.1  # thresholds; another learning rule, so it has rows of its own
 LEAK = 0.8  # one for a whole layer, which is all that SpikingJelly learns
-AGREEMENT = 0.02  # a few spikes flip by rounding, so gradients are not equal to the last digit
+AGREEMENT = 0.1  # gradients agree to 1e-6, or to a few percent if rounding flips a spike
 
 
 class Shape(NamedTuple):
@@ -77,21 +77,25 @@ class Ours(nn.Module):
         return self.layers[0].weights.grad
 
     @torch.no_grad()
-    def calibrate(self, inputs: Tensor, rate: float) -> list[float]:
-        """Bisects each layer's bias until `rate` of its neurons fire in a step. Gives the rates reached."""
-        spikes, rates = inputs, []
+    def calibrate(self, inputs: Tensor, rate: float) -> tuple[list[float], list[float]]:
+        """Bisects each layer's bias until `rate` of its neurons fire in a step.
+
+        Gives each layer's share of neurons that fire, and of those whose surrogate is not 0.
+        """
+        spikes, rates, live = inputs, [], []
         for layer in self.layers:
             low, high = -3.0, 3.0
             for _ in range(16):
                 layer.bias.fill_(middle := (low + high) / 2)
-                fired = layer(spikes).values
-                reached = int(fired.count_nonzero()) / fired.numel()
+                fired = layer(spikes)
+                reached = int(fired.values.count_nonzero()) / fired.values.numel()
                 if abs(reached / rate - 1) < 0.01:
                     break
                 low, high = (middle, high) if reached < rate else (low, middle)
             spikes = fired
             rates.append(reached)
-        return rates
+            live.append(float((fired.potentials == fired.potentials.clamp(*layer.firing.live)).float().mean()))
+        return rates, live
 
 
 class Spike(torch.autograd.Function):
@@ -224,7 +228,7 @@ class Race:
         torch.manual_seed(0)
         ours = Ours(shape).to(device)
         inputs = (torch.rand(CLIPS, FRAMES, shape.inputs) < INPUT_RATE).float().to(device)
-        self.rates = ours.calibrate(inputs, rate)
+        self.rates, self.live = ours.calibrate(inputs, rate)
         self.target = torch.randn(CLIPS, 1 if shape.pooled else FRAMES, shape.words).to(device)
         time_first = inputs.transpose(0, 1).contiguous()
         self.runners = [(ours, inputs), *((Peer(ours, PEERS[name]).to(device), time_first) for name in peers)]
@@ -253,6 +257,10 @@ class Race:
                     self.step(*runner)
                     record.append(clock() - start)
         return [statistics.median(record) for record in times]
+
+
+def percentages(shares: list[float]) -> str:
+    return ", ".join(f"{100 * share:.1f}" for share in shares)
 
 
 def versions(peers: list[str]) -> str:
@@ -285,7 +293,8 @@ def main(quick: bool, device: str, only: tuple[str, ...], thread_counts: tuple[i
                 # One thread's CPU time is its wall time, less the waits for other programs.
                 clock = time.thread_time if threads == 1 and device == "cpu" else time.perf_counter
                 ours, *others = race.run(10 if quick else 3, clock)
-                cells = [name, " ".join(f"{100 * reached:.1f}" for reached in race.rates), str(threads)]
+                label = f"{name} ({percentages(race.live)}% live)" if narrow else name
+                cells = [label, percentages(race.rates), str(threads)]
                 cells += [f"{1e3 * ours:.1f}", *(f"{1e3 * other:.0f} ({other / ours:.1f}x)" for other in others)]
                 click.echo(f"| {' | '.join(cells)} |")
     if quick:

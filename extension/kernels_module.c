@@ -123,12 +123,12 @@ static layer_parameters take_parameters(call *held, const layer_job *job, PyObje
 }
 
 #define EIGHT(b) b, b + 1, b + 2, b + 3, b + 4, b + 5, b + 6, b + 7
-#define LAYER(format, ...)                                                                                     \
-    BEGIN(layer_job, "(nnnnn)(ffpffpp)(OOOOOOOO)" format, &job.clips, &job.steps, &job.inputs, &job.width,     \
-          &job.taps, &job.gain, &job.levels, &job.reset_to_zero, &job.slope, &job.reach, &job.sampled,         \
-          &job.measures, __VA_ARGS__);                                                                         \
-    require_layer(&job, threads);                                                                              \
-    job.own = take_parameters(&held, &job, b, READ);                                                           \
+#define LAYER(format, ...)                                                                                 \
+    BEGIN(layer_job, "(nnnnn)(ffpffp)(OOOOOOOO)" format, &job.clips, &job.steps, &job.inputs, &job.width,  \
+          &job.taps, &job.gain, &job.levels, &job.reset_to_zero, &job.slope, &job.reach, &job.measures,    \
+          __VA_ARGS__);                                                                                    \
+    require_layer(&job, threads);                                                                          \
+    job.own = take_parameters(&held, &job, b, READ);                                                       \
     require(job.own.gain || !job.measures)
 
 /* What both passes take: the statistics, the potentials, the tape and the scratch. */
@@ -158,7 +158,7 @@ BINDING(layer) {
 }
 
 BINDING(layer_grad) {
-    LAYER("(ff)(OOOOOOOO)OOOOOOOO", EIGHT(b), &job.low, &job.high, EIGHT(b + 8), EIGHT(b + 16));
+    LAYER("(pff)(OOOOOOOO)OOOOOOOO", EIGHT(b), &job.sampled, &job.low, &job.high, EIGHT(b + 8), EIGHT(b + 16));
     job.grad = take_parameters(&held, &job, b + 8, WRITE);
     require(!job.grad.filter == !job.own.filter && !job.grad.recurrent == !job.own.recurrent);
     require(!job.grad.gain == !job.own.gain && !job.grad.adapt_logits == !job.own.adapt_logits);

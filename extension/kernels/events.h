@@ -7,6 +7,14 @@
 
 #define BLOCK (8 * LANES) /* columns held in registers */
 
+/* Runs `call` with VECTORS a constant, so that its vectors stay in registers. */
+#define CASE_(n, call) case n: { enum { VECTORS = n }; call; } break;
+#define WITH_VECTORS(columns, call)                                 \
+    switch ((columns) / LANES) {                                    \
+        CASE_(1, call) CASE_(2, call) CASE_(3, call) CASE_(4, call) \
+        CASE_(5, call) CASE_(6, call) CASE_(7, call) CASE_(8, call) \
+    }
+
 /* Lists each i < n, with x[i], where low <= x[i] <= high equals `inside`. The lists need LANES of slack. */
 INLINE count list_where(const float *x, count n, float low, float high, int inside, int32_t *index, float *value) {
     count found = 0, i = 0;
@@ -65,12 +73,9 @@ INLINE void gather_block(int vectors, int adds, float *out, events list, count r
     for (int v = 0; v < vectors; v++) AT(out + v * LANES) = sums[v];
 }
 
-/* out[:columns] = or += the sum over one row's events of value * matrix[index, :columns], up to BLOCK columns.
- * Each case has a constant number of sums, so that they stay in registers. */
+/* out[:columns] = or += the sum over one row's events of value * matrix[index, :columns], up to BLOCK columns. */
 INLINE void gather(count columns, int adds, float *out, events list, count row, const float *matrix, count stride) {
-#define CASE(n) case n: gather_block(n, adds, out, list, row, matrix, stride); break;
-    switch (least(BLOCK, columns) / LANES) { CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) }
-#undef CASE
+    WITH_VECTORS(least(BLOCK, columns), gather_block(VECTORS, adds, out, list, row, matrix, stride))
 }
 
 /* out[clips, steps, width] = spikes @ weights, from clip `first`. Dense `spikes` are listed on the way, if given. */
@@ -114,25 +119,42 @@ INLINE void transpose(events out, events all, count first, count clips, count st
     }
 }
 
-/* out[sources, width] += spikes^T @ grad, for up to CHUNK clips. Gathering by source stores far less than
- * scattering by step would. */
+INLINE void scatter(int vectors, float *out, events list, count steps, const float *grad) {
+    for (count t = 0; t < steps; t++, grad += vectors * LANES) {
+        vec given[8];
+        for (int v = 0; v < vectors; v++) given[v] = AT(grad + v * LANES);
+        for (count e = list.starts[t], end = list.starts[t + 1]; e < end; e++) {
+            float *picked = out + list.index[e] * (count)(vectors * LANES);
+            const float value = list.value[e];
+            for (int v = 0; v < vectors; v++) AT(picked + v * LANES) += value * given[v];
+        }
+    }
+}
+
+/* out[sources, width] += spikes^T @ grad, for up to CHUNK clips. */
 static inline void add_weights_grad(const layer_job *job, const layer_scratch *scratch, float *out, count sources,
                                     events all, count first, count clips, const float *grad) {
-    const count width = job->width, rows = clips * job->steps, stride = least(BLOCK, width);
+    const count steps = job->steps, width = job->width;
+    if (width <= BLOCK) {
+        for (count c = 0; c < clips; c++, grad += steps * width) {
+            WITH_VECTORS(width, scatter(VECTORS, out, events_of(all, first + c, steps), steps, grad))
+        }
+        return;
+    }
+    /* With long rows it pays to sort the events by source, and so to gather: that stores far less. */
     const events by_input = scratch->by_input;
-    transpose(by_input, all, first, clips, job->steps, sources);
+    transpose(by_input, all, first, clips, steps, sources);
     for (count n = 0; n < width; n += BLOCK) {
         const count columns = least(BLOCK, width - n);
-        const float *block = width > BLOCK ? scratch->block : grad;
-        for (count row = 0; width > BLOCK && row < rows; row++) {
+        for (count row = 0; row < clips * steps; row++) {
             for (count i = 0; i < columns; i += LANES) {
                 fetch(grad + row * width + n + i, 8 * width);
                 AT(scratch->block + row * BLOCK + i) = AT(grad + row * width + n + i);
             }
         }
         for (count source = 0; source < sources; source++) {
-            for (count i = 0; width > BLOCK && i < columns; i += 16) fetch(out + source * width + n + i, 2 * width);
-            gather(columns, 1, out + source * width + n, by_input, source, block, stride);
+            for (count i = 0; i < columns; i += 16) fetch(out + source * width + n + i, 2 * width);
+            gather(columns, 1, out + source * width + n, by_input, source, scratch->block, BLOCK);
         }
     }
 }

@@ -79,27 +79,35 @@ static inline void dense_product(const back_product *p, float *out, const float 
     }
 }
 
+/* out[i] = grad . weights[i] for `dots` of the live i. */
+INLINE void dot_products(int dots, float *out, const int32_t *live, const float *grad, const float *weights,
+                         count width) {
+    vec sums[4] = {{0}};
+    for (count n = 0; n < width; n += LANES) {
+        for (int j = 0; j < dots; j++) sums[j] += AT(grad + n) * AT(weights + live[j] * width + n);
+    }
+    for (int j = 0; j < dots; j++) out[live[j]] = total(sums[j]);
+}
+
 static inline void sampled_product(const back_product *p, float *out, const float *grad, count stride, count rows,
-                                   const float *potentials, count potentials_stride) {
+                                   const float *potentials, count potentials_stride, int backwards) {
     enum { SLAB = 128 }; /* rows of weights that stay in the cache */
-    const count sources = p->sources, width = p->width;
+    const count sources = p->sources, width = p->width, slabs = (sources + SLAB - 1) / SLAB;
     int32_t live[SLAB + LANES];
-    clear(out, rows * sources);
-    for (count first = 0; first < sources; first += SLAB) {
+    for (count slab = 0; slab < slabs; slab++) {
+        const count first = SLAB * (backwards ? slabs - 1 - slab : slab), size = least(SLAB, sources - first);
+        const float *weights = p->weights + first * width;
         for (count row = 0; row < rows; row++) {
-            const float *seen = potentials + row * potentials_stride + first;
-            const count found = list_where(seen, least(SLAB, sources - first), p->low, p->high, 1, live, NULL);
-            for (count i = 0; i < SLAB; i += 16) fetch(seen + i, 2 * potentials_stride);
-            for (count e = 0; e < found; e += 4) {
-                count picked[4];
-                vec sums[4] = {{0}};
-                for (int j = 0; j < 4; j++) picked[j] = first + live[least(e + j, found - 1)];
-                for (count n = 0; n < width; n += LANES) {
-                    const vec given = AT(grad + row * stride + n);
-                    for (int j = 0; j < 4; j++) sums[j] += given * AT(p->weights + picked[j] * width + n);
-                }
-                for (int j = 0; j < 4; j++) out[row * sources + picked[j]] = total(sums[j]);
-            }
+            const float *seen = potentials + row * potentials_stride + first, *given = grad + row * stride;
+            float *to = out + row * sources + first;
+            const count found = list_where(seen, size, p->low, p->high, 1, live, NULL);
+            count e = 0;
+            for (count i = 0; i < size; i += 16) fetch(seen + i, 2 * potentials_stride), fetch(to + i, 2 * sources);
+            for (count i = 0; i < size; i += LANES) store_first(to + i, size - i, splat(0));
+            for (; e + 4 <= found; e += 4) dot_products(4, to, live + e, given, weights, width);
+            if (found - e == 3) dot_products(3, to, live + e, given, weights, width);
+            if (found - e == 2) dot_products(2, to, live + e, given, weights, width);
+            if (found - e == 1) dot_products(1, to, live + e, given, weights, width);
         }
     }
 }
@@ -108,8 +116,12 @@ static inline void sampled_product(const back_product *p, float *out, const floa
 INLINE void multiply_back(const back_product *p, float *out, const float *grad, count first, count rows,
                           count spacing) {
     const count stride = spacing * p->width;
-    if (!p->potentials) dense_product(p, out, grad, stride, rows);
-    else sampled_product(p, out, grad, stride, rows, p->potentials + first * p->sources, spacing * p->sources);
+    if (!p->potentials) {
+        dense_product(p, out, grad, stride, rows);
+        return;
+    }
+    /* To and fro, so that each step starts with the weights that the last one left in the cache. */
+    sampled_product(p, out, grad, stride, rows, p->potentials + first * p->sources, spacing * p->sources, first % 2);
 }
 
 #endif

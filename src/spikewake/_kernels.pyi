@@ -18,7 +18,7 @@ def layer_grad(
     shape: _Shape,
     settings: _Numbers,
     parameters: _Buffers,
-    live_below: _Numbers,
+    sampling: _Numbers,
     grads: _Buffers,
     /,
     *buffers: _Buffer,

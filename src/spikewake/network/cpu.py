@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from spikewake import _kernels
 from spikewake.network.buffers import empty
-from spikewake.network.spikes import Firing, LayerParameters, Spikes
+from spikewake.network.spikes import MEMBRANE_LIMIT, Firing, LayerParameters, Spikes
 from spikewake.stages import Array
 
-# With a surrogate this narrow, few neurons have a gradient, and single dot products beat the dense product.
-SAMPLED_REACH = 0.5
+# Where a smaller share of neurons than this has a gradient, single dot products beat the dense product.
+SAMPLED_SHARE = 0.15
 
 
 def _arrays(*tensors: Tensor | None) -> list[Any]:
@@ -28,6 +28,14 @@ def _arrays(*tensors: Tensor | None) -> list[Any]:
 
 def _tensors(*arrays: Array | None) -> tuple[Tensor | None, ...]:
     return tuple([None if array is None else torch.from_numpy(array) for array in arrays])
+
+
+def _few_live(potentials: Array, firing: Firing) -> bool:
+    """Judged by the first clip. Either answer gives the same gradients, up to rounding."""
+    if firing.reach >= MEMBRANE_LIMIT:
+        return False
+    (low, high), sample = firing.live, potentials[0]
+    return bool(((sample >= low) & (sample <= high)).sum() < SAMPLED_SHARE * sample.size)
 
 
 def _pad(tensor: Tensor | None, *sides: int) -> Tensor | None:
@@ -65,9 +73,9 @@ class _Layer(torch.autograd.Function):
     ) -> tuple[Tensor | None, ...]:
         running, values, *parameters = _arrays(given, *tensors)
         (clips, steps, inputs), (weights, taps, *_) = values.shape, parameters
-        width, sampled, measures = weights.shape[1], firing.reach <= SAMPLED_REACH, running is None
+        width, measures = weights.shape[1], running is None
         shape = clips, steps, inputs, width, 1 if taps is None else len(taps)
-        settings = gain, firing.levels, firing.reset_to_zero, firing.slope, firing.reach, sampled, measures
+        settings = gain, firing.levels, firing.reset_to_zero, firing.slope, firing.reach, measures
         ctx.job = job = torch.get_num_threads(), shape, settings, parameters
         tape_size, ctx.scratch_size = _kernels.layer_sizes(*job)
         ctx.statistics = statistics = empty(2, width) if measures else running.copy()
@@ -75,12 +83,9 @@ class _Layer(torch.autograd.Function):
         tape = empty(tape_size)
         _kernels.layer(*job, statistics, potentials, tape, empty(ctx.scratch_size), values, spikes, counts)
 
-        outputs, sparse = _tensors(spikes, counts, potentials, statistics), None
-        ctx.live_below = 0, 0
-        if below.firing is not None and below.firing.reach <= SAMPLED_REACH:
-            ctx.live_below, sparse = below.firing.live, below.potentials
+        outputs, ctx.firing, ctx.firing_below = _tensors(spikes, counts, potentials, statistics), firing, below.firing
         # Saved as tensors so that the backward pass frees them, and notices parameters changed in place.
-        ctx.save_for_backward(outputs[2], torch.from_numpy(tape), sparse, *tensors[1:])
+        ctx.save_for_backward(outputs[2], torch.from_numpy(tape), below.potentials, *tensors[1:])
         ctx.mark_non_differentiable(*outputs[2:])
         ctx.set_materialize_grads(False)
         return outputs
@@ -91,11 +96,14 @@ class _Layer(torch.autograd.Function):
         ctx: Any, grad_spikes: Tensor | None, grad_counts: Tensor | None, *_: None
     ) -> tuple[Tensor | None, ...]:
         threads, shape, settings, parameters = ctx.job
-        potentials, tape, *given = _arrays(*ctx.saved_tensors[:3], grad_spikes, grad_counts)
+        potentials, tape, below, *given = _arrays(*ctx.saved_tensors[:3], grad_spikes, grad_counts)
         grads = [None if parameter is None else empty(*parameter.shape) for parameter in parameters]
         grad_below = empty(*shape[:3]) if ctx.needs_input_grad[4] else None
+        if below is None or ctx.firing_below is None or not _few_live(below, ctx.firing_below):
+            below = None
+        sampling = _few_live(potentials, ctx.firing), *((0, 0) if below is None else ctx.firing_below.live)
         memory = ctx.statistics, potentials, tape, empty(ctx.scratch_size)
-        _kernels.layer_grad(threads, shape, settings, parameters, ctx.live_below, grads, *memory, *given, grad_below)
+        _kernels.layer_grad(threads, shape, settings, parameters, sampling, grads, *memory, below, *given, grad_below)
         return _tensors(None, None, None, None, grad_below, *grads)
 
 

@@ -1,6 +1,5 @@
 """The last layer's spikes to one logit a word."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -29,5 +28,5 @@ class Readout(nn.Module):
             values = first.bias.add(totals - functional.pad(totals, (0, 0, window, 0))[:, :-window], alpha=1 / window)
         if self.hidden is None:
             return values
-        hidden = functional.dropout(torch.clamp(values, 0, MAX_HIDDEN), self.recipe.dropout, self.training)
+        hidden = functional.dropout(functional.hardtanh(values, 0, MAX_HIDDEN), self.recipe.dropout, self.training)
         return functional.linear(hidden, self.output.weight, self.output.bias)
