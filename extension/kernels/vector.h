@@ -94,7 +94,7 @@ INLINE void store_first(float *to, count n, vec a) {
 
 /* Through an integer, since the address may lie past the array. */
 INLINE void fetch(const float *from, count ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead * sizeof *from), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead * sizeof *from));
 }
 
 INLINE float total(vec a) {

@@ -1,8 +1,10 @@
 """Picks the implementation of the encoder and the layer for a tensor's device."""
 
 import importlib
+from functools import cache
 from typing import Protocol, cast
 
+import torch
 from torch import Tensor
 
 from spikewake.network.spikes import Firing, LayerParameters, Spikes
@@ -19,5 +21,10 @@ class Operations(Protocol):
     ) -> tuple[Spikes, Tensor]: ...
 
 
+@cache
+def _load(device: torch.device) -> Operations:
+    return cast(Operations, importlib.import_module(f"spikewake.network.{FUSED.get(device.type, 'plain')}"))
+
+
 def operations_for(tensor: Tensor) -> Operations:
-    return cast(Operations, importlib.import_module(f"spikewake.network.{FUSED.get(tensor.device.type, 'plain')}"))
+    return _load(tensor.device)
