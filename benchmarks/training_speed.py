@@ -3,11 +3,13 @@
 The peers need: pip install --no-deps snntorch==1.0.0 spikingjelly==2.0.0 loguru
 """
 
+import hashlib
 import importlib.metadata
 import json
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import click
@@ -259,6 +261,19 @@ class Race:
         return [statistics.median(record) for record in times]
 
 
+def cores_are_free(threads: int) -> bool:
+    """Threads that share a core wait for each other at every operation, which would flatter whoever has fewest."""
+    data, wall, cpu = bytes(4 << 20), time.perf_counter(), time.process_time()
+
+    def keep_busy(_: int) -> None:
+        while time.perf_counter() < wall + 0.5:
+            hashlib.sha256(data)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(keep_busy, range(threads)))
+    return (time.process_time() - cpu) / (time.perf_counter() - wall) > threads - 0.4
+
+
 def percentages(shares: list[float]) -> str:
     return ", ".join(f"{100 * share:.1f}" for share in shares)
 
@@ -289,6 +304,9 @@ def main(quick: bool, device: str, only: tuple[str, ...], thread_counts: tuple[i
             torch.set_num_threads(1)
             race = Race(SHAPES[name], rate, peers, torch.device(device))
             for threads in [1] if quick or device == "cuda" else thread_counts:
+                if threads > 1 and not cores_are_free(threads):
+                    click.echo(f"{name} is not timed on {threads} threads: that many cores are not free", err=True)
+                    continue
                 torch.set_num_threads(threads)
                 # One thread's CPU time is its wall time, less the waits for other programs.
                 clock = time.thread_time if threads == 1 and device == "cpu" else time.perf_counter
