@@ -40,7 +40,7 @@ class FrontEndRecipe(_Table):
     floor_rise_db_per_s: float = Field(5, ge=0, le=1000)
     floor_fall_db_per_s: float = Field(45, ge=0, le=1000)
     floor_minimum_dbfs: float = Field(-75, ge=-110, le=0)
-    floor_margin_db: float = Field(0, ge=-90, le=24)
+    floor_margin_db: float = Field(-6, ge=-90, le=24)
     floor_subtracted: Share = 0
 
     @model_validator(mode="after")
@@ -57,9 +57,9 @@ class FrontEndRecipe(_Table):
 class EncoderRecipe(_Table):
     kind: Literal["residual", "threshold"] = "residual"
     cepstra: int = Field(0, ge=0, le=128)
-    coarse_db: float = Field(6, ge=0.1, le=24)
-    fine_db: float = Field(2.4, ge=0.05, le=24)
-    learn: bool = True
+    coarse_db: float = Field(4.5, ge=0.1, le=24)
+    fine_db: float = Field(1.6, ge=0.05, le=24)
+    learning_rate: float = Field(5e-5, ge=0, le=1)
     contrast_db: float = Field(2.2, ge=0, le=24)
     pool: int = Field(3, ge=1, le=16)
 
@@ -71,10 +71,10 @@ class EncoderRecipe(_Table):
 
 
 class LayerRecipe(_Table):
-    width: int = Field(64, ge=1, le=2048)
+    width: int = Field(96, ge=1, le=2048)
     taps: int = Field(1, ge=1, le=16)
     stride: int = Field(1, ge=1, le=16)
-    filter_taps: int = Field(9, ge=1, le=24)
+    filter_taps: int = Field(12, ge=1, le=24)
     batch_norm: bool = True
     gain: float = Field(3, gt=0, le=32)
     levels: int = Field(15, ge=1, le=31)
@@ -130,6 +130,7 @@ class SilenceRecipe(_Table):
 class BatchRecipe(_Table):
     seconds: float = Field(2.1, ge=1, le=10)
     words: int = Field(12, ge=1, le=4096)
+    first_folder: Share = 0
     part_words: Count = 4
     speech: Count = 18
     mined: Count = 12
@@ -141,9 +142,9 @@ class AugmentRecipe(_Table):
     speed: float = Field(0.12, ge=0, le=0.3)
     rooms: Share = 0.35
     tempo: float = Field(0.15, ge=0, le=0.5)
-    warp_bands: float = Field(1.5, ge=0, le=8)
-    colour_db: float = Field(3, ge=0, le=12)
-    level_dbfs: _Span = (-55, -15)
+    warp_bands: float = Field(1.1, ge=0, le=8)
+    colour_db: float = Field(2.5, ge=0, le=12)
+    level_dbfs: _Span = (-52, -12)
     hiss_dbfs: _Span = (-85, -58)
     noise: Share = 0.7
     snr_db: _Span = (-6, 20)
@@ -153,16 +154,16 @@ class AugmentRecipe(_Table):
 
 
 class TrainingRecipe(_Table):
-    steps: int = Field(9000, ge=1)
+    steps: int = Field(8000, ge=1)
     loss: Literal["peak", "ctc"] = "peak"
-    learning_rate: float = Field(5e-3, gt=0, le=1)
-    weight_decay: float = Field(0.05, ge=0, le=10)
+    learning_rate: float = Field(0.01, gt=0, le=1)
+    weight_decay: float = Field(0.15, ge=0, le=10)
     clip_norm: float = Field(1, gt=0)
-    activity_penalty: float = Field(0.1, ge=0)
+    activity_penalty: float = Field(0.03, ge=0)
     negative_weight: float = Field(3, gt=0)
     answer_ms: _Span = (-50, 200)
     mining_rounds: int = Field(8, ge=0, le=1000)
-    mining_hours: float = Field(15, gt=0)
+    mining_hours: float = Field(10, gt=0)
     mined_places: int = Field(500, ge=1, le=1_000_000)
     held_out: float = Field(0.15, gt=0, le=0.5)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -173,7 +174,7 @@ class Recipe(_Table):
     credits: list[str] = []
     front_end: FrontEndRecipe = FrontEndRecipe()
     encoder: EncoderRecipe = EncoderRecipe()
-    layers: list[LayerRecipe] = Field([LayerRecipe()] * 4, min_length=1, max_length=8)
+    layers: list[LayerRecipe] = Field([LayerRecipe(width=80), LayerRecipe(), LayerRecipe()], min_length=1, max_length=8)
     readout: ReadoutRecipe = ReadoutRecipe()
     listener: ListenerRecipe = ListenerRecipe()
     silence: SilenceRecipe = SilenceRecipe()

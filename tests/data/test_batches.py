@@ -51,3 +51,11 @@ def test_no_variant_of_a_held_out_piece_is_trained_on():
     assert not set(kept["piece"]) & set(held["piece"])
     assert held["original"].all()
     assert np.bincount(held["folder"]).tolist() == [20, 6]
+
+
+@pytest.mark.parametrize(("first_folder", "share"), [(0, 0.25), (0.7, 0.7)])
+def test_folders_of_takes_are_drawn_by_the_root_of_their_size_or_as_told(first_folder, share):
+    takes = np.array([(1000 * (n > 0), 130, n, n > 0, True, WORD_FRAMES) for n in range(10)], CLIP)
+    recipe = Recipe.from_table({"batch": {"words": 1000, "first_folder": first_folder}})
+    batch = Planner(recipe, [takes], takes, takes[:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
+    assert (batch.score.positions[:1000, 0].max(axis=1) < 1000).mean() == pytest.approx(share, abs=0.05)

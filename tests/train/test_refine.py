@@ -43,9 +43,9 @@ def test_false_accepts_fall_and_the_word_stays(trained, refined):
     assert "held_out" not in model.card.figures
 
 
-def test_with_no_mistake_there_is_nothing_to_learn(trained, refined):
-    with pytest.raises(TrainingError, match="nothing to learn"):
-        refined(trained, [np.zeros(32000, np.int16)])
+def test_negatives_with_no_mistake_do_no_harm(trained, refined):
+    rng = np.random.default_rng(4)
+    assert heard(refined(trained, [np.zeros(32000, np.int16)]), [tunes.hum(rng, tunes.WORD) for _ in range(20)]) >= 18
 
 
 def test_another_word_is_refused(trained, refined):

@@ -64,6 +64,7 @@ def _say(text: str) -> None:
 @click.option("--from", "start", metavar="NAME|PATH", help="Teach this model to ignore --negatives. It needs no WORD.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The model file.  [default: WORD.model]")
 @click.option("--force", is_flag=True, help="Replace the model file if it exists.")
+@click.option("--keep-checkpoint", is_flag=True, help="Keep the float weights beside the model.")
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option(
     "--cache",
@@ -84,6 +85,7 @@ def train(
     start: str | None,
     out: Path | None,
     force: bool,
+    keep_checkpoint: bool,
     device: str,
     cache: Path | None,
 ) -> None:
@@ -113,6 +115,6 @@ def train(
         if original:
             model = refine.refine(original, sources, out, cache, place, _say)
         else:
-            model = run.train(sources, recipe, out, cache, place, _say)
+            model = run.train(sources, recipe, out, cache, place, _say, keep_checkpoint)
     if model:
         print_line(f"wrote {out}: {len(model.to_bytes())} bytes, threshold {model.threshold:.3f}")

@@ -34,11 +34,14 @@ class Batch:
 
 
 class _Urn:
-    """Draws clips by their length, but favours small folders: a folder's share goes as the root of its length."""
+    """Draws clips by their size, but favours small folders: a folder's share goes as the root of its size."""
 
-    def __init__(self, clips: Array) -> None:
+    def __init__(self, clips: Array, sizes: Array, first_folder_share: float = 0) -> None:
         self._clips = clips
-        weights = clips["frames"] / np.sqrt(np.bincount(clips["folder"], clips["frames"]))[clips["folder"]]
+        weights = sizes / np.sqrt(np.bincount(clips["folder"], sizes))[clips["folder"]]
+        if first_folder_share and 0 < (first := clips["folder"] == 0).sum() < len(clips):
+            weights[first] *= first_folder_share / weights[first].sum()
+            weights[~first] *= (1 - first_folder_share) / weights[~first].sum()
         self._edges = np.cumsum(weights) / weights.sum()
 
     def draw(self, rng: np.random.Generator, *shape: int) -> Array:
@@ -48,10 +51,9 @@ class _Urn:
 class Planner:
     def __init__(self, recipe: Recipe, words: list[Array], negatives: Array, noise: Array) -> None:
         self._recipe, self._negatives = recipe, negatives
-        self._takes = np.concatenate(words)
-        self._take_counts = np.array([len(takes) for takes in words])
-        self._speech = _Urn(negatives)
-        self._noise = _Urn(noise) if len(noise) else None
+        self._words = [_Urn(takes, np.ones(len(takes)), recipe.batch.first_folder) for takes in words]
+        self._speech = _Urn(negatives, negatives["frames"])
+        self._noise = _Urn(noise, noise["frames"]) if len(noise) else None
         self._per_s = 1000 / recipe.front_end.hop_ms
         self._steps = max(1, round(recipe.batch.seconds / recipe.step_s))
         self._time = np.arange(self._steps * recipe.step_frames, dtype=np.float32)
@@ -123,10 +125,8 @@ class Planner:
         """The sound in front: its word, its clip, and four frames. It plays from the first to the last, and
         the middle two bound what matters in it."""
         kind, windows = self._kind, self.windows
-        word = rng.integers(len(self._take_counts), size=windows)
-        takes = self._takes[
-            (np.cumsum(self._take_counts) - self._take_counts)[word] + rng.integers(self._take_counts[word])
-        ]
+        word = rng.integers(len(self._words), size=windows)
+        takes = np.stack([urn.draw(rng, windows) for urn in self._words])[word, np.arange(windows)]
         clips = self._speech.draw(rng, windows)
         end = (rng.uniform(0.3, 1, windows) * clips["frames"]).astype(np.int64) + 1
         if len(mined):

@@ -10,7 +10,6 @@ from spikewake.network.spikes import Firing, LayerParameters, Spikes
 from spikewake.recipe import LayerRecipe
 
 NORM_MOMENTUM = 0.02
-MAX_ADAPT_STEP = plain.MAX_ADAPT_STEP
 
 
 def _uniform(low: float, high: float, *shape: int) -> Tensor:

@@ -7,7 +7,7 @@ from spikewake import stages
 from spikewake.errors import ModelError
 from spikewake.model import Model
 from spikewake.network import Network, SpikingLayer
-from spikewake.network.layer import MAX_ADAPT_STEP
+from spikewake.network.plain import MAX_ADAPT_STEP
 from spikewake.stages import Array
 
 LEAK_EPSILON = 2**-16

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spikewake import _runtime
 from spikewake.data.batches import longest_word_s
 from spikewake.data.cache import LevelCache
 from spikewake.data.corpus import Loader
@@ -19,41 +20,66 @@ from spikewake.errors import ModelError, TrainingError
 from spikewake.model import Model
 from spikewake.network.network import Response
 from spikewake.recipe import Recipe
+from spikewake.stages import Array
 from spikewake.train import processes
 from spikewake.train.dequantise import load_integers
 from spikewake.train.material import Material, Sources
-from spikewake.train.objective import Targets, peak_scores
+from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.run import Say, cores, optimise
 from spikewake.train.scan import count_detections, highest_peaks
 from spikewake.train.sketch import clips_of
 from spikewake.train.trainer import Trainer
 
-MARGIN = 1.5  # in log-odds: how far below the threshold it pushes a false accept
-REHEARSAL_WEIGHT = 1.0
-MOST_PLACES = 2000
+# In log-odds. A mistake falls by DROP, and to at least MARGIN under the threshold. So do its variations within REACH.
+DROP, MARGIN, REACH = 1.5, 1.0, 3.0
+REHEARSAL_WEIGHT = 4.0
+FEWEST_PLACES, MOST_PLACES = 20, 2000  # the fewest covers clips that were kept at a lower threshold
+EXACT_WINDOWS, FRAMES_AFTER = 6, 15
 SETTINGS = {
-    "batch": {"words": 16, "part_words": 0, "speech": 4, "mined": 20, "noise": 0},
-    "augment": {"hiss_dbfs": (-85, -40), "tempo": 0.08, "warp_bands": 0.7, "colour_db": 1.5, "babble": 0.05},
-    "training": {"steps": 800, "learning_rate": 1e-3, "weight_decay": 0, "mining_rounds": 0},
+    "batch": {"words": 20, "part_words": 4, "speech": 4, "mined": 12, "noise": 0},
+    "augment": {"hiss_dbfs": (-85, -25), "babble": 0.4},
+    "training": {"steps": 600, "learning_rate": 3e-4, "weight_decay": 0, "mining_rounds": 0},
     "listener": {"layers": []},
 }
 
 
 class _Refiner(Trainer):
-    def __init__(self, original: Model, recipe: Recipe, material: Material, device: torch.device) -> None:
+    def __init__(
+        self, original: Model, recipe: Recipe, material: Material, places: Array, device: torch.device
+    ) -> None:
         super().__init__(recipe, material, original.card, device)
-        self._original = original
+        self._original, self._threshold, self.mined = original, original.trigger.threshold_q8 / 256, [places]
         load_integers(self.network, original)
         self._teacher = copy.deepcopy(self.network.eval())
 
+    def _as_recorded(self, frames: int) -> Tensor:
+        """The features of a few of the mistakes, with no augmentation."""
+        cache, rng = self.material.cache, np.random.default_rng(self.steps_done)
+        places = rng.choice(self.mined[0], EXACT_WINDOWS)
+        clips = self.material.negatives[places["clip"]]
+        within = places["frame"][:, None] + FRAMES_AFTER + np.arange(1 - frames, 1)
+        levels = np.array(cache.frames()[clips["start"][:, None] + within.clip(0, clips["frames"][:, None] - 1)])
+        _runtime.FrontEnd(cache.front_end.pack()).normalise(levels, frames)
+        return torch.from_numpy(levels).to(self.device) / 256
+
     def _losses(self, features: Tensor, main: Response, listener: Response | None, targets: Targets) -> Tensor:
-        """The word keeps the scores that it had. All else falls clear of the threshold, and never rises."""
-        right, wrong = peak_scores(main.logits, targets, self.recipe.trigger.hold)
+        """The mistakes fall. All else keeps its old score, or the network would just lower them all."""
+        hold = self.recipe.trigger.hold
+        right, wrong = peak_scores(main.logits, targets, hold)
         with torch.no_grad():
-            old_right, old_wrong = peak_scores(self._teacher(features)[0].logits, targets, self.recipe.trigger.hold)
-        ceiling = old_wrong.clamp(max=self._original.trigger.threshold_q8 / 256 - MARGIN)
-        drift = functional.huber_loss(right, old_right, reduction="none")
-        return REHEARSAL_WEIGHT * drift + functional.relu(wrong - ceiling)
+            old_right, old_wrong = peak_scores(self._teacher(features)[0].logits, targets, hold)
+        lowered = torch.minimum(old_wrong, (old_wrong - DROP).clamp(self._threshold - REACH, self._threshold - MARGIN))
+        losses = REHEARSAL_WEIGHT * functional.huber_loss(right, old_right, reduction="none")
+        losses = losses + functional.huber_loss(wrong, lowered, reduction="none")
+        if not len(self.mined[0]):
+            return losses
+        exact = self._as_recorded(features.shape[1])
+        with torch.no_grad():
+            ceiling = word_scores(self._teacher(exact)[0].logits, hold).amax((1, 2)) - DROP
+        excess = word_scores(self.network(exact)[0].logits, hold).amax((1, 2)) - ceiling.clamp(
+            max=self._threshold - MARGIN
+        )
+        return losses + functional.relu(excess).mean() / 4
 
     def model(self) -> Model:
         learned = super().model()
@@ -67,7 +93,7 @@ def _recipe_for(model: Model) -> Recipe:
     steps_db = [q8 / 256 * OCTAVE_DB for q8 in (model.encoder.coarse_q8, model.encoder.fine_q8)]
     recipe = Recipe.from_table(table)
     encoder = recipe.encoder.model_copy(
-        update={"learn": False, "coarse_db": steps_db[0], "fine_db": min(steps_db[1], 0.9999 * steps_db[0])}
+        update={"learning_rate": 0, "coarse_db": steps_db[0], "fine_db": min(steps_db[1], 0.9999 * steps_db[0])}
     )
     return recipe.model_copy(update={"encoder": encoder})
 
@@ -99,11 +125,9 @@ def refine(original: Model, sources: Sources, out: Path, cache: Path, device: to
     with processes.one_first_on_each_machine():
         material = _material(original, recipe, sources, LevelCache(cache, original.front_end), say)
     scores, places = highest_peaks(original, material.cache, material.negatives, MOST_PLACES, threads)
-    if not (close := scores >= original.trigger.threshold_q8 - 256 * MARGIN).any():
-        raise TrainingError("the model takes nothing in the negatives for its word, so it has nothing to learn")
-    say(f"learning from {close.sum()} false accepts and near misses")
-    refiner = _Refiner(original, recipe, material, device)
-    refiner.mined = [places[close]]
+    places = places[: max(FEWEST_PLACES, int((scores >= original.trigger.threshold_q8 - 256 * MARGIN).sum()))]
+    say(f"learning from the {len(places)} highest scores in the negatives")
+    refiner = _Refiner(original, recipe, material, places, device)
     optimise(refiner, None, say)
     if processes.rank() > 0:
         return None

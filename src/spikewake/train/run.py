@@ -67,7 +67,15 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
                 saved_at = time.monotonic()
 
 
-def train(sources: Sources, recipe: Recipe, out: Path, cache: Path, device: torch.device, say: Say) -> Model | None:
+def train(
+    sources: Sources,
+    recipe: Recipe,
+    out: Path,
+    cache: Path,
+    device: torch.device,
+    say: Say,
+    keep_checkpoint: bool = False,
+) -> Model | None:
     """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model."""
     with processes.one_first_on_each_machine():
         material = gather(sources, recipe, cache, cores(), say)
@@ -84,11 +92,13 @@ def train(sources: Sources, recipe: Recipe, out: Path, cache: Path, device: torc
     if processes.rank() > 0:
         return None
 
+    checkpoint.save(trainer.state())
     threads = torch.get_num_threads()
     model = with_thresholds(trainer.model(), recipe, material, threads)
     model = replace(model, card=replace(model.card, figures={"held_out": held_out_figures(model, material, threads)}))
     model.save(out)
-    checkpoint.path.unlink(missing_ok=True)
+    if not keep_checkpoint:
+        checkpoint.path.unlink(missing_ok=True)
     for line in describe(model, recipe.trigger.false_accepts_per_hour):
         say(line)
     return model

@@ -27,6 +27,24 @@ WARM_UP = 0.08  # share of the steps
 MINING_ROUNDS_KEPT = 3
 
 
+def _groups(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
+    """Only matrices decay. The encoder has its own rate, since its two steps move every spike at once."""
+    steps, matrices, others = [], [], []
+    for name, parameter in network.named_parameters():
+        if name.startswith("encoder."):
+            steps.append(parameter)
+        elif parameter.ndim == 2 and "adapt" not in name:
+            matrices.append(parameter)
+        else:
+            others.append(parameter)
+    training = recipe.training
+    return [
+        {"params": steps, "peak_lr": recipe.encoder.learning_rate, "weight_decay": 0.0},
+        {"params": matrices, "peak_lr": training.learning_rate, "weight_decay": training.weight_decay},
+        {"params": others, "peak_lr": training.learning_rate, "weight_decay": 0.0},
+    ]
+
+
 class Trainer:
     """Under `torchrun`, every process plans the same batch and learns from its own share of the windows."""
 
@@ -44,15 +62,7 @@ class Trainer:
         if processes.count() > 1:
             self._forward = DistributedDataParallel(self.network)
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        decays = [p.ndim == 2 and "adapt" not in name for name, p in self.network.named_parameters() if p.requires_grad]
-        groups = [
-            {
-                "params": [p for p, d in zip(self._parameters, decays, strict=True) if d == decayed],
-                "weight_decay": decay,
-            }
-            for decayed, decay in ((True, recipe.training.weight_decay), (False, 0.0))
-        ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._optimiser = torch.optim.AdamW(_groups(self.network, recipe), betas=(0.9, 0.99), fused=True)
 
     def step(self) -> tuple[torch.Tensor, list[Spikes]]:
         """Learns from one batch. Its chance depends on the seed and the step alone, so a resumed run is the same."""
@@ -78,7 +88,7 @@ class Trainer:
         nn.utils.clip_grad_norm_(self._parameters, training.clip_norm, foreach=True)
         progress = (done + 0.5) / training.steps
         for group in self._optimiser.param_groups:
-            group["lr"] = training.learning_rate * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
+            group["lr"] = group["peak_lr"] * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
         self._optimiser.step()
         self.steps_done += 1
         return loss.detach(), main.activity
