@@ -19,12 +19,13 @@ import numpy as np
 import platformdirs
 import torch
 
-from spikewake import Detector, Model
+from spikewake import Model
 from spikewake.data.recordings import list_recordings
 from spikewake.data.waveforms import loudest_channel, read_pieces
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import threshold_for
-from spikewake.model import Card, score_from_q8
+from spikewake.evaluate.results import NO_SCORE_Q8
+from spikewake.model import STEP, Card
 from spikewake.recipe import Recipe
 from spikewake.train.calibrate import with_thresholds
 from spikewake.train.material import gather
@@ -114,13 +115,12 @@ def model_of(name: str, corpus: Path, work: Path, cache: Path) -> Model:
 
 
 def faint_noise_figures(model: Model, threshold_q8: int, work: Path) -> tuple[int, float]:
-    """False accepts and the highest log-odds in the noise and music, turned down by 30 dB, over hiss."""
+    """False accepts and the share of steps with no score, in the noise and music, turned down by 30 dB, over hiss."""
     noise = np.concatenate([piece[0] for piece in read_pieces(work / "noise.wav")])
     faint = np.round(FAINT_GAIN * noise + np.random.default_rng(0).normal(0, HISS, len(noise))).astype(np.int16)
-    detector, count, highest = Detector(model, score_from_q8(threshold_q8)), 0, 1e-30
-    for chunk in np.array_split(faint, len(faint) // model.step_samples):
-        count, highest = count + len(detector.process(chunk)), max(highest, detector.score)
-    return count, float(np.log(highest / (1 - highest)))
+    (stream := model.stream()).set_threshold(threshold_q8)
+    steps = np.frombuffer(stream.process(np.repeat(faint, model.front_end.microphones)), STEP)
+    return int(steps["fired"].sum()), float((steps["score_q8"] == NO_SCORE_Q8).mean())
 
 
 def figures_of(name: str, corpus: Path, work: Path, cache: Path) -> dict:
@@ -160,16 +160,14 @@ def main(corpus: Path, work: Path, cache: Path, jobs: int) -> None:
     for path in lists.sources(corpus, list(lists.WORDS), work).dev_negatives:
         join([path], work / "speech" / f"{path.stem}.wav")
     join([corpus / "noise" / "dev", corpus / "music" / "dev"], work / "noise.wav")
-    print(
-        "| Variant | Clean | 10 dB | 0 dB | -5 dB | Mean | Faint noise: accepts, top score | Operations a second | kB |"
-    )
+    print("| Variant | Clean | 10 dB | 0 dB | -5 dB | Mean | Faint noise: accepts, muted | Operations a second | kB |")
     print("|---" * 9 + "|")
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
         results = pool.map(partial(figures_of, corpus=corpus, work=work, cache=cache), ROWS)
         for name, figures in zip(ROWS, results, strict=True):
             recalls = 100 * np.array(figures["hits"]) / figures["takes"]
             cells = [f"{recall:.1f}" for recall in (*recalls, recalls.mean())]
-            cells += ["{}, {:.1f}".format(*figures["faint"]), f"{figures['operations'] / 1000:.0f}k"]
+            cells += ["{}, {:.0%}".format(*figures["faint"]), f"{figures['operations'] / 1000:.0f}k"]
             print(f"| {name} | {' | '.join(cells)} | {figures['bytes'] / 1000:.0f} |", flush=True)
     print(f"\nRecall in % of {figures['takes']} takes a condition. The speech lasts {figures['hours']:.1f} hours.")
 

@@ -14,7 +14,9 @@ int sw_silence_step(sw_state *state, int32_t input_spikes) {
     const sw_model *model = state->model;
     const sw_silence *silence = &model->silence;
     sw_silence_state *memory = &state->silence;
-    memory->quiet = input_spikes < silence->quiet_spikes ? sw_min(memory->quiet + 1, SW_MAX_STEPS) : 0;
+    /* An average over about eight steps, since even hiss has its bursts. */
+    memory->activity_q3 += input_spikes - ((memory->activity_q3 + 7) >> 3);
+    memory->quiet = memory->activity_q3 < 8 * silence->quiet_spikes ? sw_min(memory->quiet + 1, SW_MAX_STEPS) : 0;
     if (silence->reset_every && ++memory->since_reset == silence->reset_every) {
         memory->since_reset = 0;
         if (memory->quiet >= silence->reset_after) {

@@ -82,7 +82,7 @@ typedef struct {
 } sw_listener_state;
 
 typedef struct {
-    int32_t quiet, since_reset;
+    int32_t activity_q3, quiet, since_reset;
 } sw_silence_state;
 
 typedef struct {

@@ -22,8 +22,8 @@ def spread(items: Sequence[Item], most: int) -> Sequence[Item]:
     return items if len(items) <= most else [items[index * len(items) // most] for index in range(most)]
 
 
-def pack_marks(files: Iterable[Path]) -> str:
-    return base64.b64encode(b"".join(sorted(set(map(mark_of, files))))).decode()
+def pack_marks(files: Iterable[Path], earlier: Iterable[bytes] = ()) -> str:
+    return base64.b64encode(b"".join(sorted({*earlier, *map(mark_of, files)}))).decode()
 
 
 def unpack_marks(text: str) -> set[bytes]:

@@ -4,7 +4,7 @@ import math
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
 
@@ -21,7 +21,10 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=4096)]
-_Span = Annotated[tuple[float, float], Strict(False), AfterValidator(_ordered)]  # TOML has lists, not tuples
+_Decibels = Annotated[float, Field(ge=-120, le=120)]
+_Level = Annotated[float, Field(ge=-120, le=0)]
+_Bound = TypeVar("_Bound")
+_Span = Annotated[tuple[_Bound, _Bound], Strict(False), AfterValidator(_ordered)]  # TOML has lists, not tuples
 
 
 class _Table(BaseModel):
@@ -65,7 +68,7 @@ class EncoderRecipe(_Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.fine_db >= self.coarse_db:
+        if self.kind == "residual" and self.fine_db >= self.coarse_db:
             raise ValueError("fine_db must be below coarse_db")
         return self
 
@@ -78,7 +81,7 @@ class LayerRecipe(_Table):
     batch_norm: bool = True
     gain: float = Field(3, gt=0, le=32)
     levels: int = Field(15, ge=1, le=31)
-    leak: _Span = (0.05, 0.5)
+    leak: _Span[float] = (0.05, 0.5)
     learn_leak: bool = True
     threshold: float = Field(1, ge=0.01, le=100)
     learn_threshold: bool = False
@@ -107,20 +110,20 @@ class TriggerRecipe(_Table):
     hold: int = Field(1, ge=1, le=100)
     smoothing_ms: float = Field(0, ge=0, le=2000)
     refractory_s: float = Field(1.2, ge=0, le=10)
-    false_accepts_per_hour: float = Field(0.5, gt=0, le=1000)
+    false_accepts_per_hour: float = Field(0.5, ge=1e-6, le=1000)
 
 
 class ListenerRecipe(_Table):
     layers: list[LayerRecipe] = Field([], max_length=8)
     readout: ReadoutRecipe = ReadoutRecipe()
     negative_weight: float = Field(0.5, gt=0)
-    wakes_per_hour: float = Field(200, gt=0, le=3000)
+    wakes_per_hour: float = Field(200, ge=1e-6, le=3000)
     past_s: float = Field(1.2, gt=0, le=10)
     awake_s: float = Field(0.4, gt=0, le=10)
 
 
 class SilenceRecipe(_Table):
-    quiet_spikes_per_s: float = Field(300, ge=0, le=50_000)
+    quiet_spikes_per_s: float = Field(2500, ge=0, le=50_000)
     mute_after_s: float = Field(0, ge=0, le=10)
     reset_every_s: float = Field(0, ge=0, le=10)
     reset_after_s: float = Field(1, ge=0, le=10)
@@ -144,10 +147,10 @@ class AugmentRecipe(_Table):
     tempo: float = Field(0.15, ge=0, le=0.5)
     warp_bands: float = Field(1.1, ge=0, le=8)
     colour_db: float = Field(2.5, ge=0, le=12)
-    level_dbfs: _Span = (-52, -12)
-    hiss_dbfs: _Span = (-85, -58)
+    level_dbfs: _Span[_Level] = (-52, -12)
+    hiss_dbfs: _Span[_Level] = (-85, -58)
     noise: Share = 0.7
-    snr_db: _Span = (-6, 20)
+    snr_db: _Span[_Decibels] = (-6, 20)
     babble: Share = 0.1
     speech_before: Share = 0.3
     speech_after: Share = 0.15
@@ -161,9 +164,9 @@ class TrainingRecipe(_Table):
     clip_norm: float = Field(1, gt=0)
     activity_penalty: float = Field(0.03, ge=0)
     negative_weight: float = Field(3, gt=0)
-    answer_ms: _Span = (-50, 200)
+    answer_ms: _Span[float] = (-50, 200)
     mining_rounds: int = Field(8, ge=0, le=1000)
-    mining_hours: float = Field(10, gt=0)
+    mining_hours: float = Field(10, gt=0, le=1e6)
     mined_places: int = Field(500, ge=1, le=1_000_000)
     held_out: float = Field(0.15, gt=0, le=0.5)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -203,6 +206,12 @@ class Recipe(_Table):
             raise ValueError("with a listener, every layer's stride must be 1")
         if self.listener.layers and self.encoder_steps(self.listener.past_s) > 255:
             raise ValueError("listener.past_s must not exceed 255 steps")
+        if self.trigger.hold * self.step_s > self.batch.seconds / 4:
+            raise ValueError("trigger.hold must not span more than a quarter of batch.seconds")
+        for layers in (self.layers, self.listener.layers):
+            inputs = [5 * self.front_end.microphones * self.front_end.bands, *(layer.width for layer in layers)]
+            if sum((x.taps * n + x.recurrent * x.width) * x.width for x, n in zip(layers, inputs, strict=False)) > 25e6:
+                raise ValueError("layers must not hold more than 25 million weights")
         early, late = (ms / 1000 for ms in self.training.answer_ms)
         if not (early >= -0.3 and late <= 0.5 and late - early >= self.step_s):
             raise ValueError(f"training.answer_ms must lie in -300 to 500 and span a step ({1000 * self.step_s:g} ms)")

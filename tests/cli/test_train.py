@@ -2,9 +2,11 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 import tunes
+from beeps import encode
 
 from spikewake import Model
 
@@ -23,11 +25,16 @@ def test_damaged_files_are_listed_and_the_rest_is_used(train, run):
     Path("word/cut.wav").write_bytes(Path("word/00.wav").read_bytes()[:9000])
     Path("other/empty.flac").touch()
     Path("rooms/page.wav").write_text("<html>")
+    Path("word/tiny.wav").write_bytes(encode(np.ones(3, np.int16), rate=48000))
+    Path("word/twice.wav").write_bytes(encode(np.tile(tunes.hum(np.random.default_rng(0), tunes.WORD), 2)))
     Path("other/notes.txt").write_text("not audio, and not meant to be")
     result = train("hey  北京", *FOLDERS, "--noise", "noise", "--rooms", "rooms")
     assert result.exit_code == 0
     skipped = [line.split(":")[0] for line in result.stderr.splitlines() if line.startswith("skipped")]
-    assert sorted(skipped) == ["skipped other/empty.flac", "skipped rooms/page.wav", "skipped word/cut.wav"]
+    assert sorted(skipped) == [
+        f"skipped {name}"
+        for name in ("other/empty.flac", "rooms/page.wav", "word/cut.wav", "word/tiny.wav", "word/twice.wav")
+    ]
     assert "too little audio to show 0.5 an hour" in result.stderr
     assert json.loads(run("info", "hey-北京.model", "--json").stdout)["words"] == ["hey 北京"]
 
@@ -50,6 +57,8 @@ def test_a_model_is_replaced_only_when_asked(train):
         (["tune", "--positives", "noise", "--negatives", "other"], "no usable audio among the positives"),
         (["tune", "--positives", "word", "--negatives", "noise"], "too few to hold some out"),
         (["tune", "--positives", "word", "--negatives", "."], "word/00.wav is both a positive and a negative"),
+        (["tune", *FOLDERS, "--dev-negatives", "other/03.wav"], "other/03.wav is both trained on and held out"),
+        (["tune", *FOLDERS, "--dev-positives", "word"], "is both trained on and held out"),
         ([" ", *FOLDERS], "a word is 1 to 100 characters"),
         (["tune", *FOLDERS, "--out", "quick.toml/a.model"], "cannot write quick.toml/a.model"),
         (["tune", *FOLDERS, "--recipe", "nameless"], "shipped recipes: "),

@@ -59,3 +59,8 @@ def test_folders_of_takes_are_drawn_by_the_root_of_their_size_or_as_told(first_f
     recipe = Recipe.from_table({"batch": {"words": 1000, "first_folder": first_folder}})
     batch = Planner(recipe, [takes], takes, takes[:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
     assert (batch.score.positions[:1000, 0].max(axis=1) < 1000).mean() == pytest.approx(share, abs=0.05)
+
+
+def test_the_short_end_of_a_long_file_is_not_all_that_is_held_out():
+    rows = [(0, frames, piece, 0, True, (0, 0)) for piece, frames in enumerate([6000] * 5 + [80])]
+    assert hold_out(np.array(rows, CLIP), 0.15)[1]["piece"].tolist() == [4, 5]

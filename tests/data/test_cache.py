@@ -50,3 +50,16 @@ def test_only_the_spectrum_needs_a_cache_of_its_own(tmp_path):
     folders = [LevelCache(tmp_path, design(FrontEndRecipe(**change))).folder for change in changes]
     assert folders[0] == folders[1]
     assert len(set(folders)) == 4
+
+
+@pytest.mark.parametrize("pending_bytes", [0, 1 << 30])
+def test_a_long_damaged_file_does_not_fill_the_cache_on_every_run(tmp_path, monkeypatch, pending_bytes):
+    monkeypatch.setattr("spikewake.data.cache.PENDING_BYTES", pending_bytes)
+    monkeypatch.setattr(LevelCache, "_decode_all", lambda cache, jobs, _: cache._decode(jobs))  # in this process
+    (path := tmp_path / "a.wav").write_bytes(encode(beeps([1], 130))[:-100_000])
+    cache, sizes = LevelCache(tmp_path, FRONT_END), []
+    for _ in range(2):
+        [fault] = cache.fetch([Job(path, (Variant(),))], 1)
+        assert "cut short" in str(fault)
+        sizes.append(len(cache.frames()))
+    assert sizes[0] == sizes[1]

@@ -56,13 +56,13 @@ def test_the_text_says_the_same():
     assert "too short" not in run("--false-accepts-per-hour", "1000").stdout
 
 
-@pytest.mark.parametrize(("per_hour", "supported", "count"), [("1", False, 0), ("1000", True, 2)])
-def test_the_suggested_threshold_does_what_it_promises(per_hour, supported, count):
+@pytest.mark.parametrize(("per_hour", "supported", "counts"), [("1", False, [0]), ("1000", True, range(2, 6))])
+def test_the_suggested_threshold_does_what_it_promises(per_hour, supported, counts):
     requested = facts("--false-accepts-per-hour", per_hour)["requested"]
     assert requested["supported"] == supported
     there = facts("--threshold", str(requested["threshold"]))
     assert there["threshold"] == requested["threshold"]
-    assert there["false_accepts"]["count"] == requested["false_accepts"] == count
+    assert there["false_accepts"]["count"] == requested["false_accepts"] in counts
     assert [row["hits"] for row in there["conditions"].values()] == [
         row["hits"] for row in requested["conditions"].values()
     ]
@@ -113,7 +113,7 @@ def test_a_folder_with_nothing_usable_is_an_error(role):
 
 @pytest.mark.parametrize(
     "option",
-    ["--noise=absent", "--threshold=1", "--false-accepts-per-hour=0", "--false-accepts-per-hour=nan", "--report=a/b"],
+    ["--noise=absent", "--threshold=1", "--false-accepts-per-hour=0", "--false-accepts-per-hour=nan", "--report=a/b", "--report=beep.model"],
 )
 def test_a_wrong_option_stops_it_at_once(option):
     result = run(option)

@@ -192,7 +192,8 @@ def network(stack, x, fades=(), keep=0, clears=()):
 
 def silence(stage, x):
     """Whether each step of the encoder is muted, and the steps that begin with a soft reset."""
-    is_quiet = x.sum(axis=1) < stage.quiet_spikes
+    activity = itertools.accumulate(x.sum(axis=1), lambda old, now: old + now - (old + 7 >> 3), initial=0)
+    is_quiet = wide(list(activity)[1:]) < 8 * stage.quiet_spikes
     quiet = wide(list(itertools.accumulate(wide(is_quiet), lambda run, now: (run + 1) * now)))
     due = range(stage.reset_every - 1, len(x), stage.reset_every) if stage.reset_every else []
     return (quiet >= stage.mute_after) & (stage.mute_after > 0), [t for t in due if quiet[t] >= stage.reset_after]

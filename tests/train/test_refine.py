@@ -8,6 +8,8 @@ from beeps import beep_model, encode
 
 from spikewake import Detector, ModelError
 from spikewake.errors import TrainingError
+from spikewake.marks import mark_of, unpack_marks
+from spikewake.model import STEP
 from spikewake.train import refine
 from spikewake.train.material import Sources, Word
 
@@ -34,7 +36,8 @@ def test_false_accepts_fall_and_the_word_stays(trained, refined):
     rng = np.random.default_rng(3)
     lookalikes = [tunes.hum(rng, (3, *tunes.WORD[1:])) for _ in range(30)]
     takes = [tunes.hum(rng, tunes.WORD) for _ in range(20)]
-    eager = replace(trained, trigger=replace(trained.trigger, threshold_q8=-512))
+    peaks = [np.frombuffer(trained.stream().process(sound), STEP)["score_q8"].max() for sound in lookalikes]
+    eager = replace(trained, trigger=replace(trained.trigger, threshold_q8=int(np.percentile(peaks, 15))))
     assert heard(eager, lookalikes[10:]) >= 15
     model = refined(eager, lookalikes[:10])
     assert heard(model, lookalikes[10:]) <= 5
@@ -46,6 +49,19 @@ def test_false_accepts_fall_and_the_word_stays(trained, refined):
 def test_negatives_with_no_mistake_do_no_harm(trained, refined):
     rng = np.random.default_rng(4)
     assert heard(refined(trained, [np.zeros(32000, np.int16)]), [tunes.hum(rng, tunes.WORD) for _ in range(20)]) >= 18
+
+
+def test_a_true_word_among_the_clips_is_left_out(trained, refined, tmp_path, capsys):
+    rng = np.random.default_rng(5)
+    model = refined(
+        replace(trained, trigger=replace(trained.trigger, threshold_q8=0)),
+        [tunes.hum(rng, (3, 2, 1, 3)), tunes.hum(rng, tunes.WORD)],
+    )
+    assert "1.wav: it scores so high" in capsys.readouterr().out
+    assert unpack_marks(model.card.trained_on) - unpack_marks(trained.card.trained_on) == {
+        mark_of(tmp_path / "kept/0.wav")
+    }
+    assert heard(model, [tunes.hum(rng, tunes.WORD) for _ in range(20)]) >= 18
 
 
 def test_another_word_is_refused(trained, refined):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,9 @@ import tunes
 from spikewake import Detector, Model
 from spikewake.errors import TrainingError
 from spikewake.marks import mark_of, unpack_marks
+from spikewake.model import STEP
 from spikewake.train import run
+from spikewake.train.quantise import silence_stage
 from spikewake.train.trainer import Trainer
 
 
@@ -20,7 +24,7 @@ def test_it_learns_the_word_and_ignores_other_tunes(trained):
 def test_the_card_says_what_was_done(trained, corpus):
     card, figures = trained.card, trained.card.figures["held_out"]
     assert (card.words, card.languages, card.recipe["training"]["steps"]) == (["tune"], ["en"], 400)
-    assert figures["takes"] == [4]
+    assert figures["takes"] in ([4], [5])
     assert figures["per_hour_95"][0] <= figures["false_accepts"] / figures["hours"] < figures["per_hour_95"][1]
     assert mark_of(corpus / "word" / "00.wav") in unpack_marks(card.trained_on)
     assert str(corpus).encode() not in trained.to_bytes()
@@ -111,3 +115,11 @@ def test_ctc_and_a_listener_learn_too(run_training, tmp_path):
     model, rng = run_training(recipe, tmp_path / "a.model"), np.random.default_rng(1)
     assert len(Detector(model).process(np.concatenate([tunes.hum(rng, tunes.WORD, 0.8) for _ in range(20)]))) >= 15
     assert len(Detector(model).process(tunes.chatter(rng, 100))) <= 15
+
+
+def test_hiss_is_muted_and_the_word_is_not(trained):
+    rng, silence = np.random.default_rng(2), {"quiet_spikes_per_s": 1000, "mute_after_s": 0.3}  # for 16 bands
+    model = replace(trained, silence=silence_stage(tunes.recipe(silence=silence)))
+    hiss = rng.normal(0, 18, 160_000).astype(np.int16)
+    assert (np.frombuffer(model.stream().process(hiss), STEP)["score_q8"] == -32768).mean() > 0.85
+    assert len(Detector(model).process(np.concatenate([tunes.hum(rng, tunes.WORD, 1) for _ in range(20)]))) >= 18

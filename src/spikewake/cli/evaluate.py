@@ -14,12 +14,6 @@ from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 
 REPORT_CLIPS = 6
-_Command = TypeVar("_Command", bound=Callable[..., object])
-
-
-def _folders(name: str, text: str, required: bool = False) -> Callable[[_Command], _Command]:
-    kind = click.Path(exists=True, path_type=Path)
-    return click.option(name, type=kind, metavar="DIR", multiple=True, required=required, help=text)
 
 
 def _check_rate(_context: click.Context, _option: click.Parameter, value: float) -> float:
@@ -31,6 +25,8 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
 def _check_report(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
     if path and not (path.name and path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
         raise click.BadParameter(f"cannot write {path}: its folder is missing or read-only")
+    if path and path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{path} exists, and is not a page that a report could replace")
     return path
 
 
@@ -38,10 +34,10 @@ def _check_report(_context: click.Context, _option: click.Parameter, path: Path 
 @click.option(
     "--model", "source", metavar="NAME|PATH", default="alexa", show_default=True, help="The model to measure."
 )
-@_folders("--positives", "Recordings of the word, one in each file.", required=True)
-@_folders("--negatives", "Audio without the word: speech, music and other sounds.", required=True)
-@_folders("--noise", "Noise to mix with the positives.  [default: pink noise]")
-@_folders("--rooms", "Impulse responses. All the audio is then heard through them.")
+@options.folders("--positives", "Recordings of the word, one in each file.", required=True)
+@options.folders("--negatives", "Audio without the word: speech, music and other sounds.", required=True)
+@options.folders("--noise", "Noise to mix with the positives.  [default: pink noise]")
+@options.folders("--rooms", "Impulse responses. All the audio is then heard through them.")
 @click.option("--word", help="Which of the model's words the positives hold, if it has several.")
 @options.threshold
 @click.option(
@@ -76,7 +72,7 @@ def evaluate(
 ) -> None:
     """Measure a model's misses, false accepts, delay and cost.
 
-    Each DIR option repeats, and also takes a .txt list of files.
+    Each DIR option repeats, and also takes one file or a .txt list of files.
     """
     from spikewake.files import write_atomically
     from spikewake.model import Model

@@ -1,8 +1,17 @@
-"""The options that `detect` and `listen` share."""
+"""The options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
+
+_Command = TypeVar("_Command", bound=Callable[..., object])
+
+
+def folders(name: str, text: str, required: bool = False) -> Callable[[_Command], _Command]:
+    kind = click.Path(exists=True, path_type=Path)
+    return click.option(name, type=kind, metavar="DIR", multiple=True, required=required, help=text)
 
 
 def _check_threshold(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:

@@ -4,22 +4,17 @@ import os
 import re
 import tempfile
 import unicodedata
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
+from spikewake.cli import options
 from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 from spikewake.errors import TrainingError
 
 LONGEST_WORD = 100
 Folders = tuple[Path, ...]
-
-
-def _folders(name: str, meaning: str) -> Callable[[Any], Any]:
-    return click.option(name, multiple=True, metavar="DIR", type=click.Path(exists=True, path_type=Path), help=meaning)
 
 
 def _check_word(_context: click.Context, _argument: click.Parameter, word: str | None) -> str | None:
@@ -54,12 +49,12 @@ def _say(text: str) -> None:
 
 @click.command()
 @click.argument("word", required=False, callback=_check_word)
-@_folders("--positives", "Recordings of the word, one take a file.")
-@_folders("--negatives", "Speech and other audio without the word.")
-@_folders("--noise", "Noise and music to mix in.")
-@_folders("--rooms", "Room impulse responses.")
-@_folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
-@_folders("--dev-negatives", "Audio that chooses the threshold.  [default: a share of --negatives]")
+@options.folders("--positives", "Recordings of the word, one take a file.")
+@options.folders("--negatives", "Speech and other audio without the word.")
+@options.folders("--noise", "Noise and music to mix in.")
+@options.folders("--rooms", "Room impulse responses.")
+@options.folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
+@options.folders("--dev-negatives", "Audio that chooses the threshold.  [default: a share of --negatives]")
 @click.option("--recipe", "recipe_source", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
 @click.option("--from", "start", metavar="NAME|PATH", help="Teach this model to ignore --negatives. It needs no WORD.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The model file.  [default: WORD.model]")
@@ -91,7 +86,7 @@ def train(
 ) -> None:
     """Train a wake word from recordings. Run the same command again to resume.
 
-    Each DIR option repeats, and also takes a .txt list of files.
+    Each DIR option repeats, and also takes one file or a .txt list of files.
     """
     if not negatives or not (start or (word and positives)):
         raise click.UsageError("give a WORD with --positives and --negatives, or --from MODEL with --negatives")

@@ -8,6 +8,7 @@ import hashlib
 import json
 import multiprocessing
 import os
+import signal
 import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -24,10 +25,11 @@ from spikewake.errors import AudioError
 from spikewake.stages import Array, FrontEnd
 
 LAYOUT = b"1"  # change this when the same request would give other levels
-JOBS_A_TASK = 100
+BYTES_A_TASK, SMALLEST_BYTES = 16 << 20, 64 << 10  # of files; opening a small one costs as much as this size
 PENDING_BYTES = 8 << 20
 
 Span = tuple[int, int]  # first frame in the cache, and how many
+Entry = list[list[Span]]  # [variant][piece]
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Job:
         return hashlib.sha256(json.dumps([stamps, shapes]).encode()).hexdigest()[:32]
 
 
+def _die_on_interrupt() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
 class LevelCache:
     def __init__(self, root: Path, front_end: FrontEnd) -> None:
         self.front_end = front_end
@@ -58,41 +65,58 @@ class LevelCache:
 
     def frames(self) -> Array:
         """All frames, mapped afresh. Drop the map soon: the pages it touched count as the process's memory."""
+        if not self._frame_count():
+            return np.empty((0, self.front_end.frame_size), np.int16)  # an empty file cannot be mapped
         return np.memmap(self._frames_path, np.int16, "r", shape=(self._frame_count(), self.front_end.frame_size))
 
-    def fetch(self, jobs: Sequence[Job], workers: int) -> list[list[list[Span]] | AudioError]:
-        """For each job, its pieces as [variant][piece], or why it cannot be read."""
-        faults: dict[str, AudioError] = {}
+    def fetch(self, jobs: Sequence[Job], workers: int) -> list[Entry | AudioError]:
+        """For each job, its pieces, or why it cannot be read."""
+        found: dict[str, Entry | str] = {}
         keys = []
         for job in jobs:
             try:
                 keys.append(job.key())
             except OSError as fault:
                 keys.append(str(job.path))
-                faults[keys[-1]] = AudioError(f"{job.path}: {fault.strerror}")
-        found = self._look_up(keys)
-        missing = [(key, job) for key, job in zip(keys, jobs, strict=True) if not (key in found or key in faults)]
-        tasks = [missing[start : start + JOBS_A_TASK] for start in range(0, len(missing), JOBS_A_TASK)]
-        if tasks:
-            pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"))
+                found[keys[-1]] = f"{job.path}: {fault.strerror}"
+        found |= self._look_up(keys)
+        if missing := {key: job for key, job in zip(keys, jobs, strict=True) if key not in found}:
+            found |= self._decode_all(missing, workers)
+        return [AudioError(entry) if isinstance(entry := found[key], str) else entry for key in keys]
+
+    def _decode_all(self, jobs: dict[str, Job], workers: int) -> dict[str, Entry | str]:
+        tasks: list[dict[str, Job]] = []
+        size = 0
+        for key, job in jobs.items():
+            if not tasks or size > BYTES_A_TASK:
+                tasks, size = [*tasks, {}], 0
+            tasks[-1][key] = job
+            size += max(job.path.stat().st_size, SMALLEST_BYTES) * len(job.variants)
+        found: dict[str, Entry | str] = {}
+        pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _die_on_interrupt)
+        try:
+            # The workers inherit the block, so that Ctrl-C cannot reach them as a traceback while they start.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             try:
-                with tqdm(total=len(missing), desc="decoding", unit="file", disable=None, leave=False) as progress:
-                    for task, its_faults in zip(tasks, pool.map(self._decode, tasks), strict=True):
-                        faults |= its_faults
-                        progress.update(len(task))
+                results = pool.map(self._decode, tasks)
             finally:
-                pool.shutdown(cancel_futures=True)
-            found = self._look_up(keys)
-        return [found[key] if key in found else faults[key] for key in keys]
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+            with tqdm(total=len(jobs), desc="decoding", unit="file", disable=None, leave=False) as progress:
+                for entries in results:
+                    found |= entries
+                    progress.update(len(entries))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return found
 
     def store(self, levels: Array) -> Span:
         """Keeps levels that came from no file."""
         key = hashlib.sha256(levels.tobytes()).hexdigest()
-        if not (found := self._look_up([key])):
-            found = {key: [[]]}
-            self._append([(found[key][0], levels)])
-            self._index(found)
-        return found[key][0][0]
+        if isinstance(entry := self._look_up([key]).get(key, ""), str):
+            entry = [[]]
+            self._append([(entry[0], levels)])
+            self._index({key: entry})
+        return entry[0][0]
 
     def _frame_count(self) -> int:
         return self._frames_path.stat().st_size // (2 * self.front_end.frame_size)
@@ -107,7 +131,7 @@ class LevelCache:
         except sqlite3.Error as fault:
             raise OSError(f"the cache in {self.folder} failed ({fault}); it is safe to delete") from None
 
-    def _look_up(self, keys: list[str]) -> dict[str, list[list[Span]]]:
+    def _look_up(self, keys: list[str]) -> dict[str, Entry | str]:
         with self._locked() as index:
             rows = ((key, index.execute("SELECT spans FROM entries WHERE key = ?", (key,)).fetchone()) for key in keys)
             return {key: json.loads(row[0]) for key, row in rows if row}
@@ -125,31 +149,30 @@ class LevelCache:
             os.fsync(file.fileno())
         pending.clear()
 
-    def _decode(self, task: list[tuple[str, Job]]) -> dict[str, AudioError]:
+    def _decode(self, task: dict[str, Job]) -> dict[str, Entry | str]:
         pending: list[tuple[list[Span], Array]] = []
-        done: dict[str, list[list[Span]]] = {}
-        faults = {}
-        for key, job in task:
-            spans: list[list[Span]] = [[] for _ in job.variants]
+        results: dict[str, Entry | str] = {}
+        forgotten = set()
+        for key, job in task.items():
+            results[key] = spans = [list[Span]() for _ in job.variants]
             try:
                 for piece in read_pieces(job.path):
                     for variant, its_spans in zip(job.variants, spans, strict=True):
-                        pending.append(
-                            (
-                                its_spans,
-                                measure_levels(self.front_end, variant.apply(piece, self.front_end.microphones)),
-                            )
-                        )
+                        samples = variant.apply(piece, self.front_end.microphones)
+                        pending.append((its_spans, measure_levels(self.front_end, samples)))
                     if sum(levels.nbytes for _, levels in pending) > PENDING_BYTES:
                         self._append(pending)
-                done[key] = spans
             except AudioError as fault:
-                faults[key] = fault
+                results[key] = str(fault)
+                pending = [item for item in pending if not any(item[0] is its_spans for its_spans in spans)]
+                # A fault may pass, so it is kept only if trying again would add the file's start again.
+                if not spans[0]:
+                    forgotten.add(key)
         self._append(pending)
-        self._index(done)
-        return faults
+        self._index({key: entry for key, entry in results.items() if key not in forgotten})
+        return results
 
-    def _index(self, entries: dict[str, list[list[Span]]]) -> None:
+    def _index(self, entries: dict[str, Entry | str]) -> None:
         with self._locked() as index:
             rows = [(key, json.dumps(spans), self._frame_count()) for key, spans in entries.items()]
             index.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)

@@ -15,7 +15,6 @@ from spikewake.errors import AudioError
 from spikewake.recipe import AugmentRecipe
 from spikewake.stages import SAMPLE_RATE, Array
 
-LONGEST_TAKE_S = 20
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
 
 # A piece of a file, in one variant. Variants of one piece share `piece`; `word` is its span in frames.
@@ -31,15 +30,16 @@ def name_hash(path: Path) -> int:
 
 
 def hold_out(clips: Array, share: float) -> tuple[Array, Array]:
-    """Splits clips into those to train on, and the originals of at least `share` of each folder's pieces.
+    """Splits clips into those to train on, and the originals of at least `share` of each folder's length.
 
     Held-out pieces come in a few runs of neighbours, since neighbouring names often share a speaker.
     """
     held = np.zeros(len(clips), bool)
     for folder in np.unique(clips["folder"]):
-        pieces = np.unique(clips["piece"][clips["folder"] == folder])
+        pieces = clips[(clips["folder"] == folder) & clips["original"]]
         for run in np.array_split(pieces, np.clip(len(pieces) // 40, 1, 5)):
-            held |= np.isin(clips["piece"], run[max(1, int(len(run) * (1 - share))) :])
+            kept = (np.cumsum(run["frames"]) <= (1 - share) * run["frames"].sum()).sum()
+            held |= np.isin(clips["piece"], run["piece"][max(1, kept) :])
     return clips[~held], clips[held & clips["original"]]
 
 
@@ -56,6 +56,7 @@ class Loader:
     ) -> None:
         self._cache, self._augment, self._workers, self._skip = cache, augment, workers, skip
         self._rooms = []
+        self.paths: dict[int, Path] = {}  # by the first frame of each clip that was loaded
         for room in rooms:
             try:
                 read_room(room)
@@ -93,11 +94,8 @@ class Loader:
             ]
 
         def find_word(job: Job, pieces: list[tuple[int, int]]) -> tuple[int, int]:
-            if sum(frames for _, frames in pieces) * frame_s > LONGEST_TAKE_S:
-                raise AudioError(f"{job.path}: longer than {LONGEST_TAKE_S} s; a positive holds the word once")
             start, frames = pieces[0]
-            if not frames or not (span := word_span(self._cache.frames()[start : start + frames], shares, frame_s)):
-                raise AudioError(f"{job.path}: no word stands out from the background")
+            span = word_span(self._cache.frames()[start : start + frames], shares, frame_s, job.path)
             if (seconds := (span[1] - span[0]) * frame_s) > longest_s:
                 raise AudioError(f"{job.path}: the word seems to last {seconds:.1f} s, too long for batch.seconds")
             return span
@@ -125,6 +123,7 @@ class Loader:
                 for index, (variant, spans) in enumerate(zip(job.variants, result, strict=True)):
                     word = first * 100 // variant.speed_percent, end * 100 // variant.speed_percent
                     rows += [(*span, pieces + n, number, index == 0, word) for n, span in enumerate(spans) if span[1]]
+                self.paths |= {start: job.path for start, frames in result[0] if frames}
                 pieces += len(result[0])
             tables.append(np.array(rows, CLIP))
         return np.concatenate(tables)

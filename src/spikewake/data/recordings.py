@@ -33,13 +33,15 @@ def _walk(folder: Path) -> list[Path]:
 
 
 def list_recordings(source: Path) -> list[Path]:
-    """Every file that may be audio, in a fixed order: under a folder, following links, or named in a .txt list."""
+    """The files that may be audio, in a fixed order: under a folder, following links; in a .txt list; or itself."""
     if source.is_dir():
         recordings = _walk(source)
     elif source.suffix.lower() == ".txt":
         recordings = read_list(source)
+    elif source.exists():
+        recordings = [source]
     else:
-        raise AudioError(f"{source} is not a folder or a .txt list of files")
+        raise AudioError(f"{source} does not exist")
     if not recordings:
         raise AudioError(f"{source} holds no recordings")
     return recordings

@@ -24,8 +24,9 @@ def read_pieces(path: Path) -> Iterator[Array]:
             yield np.concatenate(blocks, axis=1)
             blocks = []
         blocks.append(block)
-    if blocks:
-        yield np.concatenate(blocks, axis=1)
+    if not blocks:
+        raise AudioError(f"{path}: it is too short to hold a sample at 16 kHz")
+    yield np.concatenate(blocks, axis=1)
 
 
 def loudest_channel(piece: Array) -> Array:

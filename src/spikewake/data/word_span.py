@@ -1,18 +1,23 @@
 """Finds the word in a recording of it."""
 
+from pathlib import Path
+
 import numpy as np
 from scipy.ndimage import binary_closing, label, median_filter
 
 from spikewake.data.levels import OCTAVE_DB
+from spikewake.errors import AudioError
 from spikewake.stages import Array
 
 BELOW_PEAK_DB = 20
 ABOVE_BACKGROUND_DB = 8
 LONGEST_PAUSE_S = 0.3
+LONGEST_TAKE_S = 20
+RIVAL_SHARE = 0.75  # another stretch with this much of the word's sound could be the word too
 
 
-def word_span(levels: Array, shares: Array, frame_s: float) -> tuple[int, int] | None:
-    """The first frame and the end of the stretch with the most sound, or None if nothing stands out."""
+def _stretches(levels: Array, shares: Array, frame_s: float) -> tuple[Array, Array] | None:
+    """Each frame's stretch of sound, counted from 1, and how much sound each stretch holds."""
     if len(levels) * frame_s < 0.1:
         return None
     # The median drops clicks, which can be louder than the word.
@@ -23,5 +28,17 @@ def word_span(levels: Array, shares: Array, frame_s: float) -> tuple[int, int] |
     bar = min(max(peak - BELOW_PEAK_DB, float(np.percentile(db, 15)) + ABOVE_BACKGROUND_DB), peak - 3)
     pause = round(LONGEST_PAUSE_S / frame_s)
     stretches, _ = label(binary_closing(np.pad(db >= bar, pause), np.ones(pause))[pause:-pause])
-    frames = np.flatnonzero(stretches == np.bincount(stretches, np.maximum(db - bar, 0)).argmax())
+    return stretches, np.bincount(stretches, np.maximum(db - bar, 0))
+
+
+def word_span(levels: Array, shares: Array, frame_s: float, path: Path) -> tuple[int, int]:
+    """The first frame and the end of the stretch with the most sound. Raises AudioError if that is not one take."""
+    if len(levels) * frame_s > LONGEST_TAKE_S:
+        raise AudioError(f"{path}: longer than {LONGEST_TAKE_S} s; a positive holds the word once")
+    if not (found := _stretches(levels, shares, frame_s)):
+        raise AudioError(f"{path}: no word stands out from the background")
+    stretches, sounds = found
+    if (sounds > RIVAL_SHARE * sounds.max()).sum() > 1:
+        raise AudioError(f"{path}: it seems to hold several takes, or a long pause; a positive holds the word once")
+    frames = np.flatnonzero(stretches == sounds.argmax())
     return int(frames[0]), int(frames[-1]) + 1

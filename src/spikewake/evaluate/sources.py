@@ -17,7 +17,6 @@ from spikewake.stages import SAMPLE_RATE, Array
 Skip = Callable[[Path, AudioError], None]  # hears of each file that cannot be used
 
 FRAME_SAMPLES = SAMPLE_RATE // 100
-LONGEST_TAKE_S = 20
 EXCERPT_SAMPLES = 8 * SAMPLE_RATE
 MOST_EXCERPTS = 200
 FAINT_CHANNEL = 10 ** (-10 / 20)  # of the loudest
@@ -43,12 +42,9 @@ class Take:
 def read_take(path: Path) -> Take:
     """The word is found by plain loudness, not by a model's front end, so that every model meets the same stream."""
     samples = two_channels(next(read_pieces(path)))
-    if len(samples) > LONGEST_TAKE_S * SAMPLE_RATE:
-        raise AudioError(f"{path}: longer than {LONGEST_TAKE_S} s; a positive holds the word once")
     frames = samples[: len(samples) // FRAME_SAMPLES * FRAME_SAMPLES, 0].reshape(-1, FRAME_SAMPLES)
     levels_q8 = 256 * np.log2(frames.var(axis=1, keepdims=True) + 1)
-    if not (span := word_span(levels_q8, np.ones(1), FRAME_SAMPLES / SAMPLE_RATE)):
-        raise AudioError(f"{path}: no word stands out from the background")
+    span = word_span(levels_q8, np.ones(1), FRAME_SAMPLES / SAMPLE_RATE, path)
     return Take(path, samples, slice(span[0] * FRAME_SAMPLES, span[1] * FRAME_SAMPLES))
 
 

@@ -30,7 +30,7 @@ class Encoder(nn.Module):
         self.recipe, self.residual = recipe, recipe.kind == "residual"
         self.outputs = microphones * (recipe.cepstra or bands) * ((4 if self.residual else 1) + bool(self.contrast))
         rho = math.log(math.expm1(recipe.coarse_db / OCTAVE_DB))
-        kappa = math.log(recipe.fine_db / (recipe.coarse_db - recipe.fine_db))
+        kappa = math.log(recipe.fine_db / (recipe.coarse_db - recipe.fine_db)) if self.residual else 0.0
         self.rho = nn.Parameter(torch.tensor(rho), self.residual and recipe.learning_rate > 0)
         self.kappa = nn.Parameter(torch.tensor(kappa), self.residual and recipe.learning_rate > 0)
         matrix = torch.tensor(cepstral_matrix(bands, recipe.cepstra, microphones)).float() if recipe.cepstra else None

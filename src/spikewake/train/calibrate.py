@@ -61,6 +61,6 @@ def describe(model: Model, per_hour: float) -> list[str]:
         f"false accepts: {figures['false_accepts']} in the {figures['hours']:g} held-out hours that chose the "
         f"threshold (95% interval {low:g} to {high:g} an hour)"
     )
-    if figures["hours"] * per_hour < 1:
+    if figures["hours"] * per_hour < MARGIN:
         lines.append(f"  that is too little audio to show {per_hour:g} an hour: give more negatives")
     return lines

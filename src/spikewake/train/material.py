@@ -11,7 +11,7 @@ import numpy as np
 
 from spikewake.data.batches import longest_word_s
 from spikewake.data.cache import Job, LevelCache
-from spikewake.data.corpus import Loader, hold_out
+from spikewake.data.corpus import Folders, Loader, hold_out
 from spikewake.data.front_end import design
 from spikewake.data.recordings import list_recordings
 from spikewake.errors import TrainingError
@@ -61,22 +61,19 @@ class Material:
         return digest.hexdigest()
 
 
-def _refuse_overlap(sources: Sources, listing: dict[Path, list[Path]]) -> None:
-    """A folder of negatives that holds the positives' folder would quietly ruin the model."""
-    folders = [folder for word in sources.words for folder in (*word.positives, *word.dev_positives)]
-    takes = {os.path.realpath(file) for folder in folders for file in listing[folder]}
-    names = {file.name for folder in folders for file in listing[folder]}  # far cheaper than resolving every path
-    for folder in (*sources.negatives, *sources.dev_negatives, *sources.noise):
-        for file in listing[folder]:
-            if file.name in names and os.path.realpath(file) in takes:
-                raise TrainingError(f"{file} is both a positive and a negative")
+def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
+    """A folder that holds another role's folder would quietly ruin the model, or flatter it."""
+    files = set(itertools.chain(*some))
+    real, names = set(map(os.path.realpath, files)), {file.name for file in files}
+    for file in itertools.chain(*others):
+        if file.name in names and os.path.realpath(file) in real:  # the name is far cheaper to test
+            raise TrainingError(f"{file} is both {roles}")
 
 
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
     groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives)]
     groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
     listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
-    _refuse_overlap(sources, listing)
     skipped: set[Path] = set()
 
     def skip(path: Path, reason: Exception) -> None:
@@ -90,6 +87,12 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         if not len(clips):
             raise TrainingError(f"there is no usable audio among the {what}")
         return clips
+
+    for word in sources.words:
+        without_word = files([*sources.negatives, *sources.dev_negatives, *sources.noise])
+        refuse_overlap(files([*word.positives, *word.dev_positives]), without_word, "a positive and a negative")
+        refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
+    refuse_overlap(files(sources.dev_negatives), files([*sources.negatives, *sources.noise]), "trained on and held out")
 
     cache = LevelCache(cache_root, design(recipe.front_end))
     loader = Loader(cache, recipe.augment, itertools.chain(*files(sources.rooms)), workers, skip)

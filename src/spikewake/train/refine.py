@@ -17,13 +17,14 @@ from spikewake.data.corpus import Loader
 from spikewake.data.levels import OCTAVE_DB
 from spikewake.data.recordings import list_recordings
 from spikewake.errors import ModelError, TrainingError
+from spikewake.marks import pack_marks, spread, unpack_marks
 from spikewake.model import Model
 from spikewake.network.network import Response
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 from spikewake.train import processes
 from spikewake.train.dequantise import load_integers
-from spikewake.train.material import Material, Sources
+from spikewake.train.material import Material, Sources, refuse_overlap
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.run import Say, cores, optimise
 from spikewake.train.scan import count_detections, highest_peaks
@@ -32,11 +33,13 @@ from spikewake.train.trainer import Trainer
 
 # In log-odds. A mistake falls by DROP, and to at least MARGIN under the threshold. So do its variations within REACH.
 DROP, MARGIN, REACH = 1.5, 1.0, 3.0
+SURELY_THE_WORD = 4.0  # above the threshold
+MARKED_FILES, MOST_MARKS = 8, 240  # new ones of each kind, and in all
 REHEARSAL_WEIGHT = 4.0
 FEWEST_PLACES, MOST_PLACES = 20, 2000  # the fewest covers clips that were kept at a lower threshold
 EXACT_WINDOWS, FRAMES_AFTER = 6, 15
 SETTINGS = {
-    "batch": {"words": 20, "part_words": 4, "speech": 4, "mined": 12, "noise": 0},
+    "batch": {"words": 20, "first_folder": 0.6, "part_words": 4, "speech": 4, "mined": 12, "noise": 0},
     "augment": {"hiss_dbfs": (-85, -25), "babble": 0.4},
     "training": {"steps": 600, "learning_rate": 3e-4, "weight_decay": 0, "mining_rounds": 0},
     "listener": {"layers": []},
@@ -108,15 +111,27 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
         [list_recordings(folder) for folder in folders]
         for folders in (word.positives, sources.negatives, sources.noise, sources.rooms)
     )
+    refuse_overlap(positives, [*negatives, *noise], "a positive and a negative")
     loader = Loader(cache, recipe.augment, itertools.chain(*rooms), cores(), lambda _, why: say(f"skipped {why}"))
     takes = loader.words(positives, varied=True, longest_s=longest_word_s(recipe))
+    takes["folder"] += 1  # the sketches are the first folder
     words = [
         np.concatenate([clips_of(sketches, cache), takes if text == word.text else takes[:0]])
         for text, sketches in zip(model.card.words, model.card.sketches, strict=True)
     ]
-    if not len(mistakes := loader.sounds(negatives, varied=False)):
+    mistakes = loader.sounds(negatives, varied=False)
+    if len(mistakes):
+        # True wake words are kept beside the false ones, and learning to ignore even two costs much recall.
+        scores, places = highest_peaks(model, cache, mistakes, MOST_PLACES, torch.get_num_threads())
+        suspects = np.unique(places["clip"][scores >= max(model.trigger.threshold_q8, 0) + 256 * SURELY_THE_WORD])
+        for start in mistakes["start"][suspects]:
+            say(f"skipped {loader.paths[start]}: it scores so high that it is probably the word itself")
+        mistakes = np.delete(mistakes, suspects)
+    if not len(mistakes):
         raise TrainingError("there is no usable audio among the negatives")
-    return Material(cache, words, [], mistakes, mistakes, loader.sounds(noise, varied=True), [], [], [])
+    used = list(dict.fromkeys(loader.paths[start] for start in mistakes["start"]))
+    taken = [loader.paths[start] for start in takes["start"][takes["original"]]]
+    return Material(cache, words, [], mistakes, mistakes, loader.sounds(noise, varied=True), taken, [used], [])
 
 
 def refine(original: Model, sources: Sources, out: Path, cache: Path, device: torch.device, say: Say) -> Model | None:
@@ -134,8 +149,12 @@ def refine(original: Model, sources: Sources, out: Path, cache: Path, device: to
 
     model = refiner.model()
     before, after = (count_detections(m, material.cache, material.negatives, threads) for m in (original, model))
-    # The old figures were measured on other weights.
-    model = replace(model, card=replace(model.card, figures={"refined": {"false_accepts": [before, after]}}))
+    marked = [
+        file for files in (material.positive_files, *material.other_files) for file in spread(files, MARKED_FILES)
+    ]
+    marks = pack_marks(marked, spread(sorted(unpack_marks(model.card.trained_on)), MOST_MARKS))
+    figures = {"refined": {"false_accepts": [before, after]}}  # the old ones were measured on other weights
+    model = replace(model, card=replace(model.card, figures=figures, trained_on=marks))
     model.save(out)
     say(f"false accepts in these negatives: {before} before, {after} after. Check recall with `spikewake evaluate`")
     return model

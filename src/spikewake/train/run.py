@@ -59,7 +59,7 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
                 progress.set_postfix_str(status, refresh=False)
                 if reports and progress.disable:
                     say(f"step {done} of {steps}: {status}")
-                for finding in sorted(set(diagnose(rates)) - told):
+                for finding in sorted(set(diagnose(rates, len(trainer.recipe.layers))) - told):
                     told.add(finding)
                     say(f"warning: at step {done}, {finding}")
             if checkpoint and first and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
@@ -88,7 +88,12 @@ def train(
     if state := processes.from_first(checkpoint.load() if processes.rank() == 0 else None):
         trainer.restore(state)
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
-    optimise(trainer, checkpoint, say)
+    try:
+        optimise(trainer, checkpoint, say)
+    except KeyboardInterrupt:
+        if checkpoint.path.exists():
+            say("stopped; the same command resumes")
+        raise
     if processes.rank() > 0:
         return None
 

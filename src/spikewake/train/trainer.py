@@ -91,7 +91,7 @@ class Trainer:
             group["lr"] = group["peak_lr"] * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
         self._optimiser.step()
         self.steps_done += 1
-        return loss.detach(), main.activity
+        return loss.detach(), [*main.activity, *(listener.activity if listener else ())]
 
     def _losses(
         self, features: torch.Tensor, main: Response, listener: Response | None, targets: Targets
