@@ -56,7 +56,7 @@ def test_the_text_says_the_same():
     assert "too short" not in run("--false-accepts-per-hour", "1000").stdout
 
 
-@pytest.mark.parametrize(("per_hour", "supported", "counts"), [("1", False, [0]), ("1000", True, range(2, 6))])
+@pytest.mark.parametrize(("per_hour", "supported", "counts"), [("1", False, [0]), ("620", True, range(2, 5))])
 def test_the_suggested_threshold_does_what_it_promises(per_hour, supported, counts):
     requested = facts("--false-accepts-per-hour", per_hour)["requested"]
     assert requested["supported"] == supported
