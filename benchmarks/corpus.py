@@ -26,8 +26,8 @@ argument = click.argument("corpus", type=click.Path(path_type=Path), callback=_c
 
 
 def negative_lists(corpus: Path, names: Sequence[str], split: str, folder: Path, every: int = 1) -> list[Path]:
-    """Writes a list for each collection in a split, without the files that say one of the words."""
-    says_word = re.compile("|".join(rf"\b{WORDS[name]}s?\b" for name in names), re.IGNORECASE)
+    """Writes a list for each collection in a split, less the files that hold one of the words, as "Alexander" does."""
+    says_word = re.compile("|".join(WORDS[name] for name in names), re.IGNORECASE)
     collections = defaultdict(list)
     with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
         for row in csv.DictReader(index, delimiter="\t"):

@@ -29,7 +29,7 @@ def test_a_file_is_decoded_once_and_again_when_it_changes(levels_of, tmp_path):
     path.write_bytes(encode(first))
     levels, stored = levels_of(path)
     assert_array_equal(levels, measure_levels(FRONT_END, first))
-    assert levels_of(path)[1] == stored
+    assert levels_of(tmp_path / "cache" / ".." / "a.wav")[1] == stored
     times = path.stat()
     path.write_bytes(encode(second))
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))  # the same size and date, as after `cp -p`

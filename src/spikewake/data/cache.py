@@ -41,7 +41,7 @@ class Job:
 
     def key(self) -> str:
         files = [self.path, *(variant.room for variant in self.variants if variant.room)]
-        stamps = [(str(file.absolute()), (s := file.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for file in files]
+        stamps = [(os.path.realpath(file), (s := file.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for file in files]
         shapes = [(variant.speed_percent, variant.room is not None) for variant in self.variants]
         return hashlib.sha256(json.dumps([stamps, shapes]).encode()).hexdigest()[:32]
 
