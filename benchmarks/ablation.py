@@ -33,7 +33,7 @@ from spikewake.train.quantise import silence_stage, trigger_stage
 from spikewake.train.run import cores
 from spikewake.train.trainer import Trainer
 
-SHORT = {"training": {"steps": 3000, "mining_rounds": 4, "mining_hours": 4}}
+SHORT = {"training": {"steps": 3000, "mining_rounds": 4, "mining_hours": 4}, "augment": {"hiss_dbfs": (-85, -58)}}
 EVERY_NTH_NEGATIVE = 4
 PER_HOUR = 2.0  # for each word; the dev speech is too short to fix the threshold for a lower rate
 SNRS_DB = None, 10, 0, -5

@@ -1,4 +1,4 @@
-"""The shipped model on real voices. The margins are wide, because the sample is small."""
+"""The shipped models on real voices. The margins are wide, because the sample is small."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ import pytest
 
 from spikewake import Detector
 from spikewake.audio import read_blocks
+from spikewake.model import Model, shipped_models
+from spikewake.recipe import Recipe
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 WORD_END = 2.86
@@ -36,3 +38,19 @@ def test_it_ignores_real_speech(sample_corpus):
     speech = np.concatenate([read_mono(path) for path in sorted((sample_corpus / "speech" / "test").glob("*/*"))])
     assert len(speech) > 3 * 60 * 16000
     assert len(hear(speech)) <= 1
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_each_is_small_and_made_by_its_recipe(name):
+    model = Model.load(name)
+    assert len(model.to_bytes()) <= 48_000
+    assert model.stream().state_size() <= 20_000
+    assert model.card.credits
+    assert Recipe.from_table(model.card.recipe | {"credits": model.card.credits}) == Recipe.load(name)
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
+    detector, files = Detector(shipped_models()), list((sample_corpus / "wake" / name / "train").iterdir())
+    heard = [[found.word for found in detector.process(read_mono(path)) + detector.flush()] for path in files]
+    assert heard.count([name.replace("-", " ")]) >= 0.8 * len(files) > 0

@@ -148,7 +148,7 @@ class AugmentRecipe(_Table):
     warp_bands: float = Field(1.1, ge=0, le=8)
     colour_db: float = Field(2.5, ge=0, le=12)
     level_dbfs: _Span[_Level] = (-52, -12)
-    hiss_dbfs: _Span[_Level] = (-85, -58)
+    hiss_dbfs: _Span[_Level] = (-100, -58)
     noise: Share = 0.7
     snr_db: _Span[_Decibels] = (-6, 20)
     babble: Share = 0.1

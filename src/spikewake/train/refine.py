@@ -40,7 +40,7 @@ FEWEST_PLACES, MOST_PLACES = 20, 2000  # the fewest covers clips that were kept 
 EXACT_WINDOWS, FRAMES_AFTER = 6, 15
 SETTINGS = {
     "batch": {"words": 20, "first_folder": 0.6, "part_words": 4, "speech": 4, "mined": 12, "noise": 0},
-    "augment": {"hiss_dbfs": (-85, -25), "babble": 0.4},
+    "augment": {"hiss_dbfs": (-100, -25), "babble": 0.4},
     "training": {"steps": 600, "learning_rate": 3e-4, "weight_decay": 0, "mining_rounds": 0},
     "listener": {"layers": []},
 }
