@@ -113,7 +113,14 @@ def test_a_folder_with_nothing_usable_is_an_error(role):
 
 @pytest.mark.parametrize(
     "option",
-    ["--noise=absent", "--threshold=1", "--false-accepts-per-hour=0", "--false-accepts-per-hour=nan", "--report=a/b", "--report=beep.model"],
+    [
+        "--noise=absent",
+        "--threshold=1",
+        "--false-accepts-per-hour=0",
+        "--false-accepts-per-hour=nan",
+        "--report=a/b",
+        "--report=beep.model",
+    ],
 )
 def test_a_wrong_option_stops_it_at_once(option):
     result = run(option)

@@ -3,9 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
