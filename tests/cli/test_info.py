@@ -12,7 +12,8 @@ CARD = Card(["北京"], ["zh"], {"layers": [{"width": 1}]}, {"held_out": {"recal
 def test_json(run):
     model = replace(beep_model(), card=CARD)
     model.save(Path("a.model"))
-    assert json.loads(run("info", "a.model", "--json").stdout) == vars(CARD) | {
+    shown = {key: getattr(CARD, key) for key in ("words", "languages", "recipe", "figures", "credits")}
+    assert json.loads(run("info", "a.model", "--json").stdout) == shown | {
         "threshold": 0.5,
         "parameters": 53,
         "bytes": Path("a.model").stat().st_size,
