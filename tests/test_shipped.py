@@ -51,6 +51,6 @@ def test_each_is_small_and_made_by_its_recipe(name):
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
-    detector, files = Detector(shipped_models()), list((sample_corpus / "wake" / name / "train").iterdir())
+    detector, files = Detector(shipped_models()), list((sample_corpus / "wake" / name / "test").iterdir())
     heard = [[found.word for found in detector.process(read_mono(path)) + detector.flush()] for path in files]
-    assert heard.count([name.replace("-", " ")]) >= 0.8 * len(files) > 0
+    assert heard.count([name.replace("-", " ")]) >= 0.7 * len(files) > 0

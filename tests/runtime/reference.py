@@ -205,16 +205,16 @@ def two_stages(model, x, fades, muted):
     wakes = network(listener, x, fades, keep).max(axis=1) >= listener.wake_q8
     awake = np.convolve(wakes, np.ones(listener.awake))[: len(x)] > 0
     logits, woken = np.zeros((len(x), model.readout.words), np.int64), np.flatnonzero(awake)
-    for session in np.split(woken, np.flatnonzero(np.diff(woken) > listener.past) + 1) if len(woken) else []:
-        first, end = max(0, session[0] + 1 - listener.past), session[-1] + 1
+    for waking in np.split(woken, np.flatnonzero(np.diff(woken) > listener.past) + 1) if len(woken) else []:
+        first, end = max(0, waking[0] + 1 - listener.past), waking[-1] + 1
 
-        def done_by(t, session=session, first=first):
+        def done_by(t, waking=waking, first=first):
             """The latest of its steps that the main network has run by the end of step t."""
-            return session[session <= t][-1] - first
+            return waking[waking <= t][-1] - first
 
-        its_fades = [done_by(t - 1) + 1 for t in fades if session[0] < t < end]
-        clears = [done_by(t) for t in range(session[0], end) if muted[t]]
-        logits[session] = network(model, x[first:end], its_fades, keep, clears)[session - first]
+        its_fades = [done_by(t - 1) + 1 for t in fades if waking[0] < t < end]
+        clears = [done_by(t) for t in range(waking[0], end) if muted[t]]
+        logits[waking] = network(model, x[first:end], its_fades, keep, clears)[waking - first]
     return logits, awake
 
 
