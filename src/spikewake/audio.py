@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterator
+import select
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 import av
@@ -18,6 +19,7 @@ _OPTIONS = {
     "max_probe_packets": "1",  # FFmpeg would search seconds of every WAV for a hidden codec
 }
 _LIVE_OPTIONS = {"max_size": "2048", "analyzeduration": "100000"}
+_WAIT_SECONDS = 0.1
 _UNKNOWN_WAV_BYTES = 0x7FFF0000  # recorders that write to a pipe declare this much or more
 _WAV_SLACK_BYTES = 64  # some writers count the header wrongly
 _LOSSY_SLACK_SECONDS = 0.2  # encoders pad both ends
@@ -47,20 +49,32 @@ def read_blocks(path: str | os.PathLike[str], raw: RawFormat | None = None) -> I
 
 
 class _Pipe:
-    """Hands FFmpeg what has arrived, without waiting for a full buffer."""
+    """Hands FFmpeg what has arrived, without waiting for a full buffer.
+
+    PyAV would print a KeyboardInterrupt from `read` and carry on, and Python can raise one on entering a function,
+    before any `try`. So `read` resumes a generator, which is already inside its `try`.
+    """
 
     def __init__(self, file: io.BufferedReader) -> None:
-        self._file = file
         self._interrupted = False
         self.size = 0
+        reads = self._reads(file, len(file.peek()))
+        next(reads)
+        self.read = reads.send
 
-    def read(self, size: int) -> bytes:
+    def _reads(self, file: io.BufferedReader, buffered: int) -> Generator[bytes, int, None]:
         try:
-            data = b"" if self._interrupted else self._file.read1(size)
-        except KeyboardInterrupt:  # PyAV would print it and carry on
-            data, self._interrupted = b"", True
-        self.size += len(data)
-        return data
+            wanted = yield b""
+            while True:
+                # A signal that comes just before a wait does not end it, so each wait is short.
+                if self.size < buffered or select.select([file], [], [], _WAIT_SECONDS)[0]:
+                    data = file.read1(wanted)
+                    self.size += len(data)
+                    wanted = yield data
+        except KeyboardInterrupt:
+            self._interrupted = True
+        while True:
+            yield b""
 
     def raise_interrupt(self) -> None:
         if self._interrupted:

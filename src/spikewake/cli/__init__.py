@@ -8,6 +8,7 @@ import click
 from spikewake.cli.detect import detect
 from spikewake.cli.evaluate import evaluate
 from spikewake.cli.info import info
+from spikewake.cli.interrupts import insistent_interrupts
 from spikewake.cli.listen import listen
 from spikewake.cli.terminal import print_error
 from spikewake.cli.train import train
@@ -19,7 +20,8 @@ INTERRUPTED = 130  # what shells report after Ctrl-C
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with insistent_interrupts():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
         except (SpikewakeError, OSError) as fault:
