@@ -7,10 +7,12 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from spikewake.data.word_folders import read_word_folders
 from spikewake.train.material import Sources, Word
 
 WORDS = {"alexa": "alexa", "computer": "computer", "jarvis": "jarvis", "smart-mirror": "smart mirror"}  # by folder
@@ -25,9 +27,9 @@ def _check(_context: click.Context, _argument: click.Parameter, corpus: Path) ->
 argument = click.argument("corpus", type=click.Path(path_type=Path), callback=_check)
 
 
-def negative_lists(corpus: Path, names: Sequence[str], split: str, folder: Path, every: int = 1) -> list[Path]:
-    """Writes a list for each collection in a split, less the files that hold one of the words, as "Alexander" does."""
-    says_word = re.compile("|".join(WORDS[name] for name in names), re.IGNORECASE)
+def negative_lists(corpus: Path, pattern: str, split: str, folder: Path, every: int = 1) -> list[Path]:
+    """Writes a list for each collection in a split, less the files whose transcript has the pattern."""
+    says_word = re.compile(pattern, re.IGNORECASE)
     collections = defaultdict(list)
     with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
         for row in csv.DictReader(index, delimiter="\t"):
@@ -41,12 +43,32 @@ def negative_lists(corpus: Path, names: Sequence[str], split: str, folder: Path,
     return [folder / f"{split}_{name}.txt" for name in sorted(collections)]
 
 
-def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1) -> Sources:
-    """Training on the train split, with the threshold chosen on dev speech. `every` thins the negatives."""
+def speech_lists(corpus: Path, pattern: str, split: str, folder: Path) -> list[Path]:
+    return [path for path in negative_lists(corpus, pattern, split, folder) if f"{split}_speech_" in path.name]
+
+
+def _without_words(corpus: Path, pattern: str, folder: Path, every: int = 1) -> Sources:
+    """Training on the train split, with the threshold chosen on dev speech."""
     return Sources(
-        [Word(WORDS[name], [corpus / "wake" / name / "train"], [corpus / "wake" / name / "dev"]) for name in names],
-        negative_lists(corpus, names, "train", folder, every),
-        [path for path in negative_lists(corpus, names, "dev", folder) if path.name.startswith("dev_speech_")],
+        [],
+        negative_lists(corpus, pattern, "train", folder, every),
+        speech_lists(corpus, pattern, "dev", folder),
         [corpus / "noise" / "train", corpus / "music" / "train"],
         [corpus / "rooms" / "train"],
     )
+
+
+def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1) -> Sources:
+    """`every` thins the negatives. Those that hold a word are left out, as "Alexander" is."""
+    words = [Word(WORDS[name], [corpus / "wake" / name / "train"], [corpus / "wake" / name / "dev"]) for name in names]
+    return replace(_without_words(corpus, "|".join(WORDS[name] for name in names), folder, every), words=words)
+
+
+def says_a_command(corpus: Path) -> str:
+    """The pattern. A gloss, as in "ar:stop", is not what was said."""
+    words = [word for word, files in read_word_folders(corpus / "speech-commands").train.items() if files]
+    return rf"(?<!:)\b({'|'.join(words)})\b"
+
+
+def command_sources(corpus: Path, folder: Path) -> Sources:
+    return _without_words(corpus, says_a_command(corpus), folder).with_word_folders(corpus / "speech-commands", print)

@@ -12,9 +12,9 @@ import click
 import numpy as np
 import torch
 
-from spikewake import Model, _runtime
+from spikewake import Model
 from spikewake.audio import read_blocks
-from spikewake.data.levels import measure_levels
+from spikewake.data.levels import features_of, measure_levels
 from spikewake.model import STEP, score_from_q8
 from spikewake.network import Network
 from spikewake.recipe import Recipe
@@ -27,11 +27,10 @@ from spikewake.recipe import Recipe
 def main(source: str, checkpoint: Path, file: Path) -> None:
     model = Model.load(source)
     network = Network(Recipe.from_table(model.card.recipe), len(model.card.words)).eval()
-    network.load_state_dict(torch.load(checkpoint, weights_only=True)["network"])
-    features = measure_levels(model.front_end, np.concatenate([block[0] for block in read_blocks(file)]))
-    _runtime.FrontEnd(model.front_end.pack()).normalise(features, len(features))
+    network.load_state_dict(torch.load(checkpoint, weights_only=True)["network"], strict=False)  # less the phones' head
+    levels = measure_levels(model.front_end, np.concatenate([block[0] for block in read_blocks(file)]))
     with torch.no_grad():
-        logits = network(torch.tensor(features / 256, dtype=torch.float32)[None])[0].logits[0]
+        logits = network(torch.from_numpy(features_of(model.front_end, levels))[None])[0].logits[0]
     logits_q8 = (256 * logits).round().clamp(-32768, 32767).short().numpy()
     steps = np.frombuffer(model.stream().process_logits(logits_q8), STEP)
     for step in np.flatnonzero(steps["fired"]).tolist():

@@ -23,7 +23,7 @@ def main(corpus: Path) -> None:
     for every in (10, 1):
         with tempfile.TemporaryDirectory() as name:
             (recipe := (folder := Path(name)) / "recipe.toml").write_text(RECIPE)
-            speech = [x for x in lists.negative_lists(corpus, ["alexa"], "train", folder, every) if "speech_" in x.name]
+            speech = [x for x in lists.negative_lists(corpus, "alexa", "train", folder, every) if "speech_" in x.name]
             command = [sys.executable, "-m", "spikewake", "train", "alexa", f"--recipe={recipe}", f"--cache={folder}"]
             command += [f"--positives={corpus / 'wake' / 'alexa' / 'train'}", f"--out={folder / 'alexa.model'}"]
             start, cost = time.monotonic(), measure([*command, *(f"--negatives={path}" for path in speech)])

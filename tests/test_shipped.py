@@ -7,11 +7,13 @@ import pytest
 
 from spikewake import Detector
 from spikewake.audio import read_blocks
+from spikewake.evaluate.commands import measure_commands
 from spikewake.model import Model, shipped_models
 from spikewake.recipe import Recipe
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 WORD_END = 2.86
+WAKE_WORDS = [name for name in shipped_models() if name != "commands"]
 
 
 def read_mono(path):
@@ -43,14 +45,24 @@ def test_it_ignores_real_speech(sample_corpus):
 @pytest.mark.parametrize("name", shipped_models())
 def test_each_is_small_and_made_by_its_recipe(name):
     model = Model.load(name)
-    assert len(model.to_bytes()) <= 48_000
+    assert len(model.to_bytes()) <= 48_000 or name not in WAKE_WORDS
+    assert model.parameters <= 40_000
     assert model.stream().state_size() <= 20_000
     assert model.card.credits
     assert Recipe.from_table(model.card.recipe | {"credits": model.card.credits}) == Recipe.load(name)
 
 
-@pytest.mark.parametrize("name", shipped_models())
+@pytest.mark.parametrize("name", WAKE_WORDS)
 def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
-    detector, files = Detector(shipped_models()), list((sample_corpus / "wake" / name / "test").iterdir())
+    detector, files = Detector(WAKE_WORDS), list((sample_corpus / "wake" / name / "test").iterdir())
     heard = [[found.word for found in detector.process(read_mono(path)) + detector.flush()] for path in files]
     assert heard.count([name.replace("-", " ")]) >= 0.7 * len(files) > 0
+
+
+def test_commands_names_real_words_and_hears_them_in_a_stream(sample_corpus):
+    negatives = [sample_corpus / "speech" / "test"]
+    found = measure_commands(Model.load("commands"), sample_corpus / "speech-commands", negatives=negatives)
+    known = found["clips"] - sum(found["unknown_words"].values())
+    assert found["correct"] >= 0.85 * known >= 20
+    assert found["stream"]["conditions"]["clean"]["recall"] >= 0.7
+    assert found["stream"]["false_triggers"]["count"] <= 5

@@ -1,5 +1,7 @@
 """A toy language of hummed notes, so that training can be tested without real audio. Its wake word is one tune."""
 
+import itertools
+
 import numpy as np
 from beeps import encode
 
@@ -8,6 +10,7 @@ from spikewake.train.material import Sources, Word
 
 NOTES = 400, 900, 1800, 3400
 WORD = 0, 2, 1, 3
+COMMANDS = {"<b>up": (0, 1, 2), "down": (3, 2, 0), "北京": (1, 3, 1)}
 SMALL = {
     "front_end": {"bands": 16},
     "layers": [{"width": 16}, {"width": 16}],
@@ -57,6 +60,16 @@ def write_corpus(root):
         (root / name).mkdir()
         for number, sound in enumerate(sounds):
             (root / name / f"{number:02}.wav").write_bytes(encode(sound))
+    return root
+
+
+def write_commands(root, speakers=10):
+    """A folder for each of three tunes, with two takes from each speaker."""
+    rng = np.random.default_rng(0)
+    for word, notes in COMMANDS.items():
+        (root / word).mkdir(parents=True)
+        for speaker, take in itertools.product(range(speakers), range(2)):
+            (root / word / f"s{speaker}_nohash_{take}.wav").write_bytes(encode(hum(rng, notes, 0.2)))
     return root
 
 

@@ -17,5 +17,9 @@ class RecipeError(SpikewakeError, ValueError):
     """A recipe that is missing or has a wrong key or value."""
 
 
+class DownloadError(SpikewakeError):
+    """A download that failed, or that is not what it should be."""
+
+
 class TrainingError(SpikewakeError):
     """Training that cannot start or go on."""

@@ -58,6 +58,7 @@ class Card:
     credits: list[str] = field(default_factory=list)
     trained_on: str = ""  # see marks.py
     sketches: list[str] = field(default_factory=list)  # one for each word: see train/sketch.py
+    whole_clips: bool = False  # it learned to name a clip's word at the clip's end, and not to listen to a stream
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ def _parse_card(text: bytes, words: int, name: str) -> Card:
         and len(card.words) == len(card.languages) == words
         and isinstance(card.recipe, dict)
         and isinstance(card.figures, dict)
+        and isinstance(card.whole_clips, bool)
     ):
         raise ModelError(f"{name} is invalid: its card does not describe its {words} word(s)")
     return card

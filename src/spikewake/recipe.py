@@ -102,8 +102,14 @@ class LayerRecipe(_Table):
 
 class ReadoutRecipe(_Table):
     window: int = Field(4, ge=1, le=255)
+    gain: float = Field(1, gt=0, le=100)
     hidden: int = Field(0, ge=0, le=1024)
     dropout: float = Field(0, ge=0, lt=1)
+
+    @property
+    def spike_unit(self) -> float:
+        """What one spike in the window is worth to the first weights."""
+        return self.gain / self.window
 
 
 class TriggerRecipe(_Table):
@@ -141,7 +147,7 @@ class BatchRecipe(_Table):
 
 
 class AugmentRecipe(_Table):
-    word_variants: int = Field(24, ge=1, le=256)
+    word_variants: int = Field(24, ge=0, le=256)
     speed: float = Field(0.12, ge=0, le=0.3)
     rooms: Share = 0.35
     tempo: float = Field(0.15, ge=0, le=0.5)
@@ -154,11 +160,29 @@ class AugmentRecipe(_Table):
     babble: Share = 0.1
     speech_before: Share = 0.3
     speech_after: Share = 0.15
+    spliced: Share = 0
+    shift_ms: float = Field(100, ge=0, le=500)
+
+
+class PhonesRecipe(_Table):
+    weight: float = Field(1.8, ge=0)
+    last_weight: float = Field(0.35, ge=0)
+    layers: list[Annotated[int, Field(ge=0)]] = Field([1, 2], min_length=1, max_length=8)
+    delays_ms: list[Annotated[float, Field(ge=0, le=500)]] = [90, 150]
+    share: Share = 0.5
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.delays_ms) != len(self.layers):
+            raise ValueError("delays_ms needs one delay for each of layers")
+        return self
 
 
 class TrainingRecipe(_Table):
     steps: int = Field(8000, ge=1)
-    loss: Literal["peak", "ctc"] = "peak"
+    epochs: float = Field(0, ge=0, le=10_000)
+    loss: Literal["peak", "ctc", "clip"] = "peak"
+    rule: Literal["bptt", "dfa", "learned-feedback", "local"] = "bptt"
     learning_rate: float = Field(0.01, gt=0, le=1)
     weight_decay: float = Field(0.15, ge=0, le=10)
     clip_norm: float = Field(1, gt=0)
@@ -170,6 +194,10 @@ class TrainingRecipe(_Table):
     mined_places: int = Field(500, ge=1, le=1_000_000)
     held_out: float = Field(0.15, gt=0, le=0.5)
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def whole_clips(self) -> bool:
+        return self.loss == "clip"
 
 
 class Recipe(_Table):
@@ -184,6 +212,7 @@ class Recipe(_Table):
     trigger: TriggerRecipe = TriggerRecipe()
     batch: BatchRecipe = BatchRecipe()
     augment: AugmentRecipe = AugmentRecipe()
+    phones: PhonesRecipe = PhonesRecipe()
     training: TrainingRecipe = TrainingRecipe()
 
     @property
@@ -194,6 +223,11 @@ class Recipe(_Table):
     @property
     def step_s(self) -> float:
         return self.step_frames * self.front_end.hop_ms / 1000
+
+    @property
+    def window_steps(self) -> int:
+        """Scores in one window of a batch."""
+        return max(1, round(self.batch.seconds / self.step_s))
 
     def encoder_steps(self, seconds: float) -> int:
         return math.ceil(round(1000 * seconds / (self.encoder.pool * self.front_end.hop_ms), 6))
@@ -206,6 +240,13 @@ class Recipe(_Table):
             raise ValueError("with a listener, every layer's stride must be 1")
         if self.listener.layers and self.encoder_steps(self.listener.past_s) > 255:
             raise ValueError("listener.past_s must not exceed 255 steps")
+        if self.training.rule != "bptt" and any(layer.stride > 1 for layer in self.layers):
+            raise ValueError(f'with training.rule = "{self.training.rule}", every layer\'s stride must be 1')
+        if self.training.whole_clips and (self.listener.layers or self.readout.window != self.window_steps):
+            raise ValueError(
+                f'training.loss = "clip" needs readout.window = {self.window_steps}, all of batch.seconds, '
+                "and no listener"
+            )
         if self.trigger.hold * self.step_s > self.batch.seconds / 4:
             raise ValueError("trigger.hold must not span more than a quarter of batch.seconds")
         for layers in (self.layers, self.listener.layers):

@@ -7,8 +7,7 @@ import pytest
 import torch
 import tunes
 
-from spikewake import _runtime
-from spikewake.data.levels import measure_levels
+from spikewake.data.levels import features_of, measure_levels
 from spikewake.model import STEP, Card, Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe, shipped_recipes
@@ -42,9 +41,8 @@ def test_the_integers_follow_the_floats_and_come_back_whole(trainer):
     model = Model.from_bytes(trainer.model().to_bytes())
     sound = tunes.chatter(np.random.default_rng(2), 12)
     samples = np.stack([sound, sound[::-1]], axis=1)[:, : model.front_end.microphones].copy()
-    features = measure_levels(model.front_end, samples)[None].copy()
-    _runtime.FrontEnd(model.front_end.pack()).normalise(features, features.shape[1])
-    floats = trainer.network(torch.tensor(features / 256, dtype=torch.float32))[0].logits.detach().numpy().ravel()
+    features = torch.from_numpy(features_of(model.front_end, measure_levels(model.front_end, samples)[None]))
+    floats = trainer.network(features)[0].logits.detach().numpy().ravel()
     integers = np.frombuffer(model.stream().process(samples), STEP)["score_q8"] / 256
     assert np.abs(integers - floats).mean() < 0.15 * floats.std()
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from spikewake.cli.analyze import analyze
+from spikewake.cli.data import data
 from spikewake.cli.detect import detect
 from spikewake.cli.evaluate import evaluate
 from spikewake.cli.info import info
@@ -33,7 +35,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[detect, listen, train, evaluate, info],
+    commands=[detect, listen, train, evaluate, analyze, data, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="spikewake")

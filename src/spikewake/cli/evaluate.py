@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from pathlib import Path
 
 import click
@@ -20,20 +19,14 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
     return value
 
 
-def _check_report(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    if path and not (path.name and path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
-        raise click.BadParameter(f"cannot write {path}: its folder is missing or read-only")
-    if path and path.exists() and path.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{path} exists, and is not a page that a report could replace")
-    return path
-
-
 @click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=options.WORD_FOLDERS)
 @click.option(
-    "--model", "source", metavar="NAME|PATH", default="alexa", show_default=True, help="The model to measure."
+    "--model", "source", metavar="NAME|PATH", help="The model to measure.  [default: alexa, or commands with DIR]"
 )
-@options.folders("--positives", "Recordings of the word, one in each file.", required=True)
-@options.folders("--negatives", "Audio without the word: speech, music and other sounds.", required=True)
+@options.split
+@options.folders("--positives", "Recordings of the word, one in each file.")
+@options.folders("--negatives", "Audio without the word: speech, music and other sounds.")
 @options.folders("--noise", "Noise to mix with the positives.  [default: pink noise]")
 @options.folders("--rooms", "Impulse responses. All the audio is then heard through them.")
 @click.option("--word", help="Which of the model's words the positives hold, if it has several.")
@@ -49,15 +42,11 @@ def _check_report(_context: click.Context, _option: click.Parameter, path: Path 
     help="The rate to find a threshold for.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option(
-    "--report",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE.html",
-    callback=_check_report,
-    help="Write a page of plots. It holds clips of your audio, so take care when you share it.",
-)
+@options.report("Write a page of plots. With --positives it holds clips of your audio, so share it with care.")
 def evaluate(
-    source: str,
+    folder: Path | None,
+    source: str | None,
+    split: str,
     positives: tuple[Path, ...],
     negatives: tuple[Path, ...],
     noise: tuple[Path, ...],
@@ -68,34 +57,47 @@ def evaluate(
     as_json: bool,
     report: Path | None,
 ) -> None:
-    """Measure a model's misses, false accepts, delay and cost.
+    """Measure a wake word's misses, false accepts, delay and cost, or a model of several words on DIR.
 
+    DIR has a folder for each word; --negatives then adds recall and false triggers in a stream.
     Each DIR option repeats, and also takes one file or a .txt list of files.
     """
     from spikewake.files import write_atomically
     from spikewake.model import Model
 
+    if folder and (positives or word):
+        raise click.UsageError("DIR has the words and their takes, so it takes no --positives or --word")
+    if folder and not negatives and (noise or rooms or threshold):
+        raise click.UsageError("with DIR, --noise, --rooms and --threshold are for the stream, which needs --negatives")
+    if not folder and not (positives and negatives):
+        raise click.UsageError("give --positives and --negatives, or a DIR with a folder for each word")
     with needs_extra("evaluate"):
+        from spikewake.evaluate import commands, summary
         from spikewake.evaluate.measure import measure
-        from spikewake.evaluate.summary import lines, summarise
 
         if report:
-            from spikewake.evaluate.report import render
+            from spikewake.evaluate import commands_report
+            from spikewake.evaluate import report as word_report
 
+    source = source or ("commands" if folder else "alexa")
     model = Model.load(source)
-    if word is None:
-        if len(model.card.words) > 1:
+    if folder:
+        found = commands.measure_commands(model, folder, split, negatives, noise, rooms, threshold)
+    else:
+        if word is None and len(model.card.words) > 1:
             raise click.UsageError(f"say with --word which word the positives hold: {', '.join(model.card.words)}")
-        word = model.card.words[0]
-    clips = REPORT_CLIPS if report else 0
-    result = measure(model, {word: positives}, negatives, noise, rooms, threshold=threshold, clips=clips, progress=True)
-    summary = {"model": source} | summarise(result, word, per_hour)
-    for message in result.skipped.values():
-        print_line(f"Skipped {message}", err=True)
-    for warning in result.warnings:
+        word, clips = model.card.words[0] if word is None else word, REPORT_CLIPS if report else 0
+        result = measure(
+            model, {word: positives}, negatives, noise, rooms, threshold=threshold, clips=clips, progress=True
+        )
+        found = summary.summarise(result, word, per_hour)
+    found = {"model": source, **found}
+    for skipped in found["skipped"]:
+        print_line(f"Skipped {skipped['message']}", err=True)
+    for warning in found["warnings"]:
         print_line(f"Warning: {warning}", err=True)
-    for line in [json.dumps(summary)] if as_json else lines(summary):
+    for line in [json.dumps(found)] if as_json else (commands if folder else summary).lines(found):
         print_line(line)
     if report:
-        write_atomically(report, render(model, result, summary))
-        print_line(f"Wrote {report}, which holds clips of the audio", err=True)
+        write_atomically(report, commands_report.render(found) if folder else word_report.render(model, result, found))
+        print_line(f"Wrote {report}" + ("" if folder else ", which holds clips of the audio"), err=True)

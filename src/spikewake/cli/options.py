@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -7,11 +8,12 @@ from typing import TypeVar
 import click
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
+WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def folders(name: str, text: str, required: bool = False) -> Callable[[_Command], _Command]:
+def folders(name: str, text: str) -> Callable[[_Command], _Command]:
     kind = click.Path(exists=True, path_type=Path)
-    return click.option(name, type=kind, metavar="DIR", multiple=True, required=required, help=text)
+    return click.option(name, type=kind, metavar="DIR", multiple=True, help=text)
 
 
 def _check_threshold(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
@@ -20,6 +22,22 @@ def _check_threshold(_context: click.Context, _option: click.Parameter, value: f
     return value
 
 
+def _check_report(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    if path and not (path.name and path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
+        raise click.BadParameter(f"cannot write {path}: its folder is missing or read-only")
+    if path and path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{path} exists, and is not a page that a report could replace")
+    return path
+
+
+def report(text: str) -> Callable[[_Command], _Command]:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("--report", type=kind, metavar="FILE.html", callback=_check_report, help=text)
+
+
+split = click.option(
+    "--split", type=click.Choice(["test", "dev"]), default="test", show_default=True, help="The part of DIR to use."
+)
 models = click.option(
     "--model",
     "model_sources",

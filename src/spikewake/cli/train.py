@@ -49,12 +49,18 @@ def _say(text: str) -> None:
 
 @click.command()
 @click.argument("word", required=False, callback=_check_word)
+@click.option("--data", type=options.WORD_FOLDERS, metavar="DIR", help="A folder for each word, in place of WORD.")
 @options.folders("--positives", "Recordings of the word, one take a file.")
 @options.folders("--negatives", "Speech and other audio without the word.")
 @options.folders("--noise", "Noise and music to mix in.")
 @options.folders("--rooms", "Room impulse responses.")
 @options.folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
 @options.folders("--dev-negatives", "Audio that chooses the threshold.  [default: a share of --negatives]")
+@click.option(
+    "--phones",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Where each speech sound lies in some of the recordings. Learning them helps with unheard voices.",
+)
 @click.option("--recipe", "recipe_source", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
 @click.option("--from", "start", metavar="NAME|PATH", help="Teach this model to ignore --negatives. It needs no WORD.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The model file.  [default: WORD.model]")
@@ -70,12 +76,14 @@ def _say(text: str) -> None:
 )
 def train(
     word: str | None,
+    data: Path | None,
     positives: Folders,
     negatives: Folders,
     noise: Folders,
     rooms: Folders,
     dev_positives: Folders,
     dev_negatives: Folders,
+    phones: Path | None,
     recipe_source: str | None,
     start: str | None,
     out: Path | None,
@@ -84,14 +92,20 @@ def train(
     device: str,
     cache: Path | None,
 ) -> None:
-    """Train a wake word from recordings. Run the same command again to resume.
+    """Train a wake word or a set of commands from recordings. Run the same command again to resume.
 
     Each DIR option repeats, and also takes one file or a .txt list of files.
     """
-    if not negatives or not (start or (word and positives)):
-        raise click.UsageError("give a WORD with --positives and --negatives, or --from MODEL with --negatives")
-    if start and (recipe_source or dev_positives or dev_negatives):
-        raise click.UsageError("--from keeps the model's recipe and threshold, so it takes no --recipe or --dev option")
+    if data and (word or positives or dev_positives or start):
+        raise click.UsageError("--data has the words and their takes, so it takes no WORD, --from or positives")
+    if not (data or (negatives and (start or (word and positives)))):
+        raise click.UsageError(
+            "give a WORD with --positives and --negatives, or --data DIR, or --from MODEL with --negatives"
+        )
+    if start and (recipe_source or phones or dev_positives or dev_negatives):
+        raise click.UsageError(
+            "--from keeps the model's recipe and threshold, so it takes no --recipe, --phones or --dev option"
+        )
     with needs_extra("train"):
         import platformdirs
 
@@ -101,10 +115,13 @@ def train(
         from spikewake.train.material import Sources, Word
 
     original = Model.load(start) if start else None
-    recipe = Recipe.load(recipe_source or "default")
-    text = word or (original.card.words[0] if original else "")
+    recipe = Recipe.load(recipe_source or ("commands" if data else "default"))
+    if recipe.training.whole_clips and not data:
+        raise click.UsageError(f"the recipe {recipe_source} tells words apart, so it needs --data")
+    text = word or (original.card.words[0] if original else "commands")
     out = _output(out, f"{text}-refined" if original else text, force)
-    sources = Sources([Word(text, positives, dev_positives)], negatives, dev_negatives, noise, rooms)
+    sources = Sources([Word(text, positives, dev_positives)], negatives, dev_negatives, noise, rooms, phones)
+    sources = sources.with_word_folders(data, _say) if data else sources
     cache = cache or platformdirs.user_cache_path("spikewake")
     with processes.joined(device) as place:
         if original:

@@ -3,11 +3,14 @@
 Every window gets the same treatment, whatever is in front, so that no treatment is a cue to the word.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from spikewake.data.mixer import Score
+from spikewake.data.phones import NO_PHONES, Phones
+from spikewake.data.urn import Urn, urn_of_takes
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
@@ -19,43 +22,35 @@ SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets
 TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
 
 
-def longest_word_s(recipe: Recipe) -> float:
-    """The longest word that fits a window at the slowest speed and tempo."""
-    room_s = recipe.batch.seconds - recipe.training.answer_ms[1] / 1000
-    return room_s * (1 - recipe.augment.speed) * (1 - recipe.augment.tempo / 2)
-
-
 @dataclass(frozen=True)
 class Batch:
     score: Score
     word: Array  # [windows]: the word's number, or -1
     answer: Array  # [windows, steps]: the word's score must be high at one of these
     silence: Array  # [windows, steps]: every score must be low at all of these
-
-
-class _Urn:
-    """Draws clips by their size, but favours small folders: a folder's share goes as the root of its size."""
-
-    def __init__(self, clips: Array, sizes: Array, first_folder_share: float = 0) -> None:
-        self._clips = clips
-        weights = sizes / np.sqrt(np.bincount(clips["folder"], sizes))[clips["folder"]]
-        if first_folder_share and 0 < (first := clips["folder"] == 0).sum() < len(clips):
-            weights[first] *= first_folder_share / weights[first].sum()
-            weights[~first] *= (1 - first_folder_share) / weights[~first].sum()
-        self._edges = np.cumsum(weights) / weights.sum()
-
-    def draw(self, rng: np.random.Generator, *shape: int) -> Array:
-        return np.asarray(self._clips[np.searchsorted(self._edges[:-1], rng.random(shape))])
+    phones: Array  # [windows, heads, steps]: the speech sound that each step must name, or -1
 
 
 class Planner:
-    def __init__(self, recipe: Recipe, words: list[Array], negatives: Array, noise: Array) -> None:
-        self._recipe, self._negatives = recipe, negatives
-        self._words = [_Urn(takes, np.ones(len(takes)), recipe.batch.first_folder) for takes in words]
-        self._speech = _Urn(negatives, negatives["frames"])
-        self._noise = _Urn(noise, noise["frames"]) if len(noise) else None
+    def __init__(
+        self,
+        recipe: Recipe,
+        words: Sequence[Array],
+        negatives: Array,
+        noise: Array,
+        splices: Sequence[Array] = (),
+        phones: Phones = NO_PHONES,
+    ) -> None:
+        self._recipe, self._negatives, self._phones = recipe, negatives, phones
+        self._words = [urn_of_takes(takes, recipe.batch.first_folder) for takes in words]
+        self._splices = [
+            urn_of_takes(takes, 0) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
+        ]
+        aligned, self._speech = phones.cover(negatives), Urn(negatives, negatives["frames"])
+        self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
+        self._noise = Urn(noise, noise["frames"]) if len(noise) else None
         self._per_s = 1000 / recipe.front_end.hop_ms
-        self._steps = max(1, round(recipe.batch.seconds / recipe.step_s))
+        self._steps = recipe.window_steps
         self._time = np.arange(self._steps * recipe.step_frames, dtype=np.float32)
         batch = recipe.batch
         self._kind = np.repeat(np.arange(5), [batch.words, batch.part_words, batch.speech, batch.mined, batch.noise])
@@ -74,6 +69,8 @@ class Planner:
         length = (end - start) / tempo[:, FRONT]
         latest = frames - 1 - max(late, 0)
         ends_at = np.minimum(np.maximum(latest - rng.random(windows) * END_SPREAD_S * self._per_s, length), latest)
+        if self._recipe.training.whole_clips:
+            ends_at = (frames + length) / 2 + rng.uniform(-1, 1, windows) * augment.shift_ms * self._per_s / 1000
         tracks = np.concatenate([clips[:, None], self._speech.draw(rng, windows, TRACKS - 1)], axis=1)
         anchor = rng.random((windows, TRACKS)) * tracks["frames"]
         anchor[:, FRONT] = end
@@ -119,7 +116,14 @@ class Planner:
         since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
         answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
         silence = ~is_word[:, None] | (since_end < -(1 - TOO_EARLY) * length[:, None]) & ~answer
-        return Batch(score, np.where(is_word, word, -1), answer, silence)
+        return Batch(score, np.where(is_word, word, -1), answer, silence, self._phones_of(positions))
+
+    def _phones_of(self, positions: Array) -> Array:
+        """A step names the sound of a moment ago, so that it has heard what follows that sound."""
+        delays = np.round(np.array(self._recipe.phones.delays_ms) * self._per_s / 1000).astype(int)
+        frames = (np.arange(self._steps) + 1) * self._recipe.step_frames - 1 - delays[:, None]
+        speech = np.where(positions[:, FRONT] >= 0, positions[:, FRONT], positions[:, BEFORE : AFTER + 1].max(1))
+        return self._phones.at(np.where(frames >= 0, speech[:, frames.clip(0)], -1))
 
     def _front(self, rng: np.random.Generator, mined: Array) -> tuple[Array, Array, tuple[Array, ...]]:
         """The sound in front: its word, its clip, and four frames. It plays from the first to the last, and
@@ -127,6 +131,9 @@ class Planner:
         kind, windows = self._kind, self.windows
         word = rng.integers(len(self._words), size=windows)
         takes = np.stack([urn.draw(rng, windows) for urn in self._words])[word, np.arange(windows)]
+        if self._splices:
+            for window in np.flatnonzero((kind <= PART_WORD) & (rng.random(windows) < self._recipe.augment.spliced)):
+                takes[window] = self._splices[word[window]].draw(rng, 1)[0]
         clips = self._speech.draw(rng, windows)
         end = (rng.uniform(0.3, 1, windows) * clips["frames"]).astype(np.int64) + 1
         if len(mined):

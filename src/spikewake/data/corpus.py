@@ -9,10 +9,11 @@ import numpy as np
 
 from spikewake.data.cache import Job, LevelCache
 from spikewake.data.levels import band_shares
+from spikewake.data.mixer import hiss_levels
 from spikewake.data.waveforms import Variant, read_room
-from spikewake.data.word_span import word_span
+from spikewake.data.word_span import loudest_span, word_span
 from spikewake.errors import AudioError
-from spikewake.recipe import AugmentRecipe
+from spikewake.recipe import Recipe
 from spikewake.stages import SAMPLE_RATE, Array
 
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
@@ -27,6 +28,12 @@ Folders = Sequence[Sequence[Path]]  # the files of each folder
 def name_hash(path: Path) -> int:
     """Stands in for chance, so that a file's treatment does not depend on its neighbours or its place."""
     return int.from_bytes(hashlib.sha256(os.fsencode(path.name)).digest()[:8])
+
+
+def _longest_word_s(recipe: Recipe) -> float:
+    """The longest word that fits a window at the slowest speed and tempo."""
+    room_s = recipe.batch.seconds - recipe.training.answer_ms[1] / 1000
+    return room_s * (1 - recipe.augment.speed) * (1 - recipe.augment.tempo / 2)
 
 
 def hold_out(clips: Array, share: float) -> tuple[Array, Array]:
@@ -49,12 +56,13 @@ class Loader:
     def __init__(
         self,
         cache: LevelCache,
-        augment: AugmentRecipe,
+        recipe: Recipe,
         rooms: Iterable[Path],
         workers: int,
         skip: Callable[[Path, AudioError], None],
     ) -> None:
-        self._cache, self._augment, self._workers, self._skip = cache, augment, workers, skip
+        self._cache, self._workers, self._skip = cache, workers, skip
+        self._recipe, self._augment = recipe, recipe.augment
         self._rooms = []
         self.paths: dict[int, Path] = {}  # by the first frame of each clip that was loaded
         for room in rooms:
@@ -75,8 +83,12 @@ class Loader:
 
         return self._load(folders, variants, lambda job, spans: (0, 0))
 
-    def words(self, folders: Folders, *, varied: bool, longest_s: float) -> Array:
-        """One take a file. If `varied`, each also comes at other speeds and in rooms."""
+    def hiss(self) -> Array:
+        """Stands in for negatives, where there are none."""
+        return np.array([(*self._cache.store(hiss_levels(self._cache.front_end)), 0, 0, True, (0, 0))], CLIP)
+
+    def words(self, folders: Folders, *, varied: bool) -> Array:
+        """One take a file. If `varied`, each also comes at other speeds and in rooms, and must fit a window."""
         front_end, spread = self._cache.front_end, round(100 * self._augment.speed)
         frame_s, shares = front_end.hop / SAMPLE_RATE, band_shares(front_end)
 
@@ -95,8 +107,13 @@ class Loader:
 
         def find_word(job: Job, pieces: list[tuple[int, int]]) -> tuple[int, int]:
             start, frames = pieces[0]
-            span = word_span(self._cache.frames()[start : start + frames], shares, frame_s, job.path)
-            if (seconds := (span[1] - span[0]) * frame_s) > longest_s:
+            levels, recipe = self._cache.frames()[start : start + frames], self._recipe
+            if recipe.training.whole_clips:
+                if not frames or len(pieces) > 1:
+                    raise AudioError(f"{job.path}: it is too {'long' if frames else 'short'} for a clip of one word")
+                return loudest_span(levels, shares, recipe.window_steps * recipe.step_frames)
+            span = word_span(levels, shares, frame_s, job.path)
+            if varied and (seconds := (span[1] - span[0]) * frame_s) > _longest_word_s(recipe):
                 raise AudioError(f"{job.path}: the word seems to last {seconds:.1f} s, too long for batch.seconds")
             return span
 

@@ -22,6 +22,13 @@ def band_shares(front_end: FrontEnd) -> Array:
     return np.asarray(widths / widths.sum())
 
 
+def features_of(front_end: FrontEnd, levels: Array) -> Array:
+    """int16 levels [..., frames, frame size] to float32 octaves, by the runtime's own noise-floor stage."""
+    features_q8 = np.array(levels, np.int16, order="C")
+    _runtime.FrontEnd(front_end.pack()).normalise(features_q8, levels.shape[-2])
+    return np.multiply(features_q8, np.float32(1 / 256), dtype=np.float32)
+
+
 def measure_levels(front_end: FrontEnd, samples: Array) -> Array:
     """int16 [samples], or [samples, microphones], to int16 levels [frames, frame size]."""
     levels = _runtime.FrontEnd(front_end.pack()).levels(np.ascontiguousarray(samples))

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from spikewake import _kernels, _runtime
+from spikewake import _kernels
 from spikewake.data.cache import LevelCache
 from spikewake.data.levels import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_levels
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
 HISS_SECONDS = 60
 HISS_DBFS = -30
@@ -16,6 +16,12 @@ HISS_DBFS = -30
 
 def power_of(dbfs: Array) -> Array:
     return np.asarray(np.exp2(FULL_SCALE_OCTAVES + dbfs / OCTAVE_DB), np.float32)
+
+
+def hiss_levels(front_end: FrontEnd) -> Array:
+    shape = HISS_SECONDS * SAMPLE_RATE, front_end.microphones
+    white = np.random.default_rng(0).normal(0, 32768 * 10 ** (HISS_DBFS / 20), shape)
+    return measure_levels(front_end, white.astype(np.int16))
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,8 @@ class Score:
 class Mixer:
     def __init__(self, cache: LevelCache) -> None:
         self._cache, front_end = cache, cache.front_end
-        self._floor = _runtime.FrontEnd(front_end.pack())
         self._shares = band_shares(front_end)
-        white = np.random.default_rng(0).normal(
-            0, 32768 * 10 ** (HISS_DBFS / 20), (HISS_SECONDS * SAMPLE_RATE, front_end.microphones)
-        )
-        hiss = measure_levels(front_end, white.astype(np.int16)) / 256
+        hiss = hiss_levels(front_end) / 256
         self._unit_hiss = np.exp2(hiss).astype(np.float32) / power_of(np.array(HISS_DBFS))
 
     def levels(self, score: Score, threads: int) -> Array:
@@ -65,9 +67,3 @@ class Mixer:
         np.log2(power, out=power)
         power *= 256
         return np.asarray(power.astype(np.int16))
-
-    def features(self, score: Score, threads: int) -> Array:
-        """float32 [windows, frames, bands] in octaves, from the runtime's own noise-floor stage."""
-        levels = self.levels(score, threads)
-        self._floor.normalise(levels, levels.shape[1])
-        return np.multiply(levels, np.float32(1 / 256), dtype=np.float32)

@@ -7,17 +7,22 @@ from spikewake.errors import AudioError
 
 # Files that sit beside recordings. Anything else is tried, and listed if it is not audio.
 NOT_AUDIO = {".csv", ".db", ".ini", ".jpg", ".json", ".lab", ".md", ".png", ".textgrid", ".toml", ".tsv", ".txt"}
+Source = Path | tuple[Path, ...]  # a tuple holds files that are already listed
 
 
-def read_list(path: Path) -> list[Path]:
-    """The paths in a text file, one a line, relative to its folder."""
+def read_lines(path: Path) -> list[str]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise AudioError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if any("\0" in line for line in lines):
         raise AudioError(f"{path} is not UTF-8 text; save it as UTF-8")
-    return [path.parent / line.strip() for line in lines if line.strip()]
+    return lines
+
+
+def read_list(path: Path) -> list[Path]:
+    """The paths in a text file, one a line, relative to its folder."""
+    return [path.parent / line.strip() for line in read_lines(path) if line.strip()]
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -32,8 +37,10 @@ def _walk(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() not in NOT_AUDIO and file.is_file()]
 
 
-def list_recordings(source: Path) -> list[Path]:
+def list_recordings(source: Source) -> list[Path]:
     """The files that may be audio, in a fixed order: under a folder, following links; in a .txt list; or itself."""
+    if isinstance(source, tuple):
+        return list(source)
     if source.is_dir():
         recordings = _walk(source)
     elif source.suffix.lower() == ".txt":

@@ -31,6 +31,17 @@ def _stretches(levels: Array, shares: Array, frame_s: float) -> tuple[Array, Arr
     return stretches, np.bincount(stretches, np.maximum(db - bar, 0))
 
 
+def loudest_span(levels: Array, shares: Array, frames: int) -> tuple[int, int]:
+    """The first frame and the end of at most `frames` frames, around the middle of the loudest such stretch's sound."""
+    if len(levels) <= frames:
+        return 0, len(levels)
+    power = np.exp2(levels / 256) @ shares
+    first = int(np.convolve(power, np.ones(frames), "valid").argmax())
+    middle = np.average(np.arange(first, first + frames), weights=power[first : first + frames])
+    start = int(np.clip(round(middle - frames / 2), 0, len(levels) - frames))
+    return start, start + frames
+
+
 def word_span(levels: Array, shares: Array, frame_s: float, path: Path) -> tuple[int, int]:
     """The first frame and the end of the stretch with the most sound. Raises AudioError if that is not one take."""
     if len(levels) * frame_s > LONGEST_TAKE_S:

@@ -70,12 +70,17 @@ def draw(plot: Plot, theme: Theme, form: str, dpi: int = 170) -> bytes:
     return file.getvalue()
 
 
-def _chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+def empty_chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     chart = Figure(CHART_INCHES, layout="constrained")
     axes = chart.subplots()
     axes.set(xlabel=x_label, ylabel=y_label)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid()
+    return chart, axes
+
+
+def _chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    chart, axes = empty_chart(x_label, y_label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return chart, axes
 
 

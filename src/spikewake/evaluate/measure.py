@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -152,15 +152,18 @@ def _files_in(folders: Sequence[Path]) -> list[Path]:
     return list({path.resolve(): path for folder in folders for path in list_recordings(folder)}.values())
 
 
+def seen_in_training(model: Model, role: str, paths: Sequence[Path]) -> Iterator[str]:
+    """A warning, if the model's marks show that it learned from some of these files."""
+    marks = unpack_marks(model.card.trained_on)
+    if marks and (known := [path for path in paths if _is_marked(path, marks)]):
+        yield (
+            f"The model was trained on at least {len(known)} of the {len(paths)} file(s) of the {role}, "
+            f"such as {known[0]}, so these figures flatter it."
+        )
+
+
 def _warnings(model: Model, files: Mapping[str, Sequence[Path]]) -> list[str]:
-    warnings = []
-    if marks := unpack_marks(model.card.trained_on):
-        for role, paths in files.items():
-            if known := [path for path in paths if _is_marked(path, marks)]:
-                warnings.append(
-                    f"The model was trained on at least {len(known)} of the {len(paths)} file(s) of the {role}, "
-                    f"such as {known[0]}, so these figures flatter it."
-                )
+    warnings = [warning for role, paths in files.items() for warning in seen_in_training(model, role, paths)]
     takes = {path.resolve() for path in files["positives"]}
     if both := [path for path in files["negatives"] if path.resolve() in takes]:
         warnings.append(f"{len(both)} file(s) are both positives and negatives, such as {both[0]}.")

@@ -1,11 +1,11 @@
-"""False-accept rates: their uncertainty, and the threshold that gives one."""
+"""Rates and shares: their uncertainty, and the threshold that gives a rate of false accepts."""
 
 import math
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 from scipy.signal import find_peaks
-from scipy.special import gammaincinv
+from scipy.special import betaincinv, gammaincinv
 
 from spikewake.stages import Array, Trigger
 
@@ -19,6 +19,12 @@ def rate_interval(count: int, hours: float) -> tuple[float, float]:
     if not count:
         return 0.0, -math.log(0.05) / hours
     return float(gammaincinv(count, 0.025)) / hours, float(gammaincinv(count + 1, 0.975)) / hours
+
+
+def share_interval(count: int, total: int) -> tuple[float, float]:
+    """The exact binomial interval at 95%."""
+    low = float(betaincinv(count, total - count + 1, 0.025)) if count else 0.0
+    return low, float(betaincinv(count + 1, total - count, 0.975)) if count < total else 1.0
 
 
 def peaks_of(scores_q8: Array, trigger: Trigger) -> tuple[Array, Array]:

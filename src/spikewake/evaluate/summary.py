@@ -91,13 +91,18 @@ def duration(hours: float) -> str:
     return f"{figure(amount)} {unit}"
 
 
+def aligned(rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+
+
 def setting(summary: Summary) -> str:
     noise = f"noise from {summary['noise_files']} file(s)" if summary["noise_files"] else "pink noise"
     rooms = f", in {summary['rooms']} room response(s)" if summary["rooms"] else ""
     return f"threshold {summary['threshold']}, with {noise}{rooms}"
 
 
-def table(summary: Summary) -> list[list[str]]:
+def recall_table(summary: Summary) -> list[list[str]]:
     """The heading, then a row for each condition."""
     requested = summary["requested"]
     rows = [["SNR", "Recall", "Delay", "Repeats", "Strays", f"Recall at {requested['threshold']}"]]
@@ -127,11 +132,10 @@ def advice(summary: Summary) -> Iterator[str]:
 
 def lines(summary: Summary) -> Iterator[str]:
     """For the terminal."""
-    accepts, rows = summary["false_accepts"], table(summary)
+    accepts = summary["false_accepts"]
     yield f"{summary['word']}: {setting(summary)}"
     yield ""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield from ("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    yield from aligned(recall_table(summary))
     yield ""
     low, high = map(figure, accepts["interval_95"])
     yield (

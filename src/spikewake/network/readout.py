@@ -10,23 +10,34 @@ MAX_HIDDEN = 64.0  # the runtime's range
 
 
 class Readout(nn.Module):
-    """The mean of the last `window` steps' spikes, through a linear layer or a two-layer perceptron."""
+    """The mean of the last `window` steps' spikes, through a linear layer or a two-layer perceptron.
 
-    def __init__(self, inputs: int, words: int, recipe: ReadoutRecipe) -> None:
+    With `whole_clips`, the window is the clip, and the logits [clips, 1, words] are those of its last step.
+    """
+
+    def __init__(self, inputs: int, words: int, recipe: ReadoutRecipe, whole_clips: bool = False) -> None:
         super().__init__()
-        self.recipe = recipe
+        self.recipe, self.whole_clips = recipe, whole_clips
         self.hidden = nn.Linear(inputs, recipe.hidden) if recipe.hidden else None
         self.output = nn.Linear(recipe.hidden or inputs, words)
 
-    def forward(self, spikes: Spikes) -> Tensor:
+    def _first_stage(self, spikes: Spikes) -> Tensor:
         first, window = self.hidden or self.output, self.recipe.window
+        weights = first.weight * self.recipe.spike_unit
+        if self.whole_clips:
+            counts = spikes.values.sum(1) if spikes.counts is None else spikes.counts
+            return functional.linear(counts[:, None], weights, first.bias)
         if window == 1:
-            values = functional.linear(spikes.values, first.weight, first.bias)
-        else:
-            # The product comes before the mean, since it leaves far fewer columns to average.
-            totals = functional.linear(spikes.values, first.weight).cumsum(1)
-            values = first.bias.add(totals - functional.pad(totals, (0, 0, window, 0))[:, :-window], alpha=1 / window)
+            return functional.linear(spikes.values, weights, first.bias)
+        # The product comes before the mean, since it leaves far fewer columns to average.
+        totals = functional.linear(spikes.values, weights).cumsum(1)
+        return first.bias + totals - functional.pad(totals, (0, 0, window, 0))[:, :-window]
+
+    def hidden_values(self, spikes: Spikes) -> Tensor:
+        values = functional.hardtanh(self._first_stage(spikes), 0, MAX_HIDDEN)
+        return functional.dropout(values, self.recipe.dropout, self.training)
+
+    def forward(self, spikes: Spikes) -> Tensor:
         if self.hidden is None:
-            return values
-        hidden = functional.dropout(functional.hardtanh(values, 0, MAX_HIDDEN), self.recipe.dropout, self.training)
-        return functional.linear(hidden, self.output.weight, self.output.bias)
+            return self._first_stage(spikes)
+        return functional.linear(self.hidden_values(spikes), self.output.weight, self.output.bias)

@@ -8,9 +8,10 @@ from spikewake.errors import ModelError
 from spikewake.model import Model
 from spikewake.network import Network, SpikingLayer
 from spikewake.network.plain import MAX_ADAPT_STEP
+from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
-LEAK_EPSILON = 2**-16
+LOGIT_EPSILON = 2**-16
 
 
 def _floats(values: Array, bits: int = 0) -> Tensor:
@@ -28,7 +29,7 @@ def _load_layer(layer: SpikingLayer, stage: stages.Layer) -> None:
     weights, taps = _floats(stage.weights.reshape(-1, stage.width)) / 127, _floats(stage.filter) / 127
     scale = _floats(stage.gain_q28, 10 + 28) * 127**2
     _put(layer.filter, taps)
-    _put(layer.leak_logit, _floats(stage.leak_q15, 15).logit(LEAK_EPSILON))
+    _put(layer.leak_logit, _floats(stage.leak_q15, 15).logit(LOGIT_EPSILON))
     layer.log_threshold.zero_()
     layer.bias.fill_(1)
     unit_scale, unit_shift, *_ = layer.neuron_parameters(layer.mean, layer.variance).cpu()
@@ -40,7 +41,7 @@ def _load_layer(layer: SpikingLayer, stage: stages.Layer) -> None:
         _put(layer.recurrent, _floats(stage.recurrence[0]) * _floats(stage.recurrence[1], 10 + 24))
     if stage.adaptation:
         shares = _floats(stage.adaptation[0], 10) / MAX_ADAPT_STEP, _floats(stage.adaptation[1], 15)
-        _put(layer.adapt_logits, torch.stack(shares).logit(LEAK_EPSILON))
+        _put(layer.adapt_logits, torch.stack(shares).logit(LOGIT_EPSILON))
 
 
 def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float) -> None:
@@ -51,12 +52,24 @@ def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float
 
 @torch.no_grad()
 def load_integers(network: Network, model: Model) -> None:
-    """Fills the main stack of a new network, which must then stay in `eval` mode."""
+    """Fills the encoder and the main stack of a new network, which must then stay in `eval` mode."""
+    coarse, fine = torch.tensor([model.encoder.coarse_q8, model.encoder.fine_q8]) / 256
+    network.encoder.rho.copy_(coarse.expm1().log())
+    network.encoder.kappa.copy_((fine / coarse).logit(LOGIT_EPSILON))
     if len(network.main.layers) != len(model.layers):
         raise ModelError("the model's weights do not match its recipe")
     for layer, stage in zip(network.main.layers, model.layers, strict=True):
         _load_layer(layer, stage)
-    readout, per_step = network.main.readout, 1 / model.readout.window
+    readout, unit = network.main.readout, network.main.readout.recipe.spike_unit
     if model.readout.hidden:
-        _load_dense(readout.hidden, model.readout.hidden, per_step)
-    _load_dense(readout.output, model.readout.output, 1 / 256 if model.readout.hidden else per_step)
+        _load_dense(readout.hidden, model.readout.hidden, unit)
+    _load_dense(readout.output, model.readout.output, 1 / 256 if model.readout.hidden else unit)
+
+
+def network_of(model: Model) -> Network:
+    """The model's main stack in floats, with the gradients of backpropagation whatever rule it learned by."""
+    recipe = Recipe.from_table(model.card.recipe, "the model's recipe")
+    training = recipe.training.model_copy(update={"rule": "bptt"})
+    network = Network(recipe.model_copy(update={"training": training}), len(model.card.words)).eval()
+    load_integers(network, model)
+    return network

@@ -4,16 +4,18 @@ import hashlib
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-import numpy as np
-
-from spikewake.data.batches import longest_word_s
 from spikewake.data.cache import Job, LevelCache
 from spikewake.data.corpus import Folders, Loader, hold_out
 from spikewake.data.front_end import design
-from spikewake.data.recordings import list_recordings
+from spikewake.data.phones import NO_PHONES, Phones, read_phones
+from spikewake.data.recordings import Source, list_recordings
+from spikewake.data.splices import spliced_takes
+from spikewake.data.urn import urn_of_takes
+from spikewake.data.word_folders import read_word_folders
 from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
@@ -24,8 +26,8 @@ FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
 @dataclass(frozen=True)
 class Word:
     text: str
-    positives: Sequence[Path]
-    dev_positives: Sequence[Path] = ()
+    positives: Sequence[Source]
+    dev_positives: Sequence[Source] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,17 @@ class Sources:
     dev_negatives: Sequence[Path] = ()
     noise: Sequence[Path] = ()
     rooms: Sequence[Path] = ()
+    phones: Path | None = None  # alignments of some of the recordings
+
+    def with_word_folders(self, root: Path, say: Callable[[str], None]) -> Self:
+        """Takes the words and more noise from a folder for each word. Its test split is never opened."""
+        folders = read_word_folders(root)
+        words = [Word(word, [tuple(x)], [tuple(folders.dev[word])]) for word, x in folders.train.items() if x]
+        if unheard := ", ".join(word for word, files in folders.train.items() if not files):
+            if len(words) < 2:
+                raise TrainingError(f"these words need more speakers, since all their takes are held out: {unheard}")
+            say(f"warning: the model will not know these words, since all their takes are held out: {unheard}")
+        return replace(self, words=words, noise=[*self.noise, *folders.noise])
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,8 @@ class Material:
     positive_files: list[Path]
     other_files: list[list[Path]]  # of each folder of negatives and noise
     rooms: list[Path]
+    splices: Sequence[Array] = ()  # of each word
+    phones: Phones = NO_PHONES
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""
@@ -58,7 +73,8 @@ class Material:
             digest.update(Job(file, ()).key().encode())
         for clips in (*self.words, self.negatives, self.noise):
             digest.update(clips["frames"].tobytes())
-        return digest.hexdigest()
+        digest.update(self.phones.at(self.negatives["start"] + self.negatives["frames"] // 2).tobytes())
+        return f"{digest.hexdigest()} {self.phones.count} {len(self.phones.labels)}"
 
 
 def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
@@ -71,6 +87,8 @@ def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
 
 
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
+    if sources.phones and (max(recipe.phones.layers) >= len(recipe.layers) or any(x.stride > 1 for x in recipe.layers)):
+        raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
     groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives)]
     groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
     listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
@@ -80,7 +98,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         skipped.add(path)
         say(f"skipped {reason}")
 
-    def files(folders: Sequence[Path]) -> list[list[Path]]:
+    def files(folders: Sequence[Source]) -> list[list[Path]]:
         return [[file for file in listing[folder] if file not in skipped] for folder in folders]
 
     def usable(clips: Array, what: str) -> Array:
@@ -88,26 +106,30 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
             raise TrainingError(f"there is no usable audio among the {what}")
         return clips
 
+    with_word = files([folder for word in sources.words for folder in (*word.positives, *word.dev_positives)])
+    without_word = files([*sources.negatives, *sources.dev_negatives, *sources.noise])
+    refuse_overlap(with_word, without_word, "a positive and a negative")
     for word in sources.words:
-        without_word = files([*sources.negatives, *sources.dev_negatives, *sources.noise])
-        refuse_overlap(files([*word.positives, *word.dev_positives]), without_word, "a positive and a negative")
         refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
     refuse_overlap(files(sources.dev_negatives), files([*sources.negatives, *sources.noise]), "trained on and held out")
 
     cache = LevelCache(cache_root, design(recipe.front_end))
-    loader = Loader(cache, recipe.augment, itertools.chain(*files(sources.rooms)), workers, skip)
-    share, longest_s = recipe.training.held_out, longest_word_s(recipe)
+    loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, skip)
+    share = recipe.training.held_out
     words, dev_words = [], []
     for word in sources.words:
-        takes = usable(loader.words(files(word.positives), varied=True, longest_s=longest_s), "positives")
-        dev_takes = loader.words(files(word.dev_positives), varied=False, longest_s=np.inf)
+        takes = usable(loader.words(files(word.positives), varied=True), f'positives of "{word.text}"')
+        dev_takes = loader.words(files(word.dev_positives), varied=False)
         if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
             takes, dev_takes = hold_out(takes, share)
         words.append(takes)
         dev_words.append(dev_takes)
-    negatives = usable(loader.sounds(files(sources.negatives), varied=True), "negatives")
+    negatives = loader.sounds(files(sources.negatives), varied=True) if sources.negatives else loader.hiss()
+    usable(negatives, "negatives")
     if sources.dev_negatives:
         dev_negatives = usable(loader.sounds(files(sources.dev_negatives), varied=False), "dev negatives")
+    elif not sources.negatives:
+        dev_negatives = negatives[:0]
     else:
         negatives, dev_negatives = hold_out(negatives, share)
         if not len(dev_negatives):
@@ -115,4 +137,9 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     noise = loader.sounds(files(sources.noise), varied=True)
     positives = [file for word in sources.words for folder in files(word.positives) for file in folder]
     others, rooms = files([*sources.negatives, *sources.noise]), list(itertools.chain(*files(sources.rooms)))
-    return Material(cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms)
+    urns = [urn_of_takes(takes, recipe.batch.first_folder) for takes in words if recipe.augment.spliced]
+    splices = [spliced_takes(urn, cache) for urn in urns]
+    phones = (
+        read_phones(sources.phones, [*words, negatives], loader.paths, cache.front_end) if sources.phones else NO_PHONES
+    )
+    return Material(cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms, splices, phones)

@@ -18,23 +18,28 @@ class Targets(NamedTuple):
     word: Tensor
     answer: Tensor
     silence: Tensor
+    phones: Tensor
 
 
 def word_scores(logits: Tensor, hold: int) -> Tensor:
     """Each word's log-odds against the others and against no word, at its lowest over the last `hold` steps."""
     if (words := logits.shape[2]) > 1:
-        others = logits[..., None, :] + NEVER * torch.eye(words, device=logits.device)
-        logits = logits - functional.softplus(others.logsumexp(3))
+        # Taking a word's own share off the total is exact enough for all but the likeliest, which gets its own sum.
+        is_top = functional.one_hot(logits.argmax(2), words).bool()
+        total, but_top = (functional.softplus(x.logsumexp(2, True)) for x in (logits, logits + NEVER * is_top))
+        share = (logits - total).exp().clamp(max=0.75)
+        logits = logits - torch.where(is_top, but_top, total + torch.log1p(-share))
     if hold > 1:
         logits = functional.pad(logits, (0, 0, hold - 1, 0), value=NEVER).unfold(1, hold, 1).amin(3)
     return logits
 
 
 def peak_scores(logits: Tensor, targets: Targets, hold: int) -> tuple[Tensor, Tensor]:
-    """Each window's highest score for its word where it must answer, and for any word where it must not."""
+    """Each window's highest score for its word where it must answer, and the highest that would be a mistake."""
     scores = word_scores(logits, hold)
     own = scores.gather(2, targets.word.clamp(min=0)[:, None, None].expand(-1, scores.shape[1], 1))[..., 0]
-    wrong = scores.masked_fill(~targets.silence[..., None], NEVER)
+    is_own = targets.word[:, None, None] == torch.arange(scores.shape[2], device=scores.device)
+    wrong = scores.masked_fill(is_own & ~targets.silence[..., None], NEVER)
     return own.masked_fill(~targets.answer, NEVER).amax(1), wrong.amax((1, 2))
 
 
@@ -51,20 +56,44 @@ def _ctc_losses(logits: Tensor, targets: Targets, negative_weight: float) -> Ten
     return losses * torch.where(spoken, 1, negative_weight)
 
 
+def _clip_losses(logits: Tensor, targets: Targets) -> Tensor:
+    """Cross entropy at the last step, among the words and "no word", whose logit is 0."""
+    return functional.cross_entropy(functional.pad(logits[:, -1], (1, 0)), targets.word + 1, reduction="none")
+
+
+def _word_losses(logits: Tensor, targets: Targets, recipe: Recipe) -> Tensor:
+    training = recipe.training
+    if training.whole_clips:
+        return _clip_losses(logits, targets)
+    if training.loss == "ctc":
+        return _ctc_losses(logits, targets, training.negative_weight)
+    return _peak_losses(logits, targets, recipe.trigger.hold, training.negative_weight)
+
+
+def _phone_losses(logits: Tensor, phones: Tensor) -> Tensor:
+    """The mean over a window's heads and steps, of which only those with a label count."""
+    losses = functional.cross_entropy(logits.flatten(0, 2), phones.flatten(), ignore_index=-1, reduction="none")
+    return losses.view_as(phones).mean((1, 2))
+
+
 def _firing(response: Response) -> Tensor | int:
     layers = response.activity
     return sum(spikes.counts.mean(1) / spikes.values.shape[1] for spikes in layers if spikes.counts is not None)
 
 
-def window_losses(main: Response, listener: Response | None, targets: Targets, recipe: Recipe) -> Tensor:
-    """One loss a window: its misses and false accepts, plus its firing."""
-    training = recipe.training
-    if training.loss == "ctc":
-        losses = _ctc_losses(main.logits, targets, training.negative_weight)
-    else:
-        losses = _peak_losses(main.logits, targets, recipe.trigger.hold, training.negative_weight)
-    losses = losses + training.activity_penalty * _firing(main)
+def window_losses(
+    main: Response, listener: Response | None, targets: Targets, recipe: Recipe, progress: float
+) -> Tensor:
+    """One loss a window: its misses and false accepts, its firing and its phones. `progress` runs from 0 to 1."""
+    penalty = recipe.training.activity_penalty
+    losses = _word_losses(main.logits, targets, recipe) + penalty * _firing(main)
+    if main.phone_logits is not None:
+        weight = (1 - progress) * recipe.phones.weight + progress * recipe.phones.last_weight
+        losses = losses + weight * _phone_losses(main.phone_logits, targets.phones)
+    for logits in main.local_logits:
+        losses = losses + _word_losses(logits, targets, recipe)
     if listener:
-        losses = losses + _peak_losses(listener.logits, targets, 1, recipe.listener.negative_weight)
-        losses = losses + training.activity_penalty * _firing(listener)
+        losses = losses + penalty * _firing(listener)
+        for logits in (listener.logits, *listener.local_logits):
+            losses = losses + _peak_losses(logits, targets, 1, recipe.listener.negative_weight)
     return losses

@@ -63,9 +63,9 @@ def _dense(linear: nn.Linear, input_unit: float) -> stages.Dense:
 
 
 def _stack(stack: Stack) -> tuple[tuple[stages.Layer, ...], stages.Readout]:
-    readout, window = stack.readout, stack.readout.recipe.window
-    hidden = _dense(readout.hidden, 1 / window) if readout.hidden else None
-    output = _dense(readout.output, 1 / 256 if hidden else 1 / window)
+    readout, window, unit = stack.readout, stack.readout.recipe.window, stack.readout.recipe.spike_unit
+    hidden = _dense(readout.hidden, unit) if readout.hidden else None
+    output = _dense(readout.output, 1 / 256 if hidden else unit)
     return tuple(map(_layer, stack.layers)), stages.Readout(window, hidden, output)
 
 

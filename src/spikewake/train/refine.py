@@ -10,16 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spikewake import _runtime
-from spikewake.data.batches import longest_word_s
 from spikewake.data.cache import LevelCache
 from spikewake.data.corpus import Loader
-from spikewake.data.levels import OCTAVE_DB
+from spikewake.data.levels import features_of
 from spikewake.data.recordings import list_recordings
 from spikewake.errors import ModelError, TrainingError
 from spikewake.marks import pack_marks, spread, unpack_marks
 from spikewake.model import Model
-from spikewake.network.network import Response
+from spikewake.network import Spikes
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 from spikewake.train import processes
@@ -41,7 +39,15 @@ EXACT_WINDOWS, FRAMES_AFTER = 6, 15
 SETTINGS = {
     "batch": {"words": 20, "first_folder": 0.6, "part_words": 4, "speech": 4, "mined": 12, "noise": 0},
     "augment": {"hiss_dbfs": (-100, -25), "babble": 0.4},
-    "training": {"steps": 600, "learning_rate": 3e-4, "weight_decay": 0, "mining_rounds": 0},
+    "training": {
+        "steps": 600,
+        "epochs": 0,
+        "learning_rate": 3e-4,
+        "weight_decay": 0,
+        "mining_rounds": 0,
+        "rule": "bptt",
+    },
+    "encoder": {"learning_rate": 0},
     "listener": {"layers": []},
 }
 
@@ -61,13 +67,12 @@ class _Refiner(Trainer):
         places = rng.choice(self.mined[0], EXACT_WINDOWS)
         clips = self.material.negatives[places["clip"]]
         within = places["frame"][:, None] + FRAMES_AFTER + np.arange(1 - frames, 1)
-        levels = np.array(cache.frames()[clips["start"][:, None] + within.clip(0, clips["frames"][:, None] - 1)])
-        _runtime.FrontEnd(cache.front_end.pack()).normalise(levels, frames)
-        return torch.from_numpy(levels).to(self.device) / 256
+        levels = cache.frames()[clips["start"][:, None] + within.clip(0, clips["frames"][:, None] - 1)]
+        return torch.from_numpy(features_of(cache.front_end, levels)).to(self.device)
 
-    def _losses(self, features: Tensor, main: Response, listener: Response | None, targets: Targets) -> Tensor:
+    def _losses(self, features: Tensor, targets: Targets) -> tuple[Tensor, list[Spikes]]:
         """The mistakes fall. All else keeps its old score, or the network would just lower them all."""
-        hold = self.recipe.trigger.hold
+        hold, (main, _) = self.recipe.trigger.hold, self._forward(features)
         right, wrong = peak_scores(main.logits, targets, hold)
         with torch.no_grad():
             old_right, old_wrong = peak_scores(self._teacher(features)[0].logits, targets, hold)
@@ -75,14 +80,14 @@ class _Refiner(Trainer):
         losses = REHEARSAL_WEIGHT * functional.huber_loss(right, old_right, reduction="none")
         losses = losses + functional.huber_loss(wrong, lowered, reduction="none")
         if not len(self.mined[0]):
-            return losses
+            return losses, main.activity
         exact = self._as_recorded(features.shape[1])
         with torch.no_grad():
             ceiling = word_scores(self._teacher(exact)[0].logits, hold).amax((1, 2)) - DROP
         excess = word_scores(self.network(exact)[0].logits, hold).amax((1, 2)) - ceiling.clamp(
             max=self._threshold - MARGIN
         )
-        return losses + functional.relu(excess).mean() / 4
+        return losses + functional.relu(excess).mean() / 4, main.activity
 
     def model(self) -> Model:
         learned = super().model()
@@ -93,18 +98,15 @@ def _recipe_for(model: Model) -> Recipe:
     table = Recipe.from_table(model.card.recipe, "the model's recipe").model_dump()
     for name, changes in SETTINGS.items():
         table[name] |= changes
-    steps_db = [q8 / 256 * OCTAVE_DB for q8 in (model.encoder.coarse_q8, model.encoder.fine_q8)]
-    recipe = Recipe.from_table(table)
-    encoder = recipe.encoder.model_copy(
-        update={"learning_rate": 0, "coarse_db": steps_db[0], "fine_db": min(steps_db[1], 0.9999 * steps_db[0])}
-    )
-    return recipe.model_copy(update={"encoder": encoder})
+    return Recipe.from_table(table)
 
 
 def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache, say: Say) -> Material:
     [word] = sources.words
     if word.text not in model.card.words:
         raise TrainingError(f'the model knows {", ".join(model.card.words)}, and cannot learn "{word.text}"')
+    if model.card.whole_clips:
+        raise ModelError("the model names the word in a clip, so it has no false accepts to learn from")
     if len(model.card.sketches) != len(model.card.words) or not all(model.card.sketches):
         raise ModelError("the model holds no sketches of its words, so it would forget them")
     positives, negatives, noise, rooms = (
@@ -112,8 +114,8 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
         for folders in (word.positives, sources.negatives, sources.noise, sources.rooms)
     )
     refuse_overlap(positives, [*negatives, *noise], "a positive and a negative")
-    loader = Loader(cache, recipe.augment, itertools.chain(*rooms), cores(), lambda _, why: say(f"skipped {why}"))
-    takes = loader.words(positives, varied=True, longest_s=longest_word_s(recipe))
+    loader = Loader(cache, recipe, itertools.chain(*rooms), cores(), lambda _, why: say(f"skipped {why}"))
+    takes = loader.words(positives, varied=True)
     takes["folder"] += 1  # the sketches are the first folder
     words = [
         np.concatenate([clips_of(sketches, cache), takes if text == word.text else takes[:0]])

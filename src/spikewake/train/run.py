@@ -33,17 +33,18 @@ def cores() -> int:
 
 
 def _card(sources: Sources, recipe: Recipe, material: Material) -> Card:
-    words, each = [word.text for word in sources.words], max(1, MARKED_OTHERS // len(material.other_files))
+    words, each = [word.text for word in sources.words], MARKED_OTHERS // max(1, len(material.other_files)) or 1
     marked = [*spread(material.positive_files, MARKED_POSITIVES)]
     marked += [file for files in material.other_files for file in spread(files, each)]
     settings = recipe.model_dump(mode="json", exclude={"credits"})
-    sketches = [sketch_word(takes, material.cache) for takes in material.words]
-    return Card(words, [recipe.language] * len(words), settings, {}, recipe.credits, pack_marks(marked), sketches)
+    languages, whole_clips = [recipe.language] * len(words), recipe.training.whole_clips
+    sketches = [] if whole_clips else [sketch_word(takes, material.cache) for takes in material.words]
+    return Card(words, languages, settings, {}, recipe.credits, pack_marks(marked), sketches, whole_clips)
 
 
 def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
     """Runs the remaining steps, with progress and checks of the layers' health."""
-    steps, first = trainer.recipe.training.steps, processes.rank() == 0
+    steps, first = trainer.steps, processes.rank() == 0
     saved_at, losses, told = time.monotonic(), [], set[str]()
     with tqdm(None, "training", steps, False, initial=trainer.steps_done, disable=None if first else True) as progress:
         while trainer.steps_done < steps:
@@ -51,7 +52,7 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
             losses.append(loss)
             progress.update()
             done = trainer.steps_done
-            reports = done * REPORTS_WITHOUT_TERMINAL // steps > (done - 1) * REPORTS_WITHOUT_TERMINAL // steps
+            reports = trainer.has_ended_one_of(REPORTS_WITHOUT_TERMINAL)
             if reports or done % CHECK_EVERY_STEPS == 0:
                 rates = firing_rates(activity)
                 losses = losses[-CHECK_EVERY_STEPS:]
@@ -81,7 +82,7 @@ def train(
         material = gather(sources, recipe, cache, cores(), say)
     takes = sum(int(clips["original"].sum()) for clips in material.words)
     hours = hours_of(material.negatives[material.negatives["original"]], material.cache)
-    say(f"training on {takes} takes and {hours:.3g} hours of negatives")
+    say(f"training on {takes} takes and {f'{hours:.3g} hours of' if sources.negatives else 'no'} negatives")
 
     trainer = Trainer(recipe, material, _card(sources, recipe, material), device)
     checkpoint = Checkpoint(out, recipe, material)
@@ -100,7 +101,8 @@ def train(
     checkpoint.save(trainer.state())
     threads = torch.get_num_threads()
     model = with_thresholds(trainer.model(), recipe, material, threads)
-    model = replace(model, card=replace(model.card, figures={"held_out": held_out_figures(model, material, threads)}))
+    figures = {"held_out": held_out_figures(model, material, threads), "encoder_steps_q8": trainer.encoder_steps}
+    model = replace(model, card=replace(model.card, figures=figures))
     model.save(out)
     if not keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)

@@ -21,6 +21,11 @@ def hours_of(clips: Array, cache: LevelCache) -> float:
     return float(clips["frames"].sum() * cache.front_end.hop / SAMPLE_RATE / 3600)
 
 
+def levels_of(clips: Array, cache: LevelCache) -> Iterator[Array]:
+    for start, frames in clips[["start", "frames"]].tolist():
+        yield np.array(cache.frames()[start : start + frames])
+
+
 def _scan(
     model: Model, cache: LevelCache, clips: Array, threads: int, digest: Callable[[Array, Array], Result]
 ) -> Iterator[Result]:
@@ -67,8 +72,7 @@ def count_detections(model: Model, cache: LevelCache, clips: Array, threads: int
 def count_heard(model: Model, cache: LevelCache, takes: Array, word: int) -> int:
     """How many takes give a detection of `word`. Each is followed by half a second of its own background."""
     stream, heard, pause = model.stream(), 0, SAMPLE_RATE // 2 // model.front_end.hop
-    for start, frames in takes[["start", "frames"]].tolist():
-        levels = np.array(cache.frames()[start : start + frames])
+    for levels in levels_of(takes, cache):
         background = np.tile(np.percentile(levels, 10, axis=0).astype(np.int16), (pause, 1))
         stream.reset()
         steps = np.frombuffer(stream.process_levels(np.concatenate([levels, background])), STEP)

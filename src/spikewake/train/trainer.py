@@ -1,6 +1,7 @@
 """The optimisation: batches, mining, and the state that a checkpoint holds."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +11,11 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from spikewake.data.batches import PLACE, Planner
+from spikewake.data.levels import features_of
 from spikewake.data.mixer import Mixer
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Network, Spikes
-from spikewake.network.network import Response
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 from spikewake.train import processes
@@ -25,6 +26,7 @@ from spikewake.train.scan import highest_peaks, hours_of
 
 WARM_UP = 0.08  # share of the steps
 MINING_ROUNDS_KEPT = 3
+ENCODER_RECORDS = 16
 
 
 def _groups(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
@@ -48,14 +50,25 @@ def _groups(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
 class Trainer:
     """Under `torchrun`, every process plans the same batch and learns from its own share of the windows."""
 
-    def __init__(self, recipe: Recipe, material: Material, card: Card, device: torch.device) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        material: Material,
+        card: Card,
+        device: torch.device,
+        build: Callable[[Recipe, int, int], Network] = Network,
+    ) -> None:
         self.recipe, self.material, self.card, self.device = recipe, material, card, device
+        takes = sum(int(clips["original"].sum()) for clips in material.words)
+        self.steps = max(recipe.training.steps, math.ceil(recipe.training.epochs * takes / recipe.batch.words))
         self.steps_done = 0
         self.mined: list[Array] = [np.empty(0, PLACE)]
-        self._planner = Planner(recipe, material.words, material.negatives, material.noise)
+        self._planner = Planner(
+            recipe, material.words, material.negatives, material.noise, material.splices, material.phones
+        )
         self._mixer = Mixer(material.cache)
         torch.manual_seed(recipe.training.seed)
-        self.network = Network(recipe, len(material.words)).to(device)
+        self.network = build(recipe, len(material.words), material.phones.count).to(device)
         self._forward: nn.Module = self.network
         if processes.count() > self._planner.windows:
             raise TrainingError(f"a batch of {self._planner.windows} windows is too small for so many processes")
@@ -63,40 +76,57 @@ class Trainer:
             self._forward = DistributedDataParallel(self.network)
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self._optimiser = torch.optim.AdamW(_groups(self.network, recipe), betas=(0.9, 0.99), fused=True)
+        self.encoder_steps = [self._encoder_record()]
+
+    def has_ended_one_of(self, parts: int) -> bool:
+        """Whether the last step ended one of so many equal parts of the run."""
+        done = self.steps_done
+        return done > 0 and done * parts // self.steps > (done - 1) * parts // self.steps
+
+    @property
+    def _progress(self) -> float:
+        return (self.steps_done + 0.5) / self.steps
+
+    def _encoder_record(self) -> list[int]:
+        return [self.steps_done, *(256 * self.network.encoder.steps()).round().long().tolist()]
 
     def step(self) -> tuple[torch.Tensor, list[Spikes]]:
         """Learns from one batch. Its chance depends on the seed and the step alone, so a resumed run is the same."""
         training, threads = self.recipe.training, torch.get_num_threads()
         rng = np.random.default_rng([training.seed, self.steps_done])
-        rounds, done = training.mining_rounds + 1, self.steps_done
-        if done and done * rounds // training.steps > (done - 1) * rounds // training.steps:
+        if self.has_ended_one_of(training.mining_rounds + 1):
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
         batch = self._planner.plan(rng, np.concatenate(self.mined))
         own = slice(processes.rank(), None, processes.count())
-        features = torch.from_numpy(self._mixer.features(batch.score.rows(own), threads)).to(self.device)
-        truth = batch.word, batch.answer, batch.silence
+        levels = self._mixer.levels(batch.score.rows(own), threads)
+        features = torch.from_numpy(features_of(self.material.cache.front_end, levels)).to(self.device)
+        truth = batch.word, batch.answer, batch.silence, batch.phones
         targets = Targets(*(torch.from_numpy(array[own]).to(self.device) for array in truth))
         if self.recipe.readout.dropout or self.recipe.listener.readout.dropout:
             torch.manual_seed(int(rng.integers(2**32)) + processes.rank())
 
-        main, listener = self._forward(features)
-        losses = self._losses(features, main, listener, targets)
+        losses, activity = self._losses(features, targets)
         # DistributedDataParallel averages the processes' gradients, whose shares may be unequal.
         loss = losses.sum() * (processes.count() / self._planner.windows)
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self._parameters, training.clip_norm, foreach=True)
-        progress = (done + 0.5) / training.steps
+        # One norm for all would let the layers above scale an update, which only backpropagation may do.
+        for together in [self._parameters] if training.rule == "bptt" else self._parameters:
+            nn.utils.clip_grad_norm_(together, training.clip_norm, foreach=True)
+        progress = self._progress
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak_lr"] * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
         self._optimiser.step()
         self.steps_done += 1
-        return loss.detach(), [*main.activity, *(listener.activity if listener else ())]
+        if self.has_ended_one_of(ENCODER_RECORDS):
+            self.encoder_steps.append(self._encoder_record())
+        return loss.detach(), activity
 
-    def _losses(
-        self, features: torch.Tensor, main: Response, listener: Response | None, targets: Targets
-    ) -> torch.Tensor:
-        return window_losses(main, listener, targets, self.recipe)
+    def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
+        """Each window's loss, and each layer's spikes."""
+        main, listener = self._forward(features)
+        activity = [*main.activity, *(listener.activity if listener else ())]
+        return window_losses(main, listener, targets, self.recipe, self._progress), activity
 
     def model(self) -> Model:
         return quantise(self.network, self.recipe, self.material.cache.front_end, self.card)
@@ -118,10 +148,11 @@ class Trainer:
             "network": self.network.state_dict(),
             "optimiser": self._optimiser.state_dict(),
             "mined": [places.tolist() for places in self.mined],
+            "encoder_steps": self.encoder_steps,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.steps_done = state["steps_done"]
+        self.steps_done, self.encoder_steps = state["steps_done"], state["encoder_steps"]
         self.network.load_state_dict(state["network"])
         self._optimiser.load_state_dict(state["optimiser"])
         self.mined = [np.array(places, PLACE) for places in state["mined"]]

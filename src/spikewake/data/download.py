@@ -1,0 +1,73 @@
+"""A checksummed archive from the network to a folder, which appears whole or not at all."""
+
+import fcntl
+import hashlib
+import os
+import tarfile
+import tempfile
+from http import HTTPStatus
+from pathlib import Path
+from typing import BinaryIO
+
+import requests
+from tqdm import tqdm
+
+from spikewake.errors import DownloadError
+
+TIMEOUT_S = 60
+CHUNK_BYTES = 1 << 16
+
+
+def _receive(url: str, archive: BinaryIO) -> None:
+    """Appends what the archive still lacks."""
+    held = archive.seek(0, os.SEEK_END)
+    headers = {"Range": f"bytes={held}-", "Accept-Encoding": "identity"}
+    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_S) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # nothing is left, and the checksum will tell if that is so
+        response.raise_for_status()
+        if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+            held = archive.truncate(0)
+        total = held + int(left) if (left := response.headers.get("Content-Length", "")).isdecimal() else None
+        with tqdm(None, "downloading", total, False, initial=held, unit="B", unit_scale=True, disable=None) as progress:
+            for chunk in response.iter_content(CHUNK_BYTES):
+                progress.update(archive.write(chunk))
+
+
+def _unpack(archive: BinaryIO, out: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as work:
+        (folder := Path(work, "files")).mkdir()
+        archive.seek(0)
+        with tarfile.open(fileobj=archive, mode="r|*") as files:
+            members = tqdm(files, "unpacking", leave=False, unit="file", disable=None)
+            files.extractall(folder, members, filter="data")  # refuses devices, and paths and links that lead outside
+        folder.rename(out)
+
+
+def fetch(url: str, sha256: str, out: Path) -> None:
+    """What has arrived is kept beside `out` until it is unpacked, so a second call resumes."""
+    out = out.resolve()
+    if out.exists() and any(out.iterdir()):
+        raise DownloadError(f"{out} already holds files; choose another --out")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    path = out.with_name(f"{out.name}.{sha256[:8]}.partial")
+    with path.open("a+b") as archive:
+        try:
+            fcntl.flock(archive, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise DownloadError(f"another download is writing {path}") from None
+        try:
+            _receive(url, archive)
+        except requests.RequestException as fault:
+            if not archive.tell():
+                path.unlink()
+            raise DownloadError(f"cannot download {url}: {fault}. The same command resumes") from None
+        archive.seek(0)
+        if hashlib.file_digest(archive, "sha256").hexdigest() != sha256:
+            path.unlink()
+            raise DownloadError(f"what came from {url} has the wrong checksum, and was deleted; try again")
+        try:
+            _unpack(archive, out)
+        except tarfile.TarError as fault:
+            raise DownloadError(f"cannot unpack {path}: {fault}") from None
+        path.unlink()

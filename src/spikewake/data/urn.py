@@ -1,0 +1,32 @@
+"""Draws clips by chance."""
+
+import numpy as np
+
+from spikewake.stages import Array
+
+
+class Urn:
+    """Draws clips by their size, but favours small folders: a folder's share goes as the root of its size."""
+
+    def __init__(self, clips: Array, sizes: Array) -> None:
+        self._clips = clips
+        weights = sizes / np.sqrt(np.bincount(clips["folder"], sizes))[clips["folder"]]
+        self._edges = np.cumsum(weights) / weights.sum()
+
+    def share_of(self, chosen: Array) -> float:
+        return float(np.diff(self._edges, prepend=0)[chosen].sum())
+
+    def favour(self, chosen: Array, share: float) -> None:
+        """Gives this share of the draws to the chosen clips, unless it is 0, or they are none or all."""
+        if share and 0 < chosen.sum() < len(chosen):
+            scales = share / self.share_of(chosen), (1 - share) / self.share_of(~chosen)
+            self._edges = np.cumsum(np.diff(self._edges, prepend=0) * np.where(chosen, *scales))
+
+    def draw(self, rng: np.random.Generator, *shape: int) -> Array:
+        return np.asarray(self._clips[np.searchsorted(self._edges[:-1], rng.random(shape))])
+
+
+def urn_of_takes(takes: Array, first_folder_share: float) -> Urn:
+    urn = Urn(takes, np.ones(len(takes)))
+    urn.favour(takes["folder"] == 0, first_folder_share)
+    return urn

@@ -1,0 +1,173 @@
+"""Measures a model of several words on the test split of a folder for each word."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from spikewake.data.word_folders import Files, read_word_folders
+from spikewake.errors import AudioError, ModelError
+from spikewake.evaluate.clips import classify, fitted, read_clips
+from spikewake.evaluate.cost import cost_of
+from spikewake.evaluate.measure import measure, seen_in_training
+from spikewake.evaluate.rates import rate_interval, share_interval
+from spikewake.evaluate.summary import Summary, aligned, duration, figure
+from spikewake.marks import spread
+from spikewake.model import Model
+from spikewake.stages import SAMPLE_RATE, Array
+
+COST_CLIPS = 300
+STREAM_SNRS_DB = None, 10
+
+
+class Clips:
+    """The usable clips of the model's words in one split."""
+
+    def __init__(self, model: Model, files: Files, most_a_word: int | None = None) -> None:
+        self.skipped: dict[Path, str] = {}
+        self.files: Files = {word: [] for word in model.card.words if word in files}
+        self.levels: list[Array] = []
+        for word, usable in tqdm(self.files.items(), "reading", leave=False, unit="word", disable=None):
+            chosen = spread(files[word], most_a_word or len(files[word]))
+            for path, levels in read_clips(chosen, model.front_end, self._skip):
+                usable.append(path)
+                self.levels.append(levels)
+        self.words = np.array([model.card.words.index(word) for word in self.files for _ in self.files[word]], int)
+        if not self.levels:
+            reason = f" ({next(iter(self.skipped.values()))})" if self.skipped else ""
+            raise AudioError(f"there is no usable clip of the model's words: {', '.join(model.card.words)}{reason}")
+
+    def _skip(self, path: Path, fault: AudioError) -> None:
+        self.skipped[path] = str(fault)
+
+    def cost(self, model: Model) -> dict[str, Any]:
+        frames = max(SAMPLE_RATE, model.step_samples) // model.front_end.hop
+        return cost_of(model, [fitted(levels, frames, model.front_end) for levels in spread(self.levels, COST_CLIPS)])
+
+
+def check_commands(model: Model) -> None:
+    if len(model.card.words) < 2:
+        raise ModelError(f'the model knows only "{model.card.words[0]}", so it cannot tell words apart')
+
+
+def _in_a_stream(
+    model: Model,
+    files: Files,
+    negatives: Sequence[Path],
+    noise: Sequence[Path],
+    rooms: Sequence[Path],
+    threshold: float | None,
+) -> tuple[Summary, dict[Path, str], list[str]]:
+    """Recall and false triggers over all the words, with what was skipped, and the warnings."""
+    result = measure(model, files, negatives, noise, rooms, threshold=threshold, snrs_db=STREAM_SNRS_DB, progress=True)
+    words, conditions = result.words.values(), {}
+    takes, count = sum(len(word.takes) for word in words), sum(word.negatives.false_accepts for word in words)
+    for name in next(iter(words)).conditions:
+        hits = sum(word.conditions[name].hits for word in words)
+        conditions[name] = {"recall": hits / takes, "hits": hits, "takes": takes}
+    false_triggers = {
+        "count": count,
+        "hours": result.hours,
+        "per_hour": count / result.hours,
+        "interval_95": rate_interval(count, result.hours),
+        "by_word": {text: word.negatives.false_accepts for text, word in result.words.items()},
+    }
+    return {"conditions": conditions, "false_triggers": false_triggers}, result.skipped, result.warnings
+
+
+def measure_commands(
+    model: Model,
+    root: Path,
+    split: str = "test",
+    negatives: Sequence[Path] = (),
+    noise: Sequence[Path] = (),
+    rooms: Sequence[Path] = (),
+    threshold: float | None = None,
+) -> Summary:
+    """With `negatives`, it also measures in a continuous stream. docs/commands.md lists the keys."""
+    check_commands(model)
+    if negatives and model.card.whole_clips:
+        raise ModelError("the model names the word in a clip, and was not trained for a stream; leave out --negatives")
+    files, words = getattr(read_word_folders(root), split), model.card.words
+    clips, confusion = Clips(model, files), np.zeros((len(words), len(words)), int)
+    np.add.at(confusion, (clips.words, classify(model, clips.levels)), 1)
+    unknown = {word: len(paths) for word, paths in files.items() if paths and word not in words}
+    correct, total = int(confusion.trace()), int(confusion.sum()) + sum(unknown.values())
+    summary = {
+        "accuracy": correct / total,
+        "correct": correct,
+        "clips": total,
+        "interval_95": share_interval(correct, total),
+        "split": split,
+        "words": words,
+        "unknown_words": unknown,
+        "confusion": confusion.tolist(),
+        "cost": clips.cost(model),
+    }
+    skipped, warnings = clips.skipped, list(seen_in_training(model, "clips", [*itertools.chain(*clips.files.values())]))
+    present = {word: paths for word, paths in clips.files.items() if paths}
+    if negatives:
+        summary["stream"], more_skipped, warnings = _in_a_stream(model, present, negatives, noise, rooms, threshold)
+        skipped = skipped | more_skipped
+    if unknown:
+        warnings.append(
+            f"The model does not know these words, so their {sum(unknown.values())} clips count as wrong: "
+            f"{', '.join(unknown)}. On the others, its accuracy is {correct / confusion.sum():.1%}."
+        )
+    if absent := [word for word in words if word not in present]:
+        warnings.append(f"The {split} split has no clip of: {', '.join(absent)}.")
+    return summary | {
+        "skipped": [{"file": str(path), "message": message} for path, message in skipped.items()],
+        "warnings": warnings,
+    }
+
+
+def cost_table(cost: Summary) -> list[list[str]]:
+    rows = [["A second of sound", "Additions", "Multiply-adds", "µJ at 45 nm"]]
+    rows += [[name, *map(figure, line.values())] for name, line in cost["lines"].items()]
+    totals = np.sum([list(line.values()) for line in cost["lines"].values()], axis=0)
+    return [*rows, ["all", *map(figure, totals)]]
+
+
+def cost_lines(cost: Summary) -> Iterator[str]:
+    stages = ["input", *(f"layer {number}" for number in range(1, len(cost["spikes"])))]
+    spikes = zip(stages, cost["spikes"], cost["sparsity"], strict=True)
+    yield "Spikes a second: " + ", ".join(f"{name} {figure(n)} ({sparsity:.1%} sparse)" for name, n, sparsity in spikes)
+    yield (
+        f"Operations a second: {figure(cost['synaptic_operations'])} synaptic, "
+        f"in place of {figure(cost['dense_operations'])} dense"
+    )
+
+
+def stream_lines(summary: Summary) -> Iterator[str]:
+    if stream := summary.get("stream"):
+        recalls = (
+            f"{row['recall']:.1%} {name} ({row['hits']}/{row['takes']})" for name, row in stream["conditions"].items()
+        )
+        yield "Recall in a stream: " + ", ".join(recalls)
+        triggers = stream["false_triggers"]
+        low, high = map(figure, triggers["interval_95"])
+        yield (
+            f"False triggers: {figure(triggers['per_hour'])} an hour "
+            f"({triggers['count']} in {duration(triggers['hours'])}; 95% interval {low} to {high})"
+        )
+
+
+def lines(summary: Summary) -> Iterator[str]:
+    """For the terminal."""
+    (low, high), words = summary["interval_95"], summary["words"]
+    yield (
+        f"Accuracy: {summary['accuracy']:.1%} ({summary['correct']} of {summary['clips']} "
+        f"{summary['split']} clips; 95% interval {low:.1%} to {high:.1%})"
+    )
+    mistakes = np.array(summary["confusion"]) * (1 - np.eye(len(words), dtype=int))
+    for said, heard in zip(*np.unravel_index(np.argsort(-mistakes, None, "stable")[:3], mistakes.shape), strict=True):
+        if count := mistakes[said, heard]:
+            yield f'  "{words[said]}" was taken for "{words[heard]}" in {count} of {sum(summary["confusion"][said])}'
+    yield from stream_lines(summary)
+    yield from cost_lines(summary["cost"])
+    yield ""
+    yield from aligned(cost_table(summary["cost"]))

@@ -1,0 +1,122 @@
+"""What a second of sound costs the integer runtime, in operations and in estimated energy.
+
+docs/commands.md states the formulas.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spikewake.model import Model
+from spikewake.stages import SAMPLE_RATE, Array, Layer
+
+ADDITION_PJ, MULTIPLY_ADD_PJ = 0.9, 4.6  # the usual figures for 32-bit floats at 45 nm
+# Four passes of 64 butterflies, three of them with twiddles, and the split of 128 pairs into powers.
+FFT_ADDITIONS, FFT_MULTIPLY_ADDS = 4 * 64 * 16 + 128 * 8, 3 * 64 * 12 + 128 * 8
+SYNAPTIC = "synapses", "readout"
+
+
+class Operations(NamedTuple):
+    additions: float
+    multiply_adds: float
+
+    @property
+    def microjoules(self) -> float:
+        return (ADDITION_PJ * self.additions + MULTIPLY_ADD_PJ * self.multiply_adds) / 1e6
+
+
+def spikes_in(model: Model, levels: Array) -> list[Array]:
+    """[steps, width] of the encoder and then of each layer, from rest, with any listener left out."""
+    stream, pool = replace(model, listener=None).stream(), model.encoder.pool
+    steps = []
+    for first in range(0, len(levels) - pool + 1, pool):
+        stream.process_levels(levels[first : first + pool])
+        steps.append(stream.spikes())
+    strides = np.cumprod([1, *(layer.stride for layer in model.layers)])
+    stages = (np.frombuffer(b"".join(stage), np.int16).reshape(len(steps), -1) for stage in zip(*steps, strict=True))
+    return [stage[stride - 1 :: stride] for stage, stride in zip(stages, strides, strict=True)]
+
+
+def _through_weights(spikes: Array, fan_out: float) -> Operations:
+    """A spike of 1 adds a row of weights. A higher one must also multiply it."""
+    heights = np.abs(spikes)
+    return Operations(fan_out * int((heights == 1).sum()), fan_out * int((heights > 1).sum()))
+
+
+def _front_end(model: Model, frames: int) -> Iterator[tuple[str, Operations]]:
+    front_end, encoder = model.front_end, model.encoder
+    spectra = frames * front_end.microphones
+    additions = front_end.window + FFT_ADDITIONS + 14 * front_end.bands
+    multiply_adds = 2 * front_end.window + FFT_MULTIPLY_ADDS + len(front_end.weights) + 5 * front_end.bands
+    yield "front end", Operations(spectra * additions, spectra * multiply_adds)
+    channels = encoder.outputs(front_end.frame_size) // encoder.streams
+    each = (8 if encoder.residual else 3) + (10 if encoder.contrast_q8 else 0)
+    cepstra = 0 if encoder.cepstra_q9 is None else encoder.cepstra_q9.size
+    yield "encoder", Operations(frames * channels * each, frames * cepstra)
+
+
+def _layer(layer: Layer, below: Array, own: Array) -> Iterator[tuple[str, Operations]]:
+    yield "synapses", _through_weights(below, len(layer.weights) * layer.width / layer.stride)
+    if layer.recurrence:
+        yield "synapses", _through_weights(own[:-1], layer.width)
+    # A single tap is only a scale, which the gain could carry.
+    yield "filter taps", Operations(0, own.size * len(layer.filter) * (len(layer.filter) > 1))
+    multiply_adds = 2 + bool(layer.recurrence) + 2 * bool(layer.adaptation)
+    yield "neuron updates", Operations(3 * own.size, multiply_adds * own.size)
+
+
+def _readout(model: Model, spikes: Array) -> Iterator[tuple[str, Operations]]:
+    """Its sums follow what enters the window, less what leaves it."""
+    readout = model.readout
+    first, left = readout.hidden or readout.output, np.pad(spikes, ((readout.window, 0), (0, 0)))[: len(spikes)]
+    yield "readout", _through_weights(spikes - left, len(first.bias_q8))
+    if readout.hidden:
+        yield "readout", Operations(0, len(spikes) * readout.output.weights.size)
+    scaled = readout.words + (len(first.bias_q8) if readout.hidden else 0)
+    yield "neuron updates", Operations(0, len(spikes) * scaled)
+
+
+def operations(model: Model, spikes: Sequence[Array]) -> Iterator[tuple[str, Operations]]:
+    """The operations behind the result of `spikes_in`, each with its line of the table."""
+    yield from _front_end(model, len(spikes[0]) * model.encoder.pool)
+    for layer, below, own in zip(model.layers, spikes, spikes[1:], strict=False):
+        yield from _layer(layer, below, own)
+    yield from _readout(model, spikes[-1])
+
+
+def _dense_operations(model: Model, spikes: Sequence[Array]) -> int:
+    """Every weight once in every step, as a network without spikes would use them."""
+    readout = sum(dense.weights.size for dense in (model.readout.hidden, model.readout.output) if dense)
+    return len(spikes[-1]) * readout + sum(
+        len(own) * (layer.weights.size + (layer.recurrence[0].size if layer.recurrence else 0))
+        for layer, own in zip(model.layers, spikes[1:], strict=True)
+    )
+
+
+def cost_of(model: Model, clips: Sequence[Array]) -> dict[str, Any]:
+    """Means for a second of these clips' levels. docs/commands.md lists the keys."""
+    lines: dict[str, Array] = defaultdict(lambda: np.zeros(2))
+    fired, slots = np.zeros((2, 1 + len(model.layers)))
+    input_spikes = dense = 0
+    for levels in clips:
+        spikes = spikes_in(model, levels)
+        for name, counts in operations(model, spikes):
+            lines[name] += counts
+        fired += [np.count_nonzero(stage) for stage in spikes]
+        slots += [stage.size for stage in spikes]
+        input_spikes += int(spikes[0].sum())  # pooled frames add up their spikes
+        dense += _dense_operations(model, spikes)
+    seconds = sum(map(len, clips)) * model.front_end.hop / SAMPLE_RATE
+    means = {name: Operations(*(counts / seconds).tolist()) for name, counts in lines.items()}
+    return {
+        "clips": len(clips),
+        "spikes": [input_spikes / seconds, *(fired[1:] / seconds).tolist()],
+        "sparsity": (1 - fired / slots).tolist(),
+        "dense_operations": dense / seconds,
+        "synaptic_operations": sum(sum(means[name]) for name in SYNAPTIC),
+        "lines": {name: line._asdict() | {"microjoules": line.microjoules} for name, line in means.items()},
+        "microjoules": sum(line.microjoules for line in means.values()),
+    }

@@ -1,0 +1,92 @@
+"""The parts of a page that holds its own plots. It is built as a tree, so users' text stays text."""
+
+import base64
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+from xml.etree.ElementTree import Element, tostring
+
+from spikewake.evaluate import figures
+from spikewake.evaluate.figures import DARK, LIGHT, Plot, Theme
+
+TEMPLATE = Path(__file__).with_name("page.html")
+NARROW, NIGHT = "(max-width: 720px)", "(prefers-color-scheme: dark)"
+WIDE_INCHES, NARROW_INCHES = (10.0, 5.6), (4.4, 5.2)
+
+
+def page(title: str, *content: Element) -> bytes:
+    text = Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
+        title=_html(tag("title", title)),
+        main=_html(tag("main", *content)),
+        light=_variables(LIGHT),
+        dark=_variables(DARK),
+        narrow=NARROW,
+        wide_left=f"{figures.TRACE_LEFT / WIDE_INCHES[0]:.2%}",
+        wide_right=f"{figures.TRACE_RIGHT / WIDE_INCHES[0]:.2%}",
+        narrow_left=f"{figures.TRACE_LEFT / NARROW_INCHES[0]:.2%}",
+        narrow_right=f"{figures.TRACE_RIGHT / NARROW_INCHES[0]:.2%}",
+    )
+    return text.encode(errors="backslashreplace")  # a file's name need not be valid Unicode
+
+
+def header(command: str, title: str, *notes: Element) -> Element:
+    return tag("header", tag("p", f"spikewake {command}", class_="brand"), tag("h1", tag("bdi", title)), *notes)
+
+
+def tile(label: str, value: str, detail: str) -> Element:
+    return tag("div", tag("small", label), tag("b", value), tag("small", detail), class_="tile")
+
+
+def table(rows: list[list[str]]) -> Element:
+    """The first row is the heading."""
+    head = tag("thead", tag("tr", *(tag("th", cell) for cell in rows[0])))
+    body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows[1:]))
+    return tag("div", tag("table", head, body), class_="scroll", tabindex="0")
+
+
+def messages(title: str, messages: list[str], kind: str) -> Iterator[Element]:
+    if messages:
+        yield tag("section", tag("h2", title), tag("ul", *(tag("li", text) for text in messages)), class_=kind)
+
+
+def picture(description: str, plot: Plot, narrow: Plot | None = None) -> Element:
+    def drawn(plot: Plot, theme: Theme) -> str:
+        return data_url("image/svg+xml", figures.draw(plot, theme, "svg"))
+
+    choices = [(f"{NARROW} and {NIGHT}", narrow, DARK), (NARROW, narrow, LIGHT), (NIGHT, plot, DARK)]
+    sources = (tag("source", media=media, srcset=drawn(each, theme)) for media, each, theme in choices if each)
+    return tag("picture", *sources, tag("img", alt=description, src=drawn(plot, LIGHT)))
+
+
+def data_url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _variables(theme: Theme) -> str:
+    return " ".join(
+        f"--{name}: {getattr(theme, name)};" for name in ("paper", "ink", "faint", "rule", "accent", "alarm")
+    )
+
+
+def section(title: str, *content: Element) -> Element:
+    return tag("section", tag("h2", title), *content)
+
+
+def note(*content: Element | str) -> Element:
+    return tag("p", *content, class_="note")
+
+
+def tag(name: str, /, *content: Element | str, **attributes: str) -> Element:
+    element = Element(name, {key.rstrip("_").replace("_", "-"): value for key, value in attributes.items()})
+    for part in content:
+        if isinstance(part, Element):
+            element.append(part)
+        elif len(element):
+            element[-1].tail = (element[-1].tail or "") + part
+        else:
+            element.text = (element.text or "") + part
+    return element
+
+
+def _html(element: Element) -> str:
+    return tostring(element, "unicode", "html")

@@ -1,0 +1,83 @@
+"""Alignments and splices, on levels whose content is known."""
+
+import numpy as np
+import pytest
+
+from spikewake.data.batches import PLACE, Planner
+from spikewake.data.cache import LevelCache
+from spikewake.data.corpus import CLIP
+from spikewake.data.front_end import design
+from spikewake.data.phones import read_phones
+from spikewake.data.splices import spliced_takes
+from spikewake.data.urn import urn_of_takes
+from spikewake.errors import TrainingError
+from spikewake.recipe import Recipe
+
+FRONT_END = design(Recipe().front_end)
+# An aligned file, the same at half the speed, and a file with no alignment.
+CLIPS = np.array(
+    [(100, 100, 0, 0, True, (20, 80)), (0, 100, 1, 0, True, (20, 80)), (200, 200, 0, 0, False, (40, 160))], CLIP
+)
+CLEAN = "a.wav\t0.2\t0.5\tK\na.wav\t0.5\t0.8\tAH\nabsent.wav\t0\t1\tK\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "phones.tsv").write_bytes(text.encode())
+        return read_phones(
+            tmp_path / "phones.tsv", [CLIPS], {100: tmp_path / "a.wav", 0: tmp_path / "b.wav"}, FRONT_END
+        )
+
+    return read
+
+
+@pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n\r\n")])
+def test_every_variant_of_an_aligned_file_is_labelled(read, text):
+    phones = read(text)
+    expected = np.repeat([-1, 0, 1, -1, 0, 1, -1], [121, 30, 30, 60, 60, 60, 50])
+    assert phones.at(np.arange(-1, 410)).tolist() == expected.tolist()
+    assert (phones.count, phones.cover(CLIPS).tolist()) == (2, [True, False, True])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.wav 0 1 K", "line 1"),
+        (CLEAN + "a.wav\t2\t1\tK", "line 4"),
+        ("a.wav\tnan\t1\tK", "line 1"),
+        ("c.wav\t0\t1\tK", "names none"),
+    ],
+)
+def test_a_bad_alignment_is_named(read, text, message):
+    with pytest.raises(TrainingError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_head_names_the_last_phone_until_its_delay_after_the_word(read, seed):
+    changes = {"phones": {"delays_ms": [0, 150]}, "training": {"answer_ms": [0, 300]}, "augment": {"speech_after": 0}}
+    planner = Planner(Recipe.from_table(changes), [CLIPS[:1]], CLIPS[1:2], CLIPS[:0], phones=read(CLEAN))
+    batch = planner.plan(np.random.default_rng(seed), np.empty(0, PLACE))
+    for answer, heads in zip(batch.answer[batch.word == 0], batch.phones[batch.word == 0], strict=True):
+        lags = [np.flatnonzero(labels == 1)[-1] + 1 - np.flatnonzero(answer)[0] for labels in heads]
+        assert lags == pytest.approx([0, 5], abs=1)
+
+
+def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
+    cache, rows = LevelCache(tmp_path, FRONT_END), []
+    for voice, (length, loudness) in enumerate([(20, 9000), (26, 8000)]):
+        levels = np.full((40 + 3 * length, 40), loudness - 4000, np.int16)
+        for sound in range(3):
+            levels[20 + sound * length :][:length, 10 * sound : 10 * sound + 8] = loudness
+        levels[20:-20:2, 35 + voice] += 1500  # a voice's mark
+        rows.append((*cache.store(levels), voice, 0, True, (20, 20 + 3 * length)))
+    joined = 0
+    for clip in spliced_takes(urn_of_takes(np.array(rows, CLIP), 0), cache)[:100]:
+        word = cache.frames()[clip["start"] :][: clip["frames"]][slice(*clip["word"])].astype(int)
+        sounds = word[:, [4, 14, 24]].argmax(1)
+        assert (np.diff(sounds) >= 0).all()
+        assert np.bincount(sounds, minlength=3).min() >= 8
+        assert np.ptp(word.max(1)) < 300
+        joined += len({int(np.ptp(end[:, 35:37], axis=0).argmax()) for end in (word[:8], word[-8:])}) == 2
+    assert 30 < joined < 70

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from beeps import beep_model, beeps
+
+from spikewake import Model
+from spikewake.data.levels import measure_levels
+from spikewake.data.word_span import loudest_span
+from spikewake.evaluate.cost import cost_of, spikes_in
+from spikewake.evaluate.rates import share_interval
+
+SOUND = (beeps([0.2], 1.5) + np.random.default_rng(0).normal(0, 300, 24000)).astype(np.int16)
+
+
+@pytest.mark.parametrize("model", [beep_model(), Model.load("alexa")], ids=["beep", "alexa"])
+def test_the_count_agrees_with_the_runtimes_own(model):
+    levels, stream = measure_levels(model.front_end, SOUND)[:144], model.stream()
+    stream.process_levels(levels)
+    input_spikes, hidden_spikes, synaptic, _ = (count / 1.44 for count in stream.work())
+    cost = cost_of(model, [levels, levels])
+    assert hidden_spikes > 0
+    assert cost["synaptic_operations"] == pytest.approx(synaptic)
+    assert (cost["spikes"][0], sum(cost["spikes"][1:])) == pytest.approx((input_spikes, hidden_spikes))
+
+
+def test_high_spikes_and_filter_taps_are_multiply_adds():
+    graded = Model.load("alexa")
+    levels = measure_levels(graded.front_end, SOUND)[:120]
+    layers = tuple(replace(layer, levels=1) for layer in graded.layers)
+    binary = replace(graded, encoder=replace(graded.encoder, pool=1), layers=layers)
+    lines, binary_lines = (cost_of(model, [levels])["lines"] for model in (graded, binary))
+    high = sum((spikes > 1).sum() * x.width for spikes, x in zip(spikes_in(graded, levels), layers, strict=False))
+    assert (
+        lines["synapses"]["multiply_adds"]
+        == pytest.approx(high / 1.2)
+        != binary_lines["synapses"]["multiply_adds"]
+        == 0
+    )
+    assert lines["filter taps"]["multiply_adds"] == pytest.approx(sum(x.filter.size for x in layers) / 0.03)
+    additions, multiply_adds, microjoules = lines["synapses"].values()
+    assert microjoules == pytest.approx(0.9e-6 * additions + 4.6e-6 * multiply_adds)
+
+
+@pytest.mark.parametrize("start", [0, 30, 170, 260])
+def test_a_long_clip_is_cut_around_its_word(start):
+    levels = np.full((300, 1), 4000)
+    levels[start : start + 40] = 9000
+    first, end = loudest_span(levels, np.ones(1), 100)
+    assert (first, end - first) == (pytest.approx(np.clip(start - 30, 0, 200), abs=1), 100)
+
+
+def test_the_interval_of_a_share():
+    assert share_interval(8, 10) == pytest.approx((0.4439, 0.9748), abs=1e-4)
+    assert (share_interval(0, 5)[0], share_interval(5, 5)[1]) == (0, 1)
