@@ -36,7 +36,7 @@ from spikewake.train.run import cores, optimise
 from spikewake.train.trainer import Trainer
 
 SEEDS = 3
-FIXED = {"learning_rate": 0.0}
+NAIVE = {"coarse_db": 3.0, "fine_db": 1.5}  # rho = 0 and kappa = 0, on natural logarithms
 
 
 class Row(NamedTuple):
@@ -51,14 +51,15 @@ ROWS = {
     "Tiny": Row({}, analysed=True),
     "Small": Row({}, "paper-small"),
     "Large": Row({}, "paper-large", analysed=True),
-    "Tiny, naive fixed steps": Row({"encoder": FIXED}, analysed=True),
-    "Tiny, tuned fixed steps": Row({"encoder": FIXED | {"coarse_db": 8.7, "fine_db": 3.0}}, analysed=True),
+    "Tiny, tuned fixed steps": Row({"encoder": {"learning_rate": 0.0}}, analysed=True),
+    "Tiny, naive fixed steps": Row({"encoder": NAIVE | {"learning_rate": 0.0}}, analysed=True),
+    "Tiny, learned from naive steps": Row({"encoder": NAIVE | {"learning_rate": 0.01}}, analysed=True),
     "Tiny, real-valued input": Row({}, build=RealInput),
-    "Tiny, DFA": Row({"training": {"rule": "dfa"}}),
+    "Tiny, DFA": Row({"training": {"rule": "dfa", "learning_rate": 0.005, "activity_penalty": 1.0}}),
     "Tiny, a readout for each layer": Row({"training": {"rule": "local"}}),
-    "Not spiking": Row({"training": {"learning_rate": 0.01}}, build=Separable),
+    "Not spiking": Row({}, build=Separable),
     "Tiny, a quarter of the data": Row({}, quarter=True),
-    "Not spiking, a quarter of the data": Row({"training": {"learning_rate": 0.01}}, build=Separable, quarter=True),
+    "Not spiking, a quarter of the data": Row({}, build=Separable, quarter=True),
 }
 
 

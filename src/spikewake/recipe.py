@@ -182,7 +182,7 @@ class TrainingRecipe(_Table):
     steps: int = Field(8000, ge=1)
     epochs: float = Field(0, ge=0, le=10_000)
     loss: Literal["peak", "ctc", "clip"] = "peak"
-    rule: Literal["bptt", "dfa", "learned-feedback", "local"] = "bptt"
+    rule: Literal["bptt", "dfa", "local"] = "bptt"
     learning_rate: float = Field(0.01, gt=0, le=1)
     weight_decay: float = Field(0.15, ge=0, le=10)
     clip_norm: float = Field(1, gt=0)

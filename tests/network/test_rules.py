@@ -1,5 +1,7 @@
 """What each learning rule lets a layer's gradient depend on."""
 
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -40,7 +42,7 @@ def gradients(rule, loss, changed=()):
 @pytest.mark.parametrize("loss", ["clip", "peak"])
 @pytest.mark.parametrize(
     ("rule", "independent"),
-    [("bptt", []), ("dfa", [0, 1, 2, 3, 4]), ("learned-feedback", [0, 1, 2, 3, 4]), ("local", [1, 2])],
+    [("bptt", []), ("dfa", [0, 1, 2, 3, 4]), ("local", [1, 2])],
 )
 def test_which_stages_learn_without_the_weights_above_them(rule, independent, loss):
     before = gradients(rule, loss)
@@ -56,3 +58,11 @@ def test_a_words_score_is_its_log_odds_against_all_the_rest(seed):
     logits = (20 * torch.randn(3, 7, 5, generator=torch.Generator().manual_seed(seed))).round(decimals=-seed % 2)
     rivals = torch.nn.functional.pad(logits[..., None, :] + NEVER * torch.eye(5), (1, 0))
     assert torch.allclose(word_scores(logits, 1), logits - rivals.logsumexp(3), atol=1e-4)
+
+
+def test_the_manuals_example_learns_in_every_part():
+    manual, names = (Path(__file__).parents[2] / "docs" / "modules.md").read_text(encoding="utf-8"), {}
+    torch.manual_seed(0)
+    exec(manual.split("```python")[1].split("```")[0], names)
+    learned = [parameter for parameter in names["network"].parameters() if parameter.requires_grad]
+    assert all(parameter.grad.abs().sum() > 0 for parameter in learned)

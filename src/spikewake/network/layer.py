@@ -21,11 +21,11 @@ class SpikingLayer(nn.Module):
 
         x[t] = norm(filter(weights * spikes below))[t]
         a[t] = adapt_leak a[t-1] + adapt_step s[t-1]
-        u[t] = leak v[t-1] + (gain x[t] + bias + recurrent s[t-1]) / threshold - a[t]
+        u[t] = leak v[t-1] + (gain (x[t] + bias) + recurrent s[t-1]) / threshold - a[t]
         s[t] = clip(floor(u[t]), 0, levels)
         v[t] = u[t] - s[t], or 0 after a spike
 
-    With batch norm, the gain and the bias are also multiplied by 1 - leak, so that slow and fast neurons start alike.
+    With batch norm, the gain is also multiplied by 1 - leak, so that slow and fast neurons start alike.
     """
 
     mean: Tensor

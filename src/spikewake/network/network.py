@@ -38,11 +38,11 @@ class Stack(nn.Module):
         self.readout = Readout(widths[-1], words, readout, whole_clips)
         if self.rule == "local":
             self.local = nn.ModuleList(Readout(width, words, readout, whole_clips) for width in widths[1:-1])
-        elif self.rule != "bptt":
+        elif self.rule == "dfa":
             linear = ReadoutRecipe(window=readout.window, gain=readout.gain)
             feedback: list[nn.Module] = [Readout(width, words, linear, whole_clips) for width in widths]
             feedback += [nn.Linear(readout.hidden, words)] if readout.hidden else []
-            self.feedback = nn.ModuleList(feedback).requires_grad_(self.rule == "learned-feedback")
+            self.feedback = nn.ModuleList(feedback).requires_grad_(False)
 
     def forward(self, spikes: Spikes) -> Response:
         stages = [spikes]
@@ -66,7 +66,8 @@ class Stack(nn.Module):
         else:
             logits = self.readout(_cut(stages[-1]))
         for matrix, learner in zip(self.feedback, learners, strict=True):
-            projected = matrix(learner)
+            # The batch's mean error would push a neuron the same way for every clip, until it dies or saturates.
+            projected = (projected := matrix(learner)) - projected.mean(0)
             logits = logits + (projected - projected.detach())  # 0, but with a gradient
         return logits
 
