@@ -7,11 +7,10 @@ from spikewake.network import Network, Spikes
 from spikewake.network.network import Response, Stack
 from spikewake.recipe import Recipe
 
-CENTRE_OCTAVES, SPREAD_OCTAVES = 22, 6
-
 
 def _standardised(features: Tensor) -> Tensor:
-    return (features - CENTRE_OCTAVES) / SPREAD_OCTAVES
+    """By the whole clip, which a stream could not do. A fixed scale trains far more slowly."""
+    return (features - features.mean(1, keepdim=True)) / (3 * features.std((1, 2), keepdim=True) + 1e-3)
 
 
 class RealInput(Network):

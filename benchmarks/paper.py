@@ -55,7 +55,7 @@ ROWS = {
     "Tiny, naive fixed steps": Row({"encoder": NAIVE | {"learning_rate": 0.0}}, analysed=True),
     "Tiny, learned from naive steps": Row({"encoder": NAIVE | {"learning_rate": 0.01}}, analysed=True),
     "Tiny, real-valued input": Row({}, build=RealInput),
-    "Tiny, DFA": Row({"training": {"rule": "dfa", "learning_rate": 0.005, "activity_penalty": 1.0}}),
+    "Tiny, DFA": Row({"training": {"rule": "dfa", "learning_rate": 0.005, "activity_penalty": 0.5}}),
     "Tiny, a readout for each layer": Row({"training": {"rule": "local"}}),
     "Not spiking": Row({}, build=Separable),
     "Tiny, a quarter of the data": Row({}, quarter=True),
@@ -130,12 +130,21 @@ def tables(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
         return format(scale * statistics.fmean(run[key] for run in runs), form) if key in runs[0] else ""
 
     yield heading(
-        "Network", "Parameters", "Float, %", "Each seed", "Integer, %", "Dense, M", "Synaptic, M", "µJ", "Minutes"
+        "Network",
+        "Parameters",
+        "Float, %",
+        "Each seed",
+        "Integer, %",
+        "Dense, M",
+        "Synaptic, M",
+        "Network, M",
+        "µJ",
+        "Minutes",
     )
     for name, runs in results.items():
         seeds = ", ".join(f"{100 * run['float']:.1f}" for run in runs)
         accuracy = mean(runs, "float", 100, ".1f"), seeds, mean(runs, "integer", 100, ".1f")
-        operations = (mean(runs, f"{kind}_operations", 1e-6, ".2f") for kind in ("dense", "synaptic"))
+        operations = (mean(runs, f"{kind}_operations", 1e-6, ".2f") for kind in ("dense", "synaptic", "network"))
         rest = mean(runs, "microjoules", 1, ".1f"), mean(runs, "minutes", 1, ".1f")
         yield line(name, mean(runs, "parameters", 1, ",.0f"), *accuracy, *operations, *rest)
 
@@ -153,7 +162,10 @@ def tables(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
                 f"{100 * cost['sparsity'][0]:.1f}",
                 f"{100 * found['probe']['accuracy']:.1f}",
                 f"{found['reconstruction_error_db']:.1f}",
-                *(", ".join(f"{r:.2f}" for r in pair.values()) for pair in found["gradient_correlation"].values()),
+                *(
+                    ", ".join("none" if r is None else f"{r:.2f}" for r in pair.values())
+                    for pair in found["gradient_correlation"].values()
+                ),
             )
 
 
@@ -164,6 +176,9 @@ def tables(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
 @click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
 def main(data: Path, runs: Path, only: tuple[str, ...], split: str, cache: Path) -> None:
+    folders = read_word_folders(data)
+    sizes = ", ".join(f"{sum(map(len, getattr(folders, name).values()))} {name}" for name in ("train", "dev", "test"))
+    runs /= (label := f"{len(folders.train)} words, {sizes} clips")  # so that another data set never meets these runs
     runs.mkdir(parents=True, exist_ok=True)
     paths = {
         (name, seed): runs / f"{name}, {split}, seed {seed}.json"
@@ -185,7 +200,7 @@ def main(data: Path, runs: Path, only: tuple[str, ...], split: str, cache: Path)
     for (name, _), path in paths.items():
         if path.exists():
             results.setdefault(name, []).append(json.loads(path.read_bytes()))
-    print("\n".join(tables(results)))
+    print(f"On the {split} split of {label}:", *tables(results), sep="\n")
 
 
 if __name__ == "__main__":

@@ -116,10 +116,21 @@ def test_the_analyses(run, model):
     found = json.loads(run("analyze", "words", "--model", model, "--json", "--report", "a.html").stdout)
     assert found["probe"] == {"accuracy": 1, "correct": 6, "clips": 6, "trained_on": 48}
     assert 0 < found["reconstruction_error_db"] < 10
-    assert all(-1 <= value <= 1 for pair in found["gradient_correlation"].values() for value in pair.values())
+    bands = found["bands"]
+    expected = np.corrcoef(bands["gradient"], bands["error_db"])[0, 1]
+    assert found["gradient_correlation"]["error"]["across_bands"] == pytest.approx(expected)
     first, *_, last = found["encoder_steps"]
     assert first["coarse_db"] != last["coarse_db"] == pytest.approx(Model.load(model).encoder.coarse_q8 / 85, rel=0.01)
     assert Path("a.html").read_text().count("<picture>") == 4
+
+
+@pytest.mark.parametrize("rule", ["dfa", "local"])
+def test_the_local_rules_learn_the_words_and_their_phones(run, rule):
+    lines = [f"{file}\t0.2\t0.6\t{file.parent.name}\n" for file in Path("words").glob("*/*")]
+    Path("phones.tsv").write_text("".join(lines), encoding="utf-8")
+    Path("r.toml").write_text(f'{shortened("paper-tiny", 150)}\nrule = "{rule}"\n[phones]\nlayers = [0, 1]')
+    result = run("train", "--data", "words", "--recipe", "r.toml", "--phones", "phones.tsv", "--cache", "cache")
+    assert "named the word in 6 of 6" in result.stderr
 
 
 def test_the_traces_end_within_a_fine_step_of_a_steady_sound():
@@ -150,7 +161,7 @@ def test_the_papers_networks_have_its_size_on_35_words(name, thousands):
         (["train", "up", "--positives", "words", "--negatives", "words", "--recipe", "paper-tiny"], "needs --data"),
         (["train", "--from", "clips.model", "--negatives", "words", "--cache", "cache"], "no false accepts"),
         (["evaluate", "words", "--model", "beep.model"], "cannot tell words apart"),
-        (["evaluate", "words", "--model", "clips.model", "--negatives", "words"], "not trained for a stream"),
+        (["evaluate", "words", "--false-accepts-per-hour", "1"], "no meaning with DIR"),
         (["evaluate", "words", "--positives", "words"], "takes no --positives"),
         (["evaluate", "words", "--threshold", "0.5"], "needs --negatives"),
         (["analyze", "words", "--model", "alexa"], "cannot tell words apart"),

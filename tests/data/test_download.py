@@ -94,6 +94,13 @@ def test_other_bytes_are_refused_and_not_resumed(site, tmp_path):
     assert (result.exit_code, "wrong checksum" in result.stderr, files_in(tmp_path)) == (1, True, {})
 
 
+def test_a_login_page_does_not_cost_what_has_arrived(site, tmp_path):
+    site.breaks_at = 300_000
+    download()
+    held, site.has_ranges, site.data = files_in(tmp_path), False, b"<html>"
+    assert (download().exit_code, files_in(tmp_path)) == (1, held)
+
+
 def test_a_missing_archive_is_named(site, tmp_path):
     site.status = 404
     result = download()

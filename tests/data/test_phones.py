@@ -7,7 +7,7 @@ from spikewake.data.batches import PLACE, Planner
 from spikewake.data.cache import LevelCache
 from spikewake.data.corpus import CLIP
 from spikewake.data.front_end import design
-from spikewake.data.phones import read_phones
+from spikewake.data.phones import Alignments
 from spikewake.data.splices import spliced_takes
 from spikewake.data.urn import urn_of_takes
 from spikewake.errors import TrainingError
@@ -25,9 +25,8 @@ CLEAN = "a.wav\t0.2\t0.5\tK\na.wav\t0.5\t0.8\tAH\nabsent.wav\t0\t1\tK\n"
 def read(tmp_path):
     def read(text):
         (tmp_path / "phones.tsv").write_bytes(text.encode())
-        return read_phones(
-            tmp_path / "phones.tsv", [CLIPS], {100: tmp_path / "a.wav", 0: tmp_path / "b.wav"}, FRONT_END
-        )
+        files = {100: tmp_path / "a.wav", 0: tmp_path / "b.wav"}
+        return Alignments(tmp_path / "phones.tsv").in_cache([CLIPS], files, FRONT_END)
 
     return read
 

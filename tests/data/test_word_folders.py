@@ -62,11 +62,24 @@ def test_the_split_that_has_no_list_goes_by_speaker(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "speaker"),
-    [("ab12_nohash_0.wav", "ab12"), ("Yes_kim_3.wav", "kim"), ("kim/1.wav", "kim"), ("7.wav", "7"), ("yes.wav", "yes")],
+    "name",
+    ["go/kim_nohash_0.wav", "go/Go_kim_3.wav", "go/kim/1.wav", "go/kim-1.wav", "go/kim 2.wav", "go on/go_on_kim_1.wav"],
 )
-def test_a_speaker_is_read_from_the_name(name, speaker):
-    assert speaker_of(Path("yes", name), Path("yes")) == speaker
+def test_a_speaker_is_read_from_the_name(name):
+    assert speaker_of(Path(name), Path(name.split("/")[0])) == "kim"
+
+
+def test_a_doubtful_split_gets_a_warning(tmp_path):
+    lay_out(tmp_path, [f"{word}/{number}.wav" for word in ("yes", "no") for number in range(9)])
+    (tmp_path / "testing_list.txt").write_text("yes/0.wav\nNo/0.wav")
+    lost, nameless = read_word_folders(tmp_path).warnings
+    assert ("No/0.wav" in lost, "share voices" in nameless) == (True, True)
+
+
+def test_a_folder_can_be_all_test(tmp_path):
+    lay_out(tmp_path, names := takes([0]))
+    (tmp_path / "testing_list.txt").write_text("\n".join(names))
+    assert sum(map(len, read_word_folders(tmp_path).test.values())) == 4
 
 
 def test_accents_are_the_same_word_however_they_are_stored(tmp_path):

@@ -69,6 +69,9 @@ def evaluate(
         raise click.UsageError("DIR has the words and their takes, so it takes no --positives or --word")
     if folder and not negatives and (noise or rooms or threshold):
         raise click.UsageError("with DIR, --noise, --rooms and --threshold are for the stream, which needs --negatives")
+    misplaced, name = ("per_hour", "--false-accepts-per-hour") if folder else ("split", "--split")
+    if click.get_current_context().get_parameter_source(misplaced) is click.core.ParameterSource.COMMANDLINE:
+        raise click.UsageError(f"{name} has no meaning {'with' if folder else 'without'} DIR")
     if not folder and not (positives and negatives):
         raise click.UsageError("give --positives and --negatives, or a DIR with a folder for each word")
     with needs_extra("evaluate"):

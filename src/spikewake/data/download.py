@@ -26,9 +26,12 @@ def _receive(url: str, archive: BinaryIO) -> None:
         if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # nothing is left, and the checksum will tell if that is so
         response.raise_for_status()
+        coming = int(length) if (length := response.headers.get("Content-Length", "")).isdecimal() else 0
         if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+            if coming < held:  # such as a network's login page
+                raise DownloadError(f"{url} sent something other than the archive. The same command resumes")
             held = archive.truncate(0)
-        total = held + int(left) if (left := response.headers.get("Content-Length", "")).isdecimal() else None
+        total = held + coming if coming else None
         with tqdm(None, "downloading", total, False, initial=held, unit="B", unit_scale=True, disable=None) as progress:
             for chunk in response.iter_content(CHUNK_BYTES):
                 progress.update(archive.write(chunk))
@@ -47,8 +50,8 @@ def _unpack(archive: BinaryIO, out: Path) -> None:
 def fetch(url: str, sha256: str, out: Path) -> None:
     """What has arrived is kept beside `out` until it is unpacked, so a second call resumes."""
     out = out.resolve()
-    if out.exists() and any(out.iterdir()):
-        raise DownloadError(f"{out} already holds files; choose another --out")
+    if out.exists() and (any(out.iterdir()) or out.is_mount() or out == Path.cwd()):
+        raise DownloadError(f"{out} is in use; give --out a new folder")
     out.parent.mkdir(parents=True, exist_ok=True)
     path = out.with_name(f"{out.name}.{sha256[:8]}.partial")
     with path.open("a+b") as archive:

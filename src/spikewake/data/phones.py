@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,51 +40,49 @@ class Phones:
 NO_PHONES = Phones(0, np.array([-1]), np.array([UNKNOWN]))
 
 
-def _read_alignments(path: Path) -> tuple[int, dict[str, Array]]:
-    """How many phones there are, and each recording's rows of start, end and phone."""
-    names: dict[str, int] = {}
-    rows = defaultdict(list)
-    for number, line in enumerate(read_lines(path), 1):
-        try:
-            if line.strip():
-                file, start, end, phone = line.strip().split("\t")
-                if not 0 <= float(start) <= float(end) < math.inf:
-                    raise ValueError
-                rows[file].append((float(start), float(end), names.setdefault(phone, len(names))))
-        except ValueError:
-            raise TrainingError(
-                f"{path}, line {number}: expected a file, a start, an end and a phone, with tabs between"
-            ) from None
-    if len(names) > MOST_PHONES:
-        raise TrainingError(f"{path} has {len(names)} different phones, and the most is {MOST_PHONES}")
-    return len(names), {os.path.realpath(path.parent / file): np.array(spans) for file, spans in rows.items()}
+class Alignments:
+    """A file with a line for each phone: a recording, a start, an end and a name."""
 
+    def __init__(self, path: Path) -> None:
+        self._path, self._phones, rows = path, dict[str, int](), defaultdict(list)
+        for number, line in enumerate(read_lines(path), 1):
+            try:
+                if line.strip():
+                    file, start, end, phone = line.strip().split("\t")
+                    if not 0 <= float(start) <= float(end) < math.inf:
+                        raise ValueError
+                    rows[file].append((float(start), float(end), self._phones.setdefault(phone, len(self._phones))))
+            except ValueError:
+                fault = "expected a file, a start, an end and a phone, with tabs between"
+                raise TrainingError(f"{path}, line {number}: {fault}") from None
+        if len(self._phones) > MOST_PHONES:
+            raise TrainingError(f"{path} has {len(self._phones)} different phones, and the most is {MOST_PHONES}")
+        self._spans = {os.path.realpath(path.parent / file): np.array(spans) for file, spans in rows.items()}
 
-def read_phones(path: Path, tables: Sequence[Array], files: Mapping[int, Path], front_end: FrontEnd) -> Phones:
-    """Labels every variant of the aligned recordings in these tables. `files` is the loader's `paths`."""
-    count, alignments = _read_alignments(path)
-    stretches, names = {}, {Path(file).name for file in alignments}  # a name is far cheaper to test than a real path
-    for table in tables:
-        by_piece, file, offset = {}, None, 0
+    def _of_pieces(self, table: Array, files: Mapping[int, Path], front_end: FrontEnd) -> Iterator[tuple[int, Array]]:
+        """The label of every frame of each aligned piece."""
+        file, offset = None, 0
         for start, frames, piece in table[table["original"]][["start", "frames", "piece"]].tolist():
             file, offset = files[start], offset if files[start] == file else 0
-            if (file.name in names or file.is_symlink()) and (
-                spans := alignments.get(os.path.realpath(file))
-            ) is not None:
-                by_piece[piece] = labels = np.full(frames, UNKNOWN)
+            if (spans := self._spans.get(os.path.realpath(file))) is not None:
+                labels = np.full(frames, UNKNOWN)
                 edges = np.round(spans[:, :2] * SAMPLE_RATE / front_end.hop - offset).clip(0, frames).astype(int)
                 for (first, end), phone in zip(edges.tolist(), spans[:, 2].tolist(), strict=True):
                     labels[first:end] = phone
+                yield piece, labels
             offset += frames + front_end.window // front_end.hop  # the frames that straddle two pieces are lost
-        for start, frames, piece in table[np.isin(table["piece"], list(by_piece))][
-            ["start", "frames", "piece"]
-        ].tolist():
-            labels = np.append(by_piece[piece][np.arange(frames) * len(by_piece[piece]) // frames], UNKNOWN)
-            changes = np.flatnonzero(np.diff(labels, prepend=UNKNOWN))
-            stretches[start] = start + changes, labels[changes]
-    if not stretches:
-        raise TrainingError(f"{path} names none of the recordings to train on; its paths are relative to itself")
-    starts, labels = zip(
-        (NO_PHONES.starts, NO_PHONES.labels), *(stretches[at] for at in sorted(stretches)), strict=True
-    )
-    return Phones(count, np.concatenate(starts), np.concatenate(labels))
+
+    def in_cache(self, tables: Sequence[Array], files: Mapping[int, Path], front_end: FrontEnd) -> Phones:
+        """Labels every variant in these tables, which must lack no piece of a file. `files` is the loader's `paths`."""
+        stretches = {-1: (NO_PHONES.starts, NO_PHONES.labels)}
+        for table in tables:
+            by_piece = dict(self._of_pieces(table, files, front_end))
+            aligned = table[np.isin(table["piece"], list(by_piece))]
+            for start, frames, piece in aligned[["start", "frames", "piece"]].tolist():
+                labels = np.append(by_piece[piece][np.arange(frames) * len(by_piece[piece]) // frames], UNKNOWN)
+                changes = np.flatnonzero(np.diff(labels, prepend=UNKNOWN))
+                stretches[start] = start + changes, labels[changes]
+        if len(stretches) == 1:
+            raise TrainingError(f"{self._path} names none of the recordings; its paths are relative to itself")
+        starts, labels = zip(*(stretches[start] for start in sorted(stretches)), strict=True)
+        return Phones(len(self._phones), np.concatenate(starts), np.concatenate(labels))

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +24,7 @@ class WordFolders:
     dev: Files
     test: Files
     noise: list[Path]  # folders
+    warnings: list[str]
 
 
 def _normal(name: str | Path) -> str:
@@ -30,36 +33,43 @@ def _normal(name: str | Path) -> str:
 
 
 def speaker_of(file: Path, word_folder: Path) -> str:
-    """The file's subfolder, or else the first part of its name, between underscores, that is not the word."""
+    """The file's subfolder, or else the first part of its name that is not the word."""
     first, *deeper = file.relative_to(word_folder).parts
-    others = (part for part in file.stem.split("_") if part.casefold() != word_folder.name.casefold())
-    return first if deeper else next(others, file.stem)
+    word = "[-_ ]".join(map(re.escape, re.split("[-_ ]", _normal(word_folder.name))))
+    name = re.sub(f"^{word}[-_ ]+", "", _normal(file.stem), flags=re.IGNORECASE)
+    return first if deeper else re.split("_" if "_" in name else "[- ]", name)[0]
 
 
-def _listed(path: Path, files: list[Path]) -> set[Path]:
+def _listed(path: Path, files: list[Path], warn: Callable[[str], None]) -> set[Path]:
     """A list may name words that the folder lacks, and its files may have been converted to another format."""
-    names = {_normal(Path(str(entry).replace("\\", "/")).with_suffix("")) for entry in read_list(path) if entry.name}
+    entries = (Path(str(entry).replace("\\", "/")) for entry in read_list(path))
+    names = {_normal(entry.with_suffix("")): entry for entry in entries if entry.name}
     if not (found := {file for file in files if _normal(file.with_suffix("")) in names}):
         raise AudioError(f"{path} names none of the recordings; each line must be like word/take.wav")
+    if lost := sorted(names.keys() - {_normal(file.with_suffix("")) for file in found}):
+        warn(f"{len(lost)} line(s) of {path} name no recording, such as {names[lost[0]]}.")
     return found
 
 
-def _split_of(root: Path, speakers: dict[Path, str]) -> dict[Path, str]:
+def _split_of(root: Path, speakers: dict[Path, str], warn: Callable[[str], None]) -> dict[Path, str]:
     split = dict.fromkeys(speakers, "train")
     unlisted = [name for name, list_name in LISTS.items() if not (root / list_name).exists()]
     for name, list_name in LISTS.items():
-        for file in () if name in unlisted else _listed(root / list_name, list(speakers)):
+        for file in () if name in unlisted else _listed(root / list_name, list(speakers), warn):
             if split[file] != "train":
                 raise AudioError(f"{file} is in both {' and '.join(LISTS.values())}")
             split[file] = name
     # In this order, the dev speakers lie between the others, so new speakers cannot push a trained one into test.
     free = {speaker for file, speaker in speakers.items() if split[file] == "train"}
     order = sorted(free, key=lambda speaker: hashlib.sha256(os.fsencode(_normal(speaker))).digest())
-    if len(order) <= len(unlisted):
+    if 0 < len(order) <= len(unlisted):
         raise AudioError(
             f"{root} has too few speakers to split ({len(order)}): start each file's name with its speaker and "
             f"an underscore, or add {' and '.join(LISTS[name] for name in unlisted)}"
         )
+    takes = [(file.relative_to(root).parts[0], speakers[file]) for file in speakers if split[file] == "train"]
+    if unlisted and takes and len(set(takes)) == len(takes):
+        warn("No speaker says a word twice. If the files' names do not start with speakers, the splits share voices.")
     each = max(1, round(HELD_OUT_SPEAKERS * len(order)))
     held = {speaker: name for number, name in enumerate(unlisted) for speaker in order[number * each :][:each]}
     return {file: held.get(speakers[file], name) if name == "train" else name for file, name in split.items()}
@@ -74,10 +84,11 @@ def read_word_folders(root: Path) -> WordFolders:
     if bad := [folder for folder in folders if any(unicodedata.category(c) in ("Cc", "Cs") for c in folder.name)]:
         raise AudioError(f"the name of {bad[0]} is not text, so it cannot be a word")
     files = {folder: list_recordings(folder) for folder in folders}
-    split = _split_of(root, {file: speaker_of(file, folder) for folder in folders for file in files[folder]})
+    speakers, warnings = {file: speaker_of(file, folder) for folder in folders for file in files[folder]}, list[str]()
+    split = _split_of(root, speakers, warnings.append)
     train, dev, test = (
         {_normal(folder.name): [file for file in files[folder] if split[file] == name] for folder in folders}
         for name in ("train", "dev", "test")
     )
     noise = root / NOISE_FOLDER
-    return WordFolders(train, dev, test, [noise] if noise.is_dir() else [])
+    return WordFolders(train, dev, test, [noise] if noise.is_dir() else [], warnings)

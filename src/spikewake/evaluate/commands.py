@@ -61,10 +61,13 @@ def _in_a_stream(
     rooms: Sequence[Path],
     threshold: float | None,
 ) -> tuple[Summary, dict[Path, str], list[str]]:
-    """Recall and false triggers over all the words, with what was skipped, and the warnings."""
+    """Recall and false triggers over all the words, with what was skipped, and the warnings.
+
+    A clip in which no word stands out cannot be placed in the stream, and counts as a miss.
+    """
     result = measure(model, files, negatives, noise, rooms, threshold=threshold, snrs_db=STREAM_SNRS_DB, progress=True)
     words, conditions = result.words.values(), {}
-    takes, count = sum(len(word.takes) for word in words), sum(word.negatives.false_accepts for word in words)
+    takes, count = sum(map(len, files.values())), sum(word.negatives.false_accepts for word in words)
     for name in next(iter(words)).conditions:
         hits = sum(word.conditions[name].hits for word in words)
         conditions[name] = {"recall": hits / takes, "hits": hits, "takes": takes}
@@ -89,9 +92,8 @@ def measure_commands(
 ) -> Summary:
     """With `negatives`, it also measures in a continuous stream. docs/commands.md lists the keys."""
     check_commands(model)
-    if negatives and model.card.whole_clips:
-        raise ModelError("the model names the word in a clip, and was not trained for a stream; leave out --negatives")
-    files, words = getattr(read_word_folders(root), split), model.card.words
+    folders, words = read_word_folders(root), model.card.words
+    files = getattr(folders, split)
     clips, confusion = Clips(model, files), np.zeros((len(words), len(words)), int)
     np.add.at(confusion, (clips.words, classify(model, clips.levels)), 1)
     unknown = {word: len(paths) for word, paths in files.items() if paths and word not in words}
@@ -121,7 +123,7 @@ def measure_commands(
         warnings.append(f"The {split} split has no clip of: {', '.join(absent)}.")
     return summary | {
         "skipped": [{"file": str(path), "message": message} for path, message in skipped.items()],
-        "warnings": warnings,
+        "warnings": [*folders.warnings, *warnings],
     }
 
 
@@ -137,7 +139,8 @@ def cost_lines(cost: Summary) -> Iterator[str]:
     spikes = zip(stages, cost["spikes"], cost["sparsity"], strict=True)
     yield "Spikes a second: " + ", ".join(f"{name} {figure(n)} ({sparsity:.1%} sparse)" for name, n, sparsity in spikes)
     yield (
-        f"Operations a second: {figure(cost['synaptic_operations'])} synaptic, "
+        f"The network's operations a second: {figure(cost['network_operations'])}, "
+        f"of which {figure(cost['synaptic_operations'])} are synaptic, "
         f"in place of {figure(cost['dense_operations'])} dense"
     )
 

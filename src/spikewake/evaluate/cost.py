@@ -17,6 +17,7 @@ ADDITION_PJ, MULTIPLY_ADD_PJ = 0.9, 4.6  # the usual figures for 32-bit floats a
 # Four passes of 64 butterflies, three of them with twiddles, and the split of 128 pairs into powers.
 FFT_ADDITIONS, FFT_MULTIPLY_ADDS = 4 * 64 * 16 + 128 * 8, 3 * 64 * 12 + 128 * 8
 SYNAPTIC = "synapses", "readout"
+NETWORK = *SYNAPTIC, "filter taps", "neuron updates"
 
 
 class Operations(NamedTuple):
@@ -58,12 +59,16 @@ def _front_end(model: Model, frames: int) -> Iterator[tuple[str, Operations]]:
     yield "encoder", Operations(frames * channels * each, frames * cepstra)
 
 
+def _taps(layer: Layer) -> int:
+    """A single tap is only a scale, which the gain could carry."""
+    return layer.filter.size if len(layer.filter) > 1 else 0
+
+
 def _layer(layer: Layer, below: Array, own: Array) -> Iterator[tuple[str, Operations]]:
     yield "synapses", _through_weights(below, len(layer.weights) * layer.width / layer.stride)
     if layer.recurrence:
         yield "synapses", _through_weights(own[:-1], layer.width)
-    # A single tap is only a scale, which the gain could carry.
-    yield "filter taps", Operations(0, own.size * len(layer.filter) * (len(layer.filter) > 1))
+    yield "filter taps", Operations(0, len(own) * _taps(layer))
     multiply_adds = 2 + bool(layer.recurrence) + 2 * bool(layer.adaptation)
     yield "neuron updates", Operations(3 * own.size, multiply_adds * own.size)
 
@@ -91,7 +96,7 @@ def _dense_operations(model: Model, spikes: Sequence[Array]) -> int:
     """Every weight once in every step, as a network without spikes would use them."""
     readout = sum(dense.weights.size for dense in (model.readout.hidden, model.readout.output) if dense)
     return len(spikes[-1]) * readout + sum(
-        len(own) * (layer.weights.size + (layer.recurrence[0].size if layer.recurrence else 0))
+        len(own) * (layer.weights.size + _taps(layer) + (layer.recurrence[0].size if layer.recurrence else 0))
         for layer, own in zip(model.layers, spikes[1:], strict=True)
     )
 
@@ -117,6 +122,7 @@ def cost_of(model: Model, clips: Sequence[Array]) -> dict[str, Any]:
         "sparsity": (1 - fired / slots).tolist(),
         "dense_operations": dense / seconds,
         "synaptic_operations": sum(sum(means[name]) for name in SYNAPTIC),
+        "network_operations": sum(sum(means[name]) for name in NETWORK),
         "lines": {name: line._asdict() | {"microjoules": line.microjoules} for name, line in means.items()},
         "microjoules": sum(line.microjoules for line in means.values()),
     }

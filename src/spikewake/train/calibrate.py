@@ -15,11 +15,12 @@ from spikewake.train.scan import count_detections, count_heard, highest_peaks, h
 
 # Other audio often gives twice the rate of the audio that chose the threshold, so it aims lower than was asked.
 MARGIN = 2
+UNMEASURED_THRESHOLD_Q8 = 2 * 256  # a score of 0.88, where there are no negatives to choose one
 
 
 def _threshold_q8(model: Model, material: Material, per_hour: float, threads: int) -> int:
     if not (hours := hours_of(material.dev_negatives, material.cache)):
-        return 0
+        return UNMEASURED_THRESHOLD_Q8
     most = 1 + max(TAIL_PEAKS, math.ceil(hours * per_hour))
     peaks, _ = highest_peaks(model, material.cache, material.dev_negatives, most, threads)
     threshold_q8 = threshold_for(peaks, hours, per_hour)
@@ -67,7 +68,7 @@ def describe(model: Model, per_hour: float) -> Iterator[str]:
         if named <= takes / 2:
             yield "  training failed: give it more takes, or more training.steps"
     if model.card.whole_clips:
-        yield "it names the word in a clip; for `detect` and `listen`, train with the recipe `commands`"
+        yield "it has learned no other speech, and takes that for its words; for a stream, use the recipe `commands`"
     elif "hours" not in figures:
         yield "false accepts are not measured, and it will take other speech for its words: give it --negatives"
     else:

@@ -11,7 +11,7 @@ from typing import Self
 from spikewake.data.cache import Job, LevelCache
 from spikewake.data.corpus import Folders, Loader, hold_out
 from spikewake.data.front_end import design
-from spikewake.data.phones import NO_PHONES, Phones, read_phones
+from spikewake.data.phones import NO_PHONES, Alignments, Phones
 from spikewake.data.recordings import Source, list_recordings
 from spikewake.data.splices import spliced_takes
 from spikewake.data.urn import urn_of_takes
@@ -44,6 +44,8 @@ class Sources:
     def with_word_folders(self, root: Path, say: Callable[[str], None]) -> Self:
         """Takes the words and more noise from a folder for each word. Its test split is never opened."""
         folders = read_word_folders(root)
+        for warning in folders.warnings:
+            say(f"warning: {warning}")
         words = [Word(word, [tuple(x)], [tuple(folders.dev[word])]) for word, x in folders.train.items() if x]
         if unheard := ", ".join(word for word, files in folders.train.items() if not files):
             if len(words) < 2:
@@ -89,6 +91,7 @@ def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
     if sources.phones and (max(recipe.phones.layers) >= len(recipe.layers) or any(x.stride > 1 for x in recipe.layers)):
         raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
+    alignments = Alignments(sources.phones) if sources.phones else None
     groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives)]
     groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
     listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
@@ -116,16 +119,19 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     cache = LevelCache(cache_root, design(recipe.front_end))
     loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, skip)
     share = recipe.training.held_out
-    words, dev_words = [], []
+    words, dev_words, whole_tables = [], [], []
     for word in sources.words:
         takes = usable(loader.words(files(word.positives), varied=True), f'positives of "{word.text}"')
+        whole_tables.append(takes)
         dev_takes = loader.words(files(word.dev_positives), varied=False)
         if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
             takes, dev_takes = hold_out(takes, share)
         words.append(takes)
         dev_words.append(dev_takes)
-    negatives = loader.sounds(files(sources.negatives), varied=True) if sources.negatives else loader.hiss()
-    usable(negatives, "negatives")
+    if sources.negatives:
+        whole_tables.append(negatives := usable(loader.sounds(files(sources.negatives), varied=True), "negatives"))
+    else:
+        negatives = loader.hiss()
     if sources.dev_negatives:
         dev_negatives = usable(loader.sounds(files(sources.dev_negatives), varied=False), "dev negatives")
     elif not sources.negatives:
@@ -139,7 +145,5 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     others, rooms = files([*sources.negatives, *sources.noise]), list(itertools.chain(*files(sources.rooms)))
     urns = [urn_of_takes(takes, recipe.batch.first_folder) for takes in words if recipe.augment.spliced]
     splices = [spliced_takes(urn, cache) for urn in urns]
-    phones = (
-        read_phones(sources.phones, [*words, negatives], loader.paths, cache.front_end) if sources.phones else NO_PHONES
-    )
+    phones = alignments.in_cache(whole_tables, loader.paths, cache.front_end) if alignments else NO_PHONES
     return Material(cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms, splices, phones)

@@ -43,8 +43,9 @@ def peak_scores(logits: Tensor, targets: Targets, hold: int) -> tuple[Tensor, Te
     return own.masked_fill(~targets.answer, NEVER).amax(1), wrong.amax((1, 2))
 
 
-def _peak_losses(logits: Tensor, targets: Targets, hold: int, negative_weight: float) -> Tensor:
-    right, wrong = peak_scores(logits, targets, hold)
+def _peak_losses(logits: Tensor, targets: Targets, negative_weight: float) -> Tensor:
+    """Single steps count, whatever the trigger's hold, so that the hold is a margin against brief false peaks."""
+    right, wrong = peak_scores(logits, targets, 1)
     return functional.softplus(-right) * (targets.word >= 0) + negative_weight * functional.softplus(wrong)
 
 
@@ -67,7 +68,7 @@ def _word_losses(logits: Tensor, targets: Targets, recipe: Recipe) -> Tensor:
         return _clip_losses(logits, targets)
     if training.loss == "ctc":
         return _ctc_losses(logits, targets, training.negative_weight)
-    return _peak_losses(logits, targets, recipe.trigger.hold, training.negative_weight)
+    return _peak_losses(logits, targets, training.negative_weight)
 
 
 def _phone_losses(logits: Tensor, phones: Tensor) -> Tensor:
@@ -95,5 +96,5 @@ def window_losses(
     if listener:
         losses = losses + penalty * _firing(listener)
         for logits in (listener.logits, *listener.local_logits):
-            losses = losses + _peak_losses(logits, targets, 1, recipe.listener.negative_weight)
+            losses = losses + _peak_losses(logits, targets, recipe.listener.negative_weight)
     return losses

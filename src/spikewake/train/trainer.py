@@ -17,7 +17,7 @@ from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
-from spikewake.stages import Array
+from spikewake.stages import Array, Trigger
 from spikewake.train import processes
 from spikewake.train.material import Material
 from spikewake.train.objective import Targets, window_losses
@@ -137,8 +137,9 @@ class Trainer:
         count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
         chosen, found = rng.permutation(len(negatives))[:count], np.empty(0, PLACE)
         if processes.rank() == 0:
-            always_awake, threads = replace(self.model(), listener=None), torch.get_num_threads()
-            _, found = highest_peaks(always_awake, cache, negatives[chosen], training.mined_places, threads)
+            model, threads = self.model(), torch.get_num_threads()
+            as_in_the_loss = replace(model, listener=None, trigger=Trigger(0, 1, model.trigger.refractory))
+            _, found = highest_peaks(as_in_the_loss, cache, negatives[chosen], training.mined_places, threads)
             found["clip"] = chosen[found["clip"]]
         return processes.from_first(found)
 
