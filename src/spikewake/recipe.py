@@ -160,6 +160,7 @@ class AugmentRecipe(_Table):
     babble: Share = 0.1
     speech_before: Share = 0.3
     speech_after: Share = 0.15
+    gap_ms: _Span[Annotated[float, Field(ge=-200, le=1000)]] = (30, 350)
     spliced: Share = 0
     shift_ms: float = Field(100, ge=0, le=500)
 

@@ -78,7 +78,7 @@ class Planner:
 
         alone = (self._kind <= PART_WORD) | (clips["frames"] <= SHORT_CLIP_S * self._per_s)
         joined = (self._kind == PART_WORD) & (rng.random(windows) < 0.5)
-        gaps = np.where(joined, 0, rng.uniform(0.03, 0.35, (2, windows)) * self._per_s)
+        gaps = np.where(joined, 0, rng.uniform(*augment.gap_ms, (2, windows)) * self._per_s / 1000)
         heard = np.zeros((windows, TRACKS), bool)
         heard[:, FRONT] = self._kind != NOTHING
         heard[:, BEFORE] = alone & (joined & (low == start) | (rng.random(windows) < augment.speech_before))

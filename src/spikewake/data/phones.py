@@ -84,5 +84,5 @@ class Alignments:
                 stretches[start] = start + changes, labels[changes]
         if len(stretches) == 1:
             raise TrainingError(f"{self._path} names none of the recordings; its paths are relative to itself")
-        starts, labels = zip(*(stretches[start] for start in sorted(stretches)), strict=True)
-        return Phones(len(self._phones), np.concatenate(starts), np.concatenate(labels))
+        columns = zip(*(stretches[start] for start in sorted(stretches)), strict=True)
+        return Phones(len(self._phones), *map(np.concatenate, columns))
