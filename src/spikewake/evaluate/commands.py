@@ -135,9 +135,9 @@ def cost_table(cost: Summary) -> list[list[str]]:
 
 
 def cost_lines(cost: Summary) -> Iterator[str]:
-    stages = ["input", *(f"layer {number}" for number in range(1, len(cost["spikes"])))]
+    stages = ["from the encoder", *(f"in layer {number}" for number in range(1, len(cost["spikes"])))]
     spikes = zip(stages, cost["spikes"], cost["sparsity"], strict=True)
-    yield "Spikes a second: " + ", ".join(f"{name} {figure(n)} ({sparsity:.1%} sparse)" for name, n, sparsity in spikes)
+    yield "Spikes a second: " + ", ".join(f"{figure(n)} {name} ({sparsity:.1%} sparse)" for name, n, sparsity in spikes)
     yield (
         f"The network's operations a second: {figure(cost['network_operations'])}, "
         f"of which {figure(cost['synaptic_operations'])} are synaptic, "
