@@ -33,7 +33,14 @@ from spikewake.train.quantise import silence_stage, trigger_stage
 from spikewake.train.run import cores
 from spikewake.train.trainer import Trainer
 
-SHORT = {"training": {"steps": 3000, "mining_rounds": 4, "mining_hours": 4}, "augment": {"hiss_dbfs": (-85, -58)}}
+# A trunk fits only its own front end and encoder, so every row learns from nothing, with milder changes to its takes.
+PLAIN = {"layers": [{"width": 80}, {}, {}], "trigger": {"hold": 1}}
+SHORT = {
+    "training": {"steps": 3000, "mining_rounds": 4, "mining_hours": 4, "answer_ms": (-50, 200)},
+    "batch": {"seconds": 2.1},
+    "augment": {"hiss_dbfs": (-85, -58), "level_dbfs": (-52, -12), "tempo": 0.15, "warp_bands": 1.1, "colour_db": 2.5}
+    | {"speech_before": 0.3, "gap_ms": (30, 350), "spliced": 0},
+}
 EVERY_NTH_NEGATIVE = 4
 PER_HOUR = 2.0  # for each word; the dev speech is too short to fix the threshold for a lower rate
 SNRS_DB = None, 10, 0, -5
@@ -46,7 +53,7 @@ SMOOTHING = {"trigger": {"smoothing_ms": 60, "hold": 2}}
 @dataclass(frozen=True)
 class Row:
     changes: dict = field(default_factory=dict)
-    recipe: str = "default"
+    recipe: str = ""
     weights_of: str = ""  # another row, if the changes need no training
     in_rooms: bool = False
 
@@ -75,10 +82,7 @@ ROWS = {
 
 
 def recipe_of(row: Row) -> Recipe:
-    table = Recipe.load(row.recipe).model_dump()
-    for name, changes in (*SHORT.items(), *row.changes.items()):
-        table[name] |= changes
-    return Recipe.from_table(table)
+    return (Recipe.load(row.recipe) if row.recipe else Recipe.from_table(PLAIN)).changed(**SHORT).changed(**row.changes)
 
 
 def file_of(work: Path, name: str, suffix: str) -> Path:

@@ -1,9 +1,9 @@
-"""Finds where each phone lies in the corpus's wake words and in some hours of its English speech, for `--phones`.
+"""Finds where each phone lies in the corpus's wake words and in its English speech, for `--phones`.
 
 pip install pocketsphinx
 python benchmarks/align.py CORPUS phones.tsv
 
-It takes about 11 minutes on one core. About one file in eight has an unknown word or does not align, and is left out.
+It takes about 17 minutes on one core. About one file in eight has an unknown word or does not align, and is left out.
 """
 
 import csv
@@ -18,7 +18,6 @@ from tqdm import tqdm
 
 from spikewake.data.waveforms import read_pieces
 
-FILES = 4500
 FRAME_S = 0.01
 
 
@@ -48,16 +47,11 @@ def main(corpus: Path, out: Path) -> None:
         rows = [
             row for row in csv.DictReader(index, delimiter="\t") if (row["split"], row["language"]) == ("train", "en")
         ]
-    rows, rng = (
-        [row for row in rows if row["text"] and row["path"].startswith(("speech/", "wake/"))],
-        np.random.default_rng(0),
-    )
-    rows = sorted(
-        (rows[number] for number in rng.permutation(len(rows))), key=lambda row: row["path"].startswith("speech/")
-    )
-    decoder = Decoder(samprate=16000, bestpath=False, loglevel="FATAL", lm=None, topn=2)
+    rows = [row for row in rows if row["text"] and row["path"].startswith(("speech/", "wake/"))]
+    rng = np.random.default_rng(0)
+    decoder = Decoder(samprate=16000, bestpath=False, loglevel="FATAL", lm=None, topn=2, ds=2)
     with out.open("x", encoding="utf-8") as file:
-        for row in tqdm(rows[:FILES], disable=None):
+        for row in tqdm(rows, disable=None):
             samples = next(read_pieces(corpus / row["path"]))[0]
             dithered = (samples + rng.normal(0, 2, len(samples))).clip(-32767, 32767).astype(np.int16)
             try:

@@ -64,6 +64,25 @@ def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1) ->
     return replace(_without_words(corpus, "|".join(WORDS[name] for name in names), folder, every), words=words)
 
 
+def train_options(sources: Sources) -> list[str]:
+    """The options of `spikewake train` for all but the words."""
+    folders = {"negatives": sources.negatives, "dev-negatives": sources.dev_negatives}
+    folders |= {"noise": sources.noise, "rooms": sources.rooms}
+    return [f"--{option}={path}" for option, paths in folders.items() for path in paths]
+
+
+def trunk_sources(corpus: Path, folder: Path) -> Sources:
+    """All the training speech and words, less every file that holds a wake word."""
+    sources = _without_words(corpus, "|".join(WORDS.values()), folder)
+    sources = replace(sources, negatives=[path for path in sources.negatives if "_speech_" in path.name])
+    sources = sources.with_word_folders(corpus / "speech-commands", print)
+    others = [
+        Word(f"{takes.parts[-3]}:{takes.name}", [takes], [takes.parents[1] / "dev" / takes.name])
+        for takes in sorted(corpus.glob("words/*/train/*"))
+    ]
+    return replace(sources, words=[*sources.words, *others])
+
+
 def says_a_command(corpus: Path) -> str:
     """The pattern. A gloss, as in "ar:stop", is not what was said."""
     words = [word for word, files in read_word_folders(corpus / "speech-commands").train.items() if files]

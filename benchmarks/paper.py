@@ -5,13 +5,13 @@ OMP_NUM_THREADS=1 python benchmarks/paper.py speech-commands/ runs/
 Each finished run is kept in the second folder and not repeated. Several copies of the command share the work.
 """
 
-import fcntl
-import json
+import itertools
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ import numpy as np
 import platformdirs
 import torch
 from baselines import RealInput, Separable
+from runs import heading, line, shared_run
 
 from spikewake.analyze.measures import analyze
 from spikewake.data.corpus import name_hash
@@ -27,7 +28,6 @@ from spikewake.data.levels import features_of
 from spikewake.data.word_folders import read_word_folders, speaker_of
 from spikewake.evaluate.clips import fitted, read_clips
 from spikewake.evaluate.commands import measure_commands
-from spikewake.files import write_atomically
 from spikewake.model import Card
 from spikewake.network import Network
 from spikewake.recipe import Recipe
@@ -68,9 +68,7 @@ def say(text: str) -> None:
 
 
 def recipe_of(row: Row, seed: int) -> Recipe:
-    table = Recipe.load(row.recipe).model_dump()
-    table["training"]["seed"] = seed
-    return Recipe.from_table(table | {name: table[name] | changes for name, changes in row.changes.items()})
+    return Recipe.load(row.recipe).changed(training={"seed": seed}).changed(**row.changes)
 
 
 def a_quarter_of_the_speakers(sources: Sources) -> Sources:
@@ -120,12 +118,6 @@ def run(row: Row, seed: int, data: Path, split: str, cache: Path, model_path: Pa
 
 
 def tables(results: dict[str, list[dict[str, Any]]]) -> Iterator[str]:
-    def line(*cells: object) -> str:
-        return "| " + " | ".join(map(str, cells)) + " |"
-
-    def heading(*cells: str) -> str:
-        return f"\n{line(*cells)}\n|{'---|' * len(cells)}"
-
     def mean(runs: list[dict[str, Any]], key: str, scale: float, form: str) -> str:
         return format(scale * statistics.fmean(run[key] for run in runs), form) if key in runs[0] else ""
 
@@ -180,26 +172,12 @@ def main(data: Path, runs: Path, only: tuple[str, ...], split: str, cache: Path)
     sizes = ", ".join(f"{sum(map(len, getattr(folders, name).values()))} {name}" for name in ("train", "dev", "test"))
     runs /= (label := f"{len(folders.train)} words, {sizes} clips")  # so that another data set never meets these runs
     runs.mkdir(parents=True, exist_ok=True)
-    paths = {
-        (name, seed): runs / f"{name}, {split}, seed {seed}.json"
-        for seed in range(SEEDS)
-        for name, row in ROWS.items()
-        if seed == 0 or row.recipe == "paper-tiny"
-    }
-    for (name, seed), path in paths.items():
-        with path.with_suffix(".lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            if name in (only or ROWS) and not path.exists():
-                say(path.stem)
-                result = run(ROWS[name], seed, data, split, cache, path.with_suffix(".model"))
-                write_atomically(path, json.dumps(result).encode())
     results: dict[str, list[dict[str, Any]]] = {}
-    for (name, _), path in paths.items():
-        if path.exists():
-            results.setdefault(name, []).append(json.loads(path.read_bytes()))
+    for seed, name in itertools.product(range(SEEDS), only or ROWS):
+        if seed == 0 or ROWS[name].recipe == "paper-tiny":
+            train = partial(run, ROWS[name], seed, data, split, cache)
+            if result := shared_run(runs / f"{name}, {split}, seed {seed}.json", train):
+                results.setdefault(name, []).append(result)
     print(f"On the {split} split of {label}:", *tables(results), sep="\n")
 
 

@@ -14,7 +14,7 @@ import click
 import corpus as lists
 from detect_cost import measure
 
-RECIPE = "[training]\nsteps = 300\nmining_rounds = 1\nmining_hours = 1000\n"
+RECIPE = "[training]\nsteps = 300\nmining_rounds = 1\nmining_hours = 1000\n[synthesis]\ntakes = 0\n"
 
 
 @click.command()

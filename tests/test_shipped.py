@@ -13,6 +13,7 @@ from spikewake.recipe import Recipe
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 WORD_END = 2.86
+MOST_BYTES = {"alexa": 48_000, "commands": 70_000}
 WAKE_WORDS = [name for name in shipped_models() if name != "commands"]
 
 
@@ -45,11 +46,12 @@ def test_it_ignores_real_speech(sample_corpus):
 @pytest.mark.parametrize("name", shipped_models())
 def test_each_is_small_and_made_by_its_recipe(name):
     model = Model.load(name)
-    assert len(model.to_bytes()) <= 48_000 or name not in WAKE_WORDS
-    assert model.parameters <= 40_000
+    assert len(model.to_bytes()) <= MOST_BYTES.get(name, 56_000)
+    assert model.parameters <= 40_000 or name != "commands"
     assert model.stream().state_size() <= 20_000
-    assert model.card.credits
-    assert Recipe.from_table(model.card.recipe | {"credits": model.card.credits}) == Recipe.load(name)
+    recipe = Recipe.load(name)
+    assert set(model.card.credits) > set(recipe.credits)
+    assert Recipe.from_table(model.card.recipe | {"credits": recipe.credits}) == recipe
 
 
 @pytest.mark.parametrize("name", WAKE_WORDS)

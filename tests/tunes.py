@@ -14,9 +14,11 @@ COMMANDS = {"<b>up": (0, 1, 2), "down": (3, 2, 0), "北京": (1, 3, 1)}
 SMALL = {
     "front_end": {"bands": 16},
     "layers": [{"width": 16}, {"width": 16}],
+    "trigger": {"hold": 1},
     "batch": {"seconds": 1.5, "words": 6, "part_words": 2, "speech": 4, "mined": 4, "noise": 1},
-    "augment": {"word_variants": 2, "warp_bands": 0.2, "snr_db": [10, 30], "level_dbfs": [-40, -15]},
-    "training": {"steps": 6, "mining_rounds": 1, "mined_places": 30, "learning_rate": 0.02},
+    "augment": {"word_variants": 2, "spliced": 0, "warp_bands": 0.2, "snr_db": [10, 30], "level_dbfs": [-40, -15]}
+    | {"tempo": 0.15, "colour_db": 2.5, "gap_ms": [30, 350], "speech_before": 0.3},
+    "training": {"steps": 6, "mining_rounds": 1, "mined_places": 30, "learning_rate": 0.02, "answer_ms": [-50, 200]},
 }
 
 

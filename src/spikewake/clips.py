@@ -1,17 +1,16 @@
-"""Saves the audio around each detection."""
+"""Saves the audio around each detection, and recorded takes."""
 
 import itertools
 import os
 import unicodedata
-import wave
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from spikewake.detector import Detection
+from spikewake.files import wav_bytes, write_first_free, write_new
 from spikewake.samples import Block
 from spikewake.stages import SAMPLE_RATE
 
@@ -24,9 +23,7 @@ class ClipKeeper:
     """Follows one 16 kHz stream, and writes WORD_SOURCE_TIME.wav into `folder` for each detection."""
 
     def __init__(self, folder: Path, source: str) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise PermissionError(f"cannot write clips into {folder}")
+        prepare_folder(folder)
         self._folder, self._source = folder, source
         self._blocks: deque[Block] = deque()
         self._start = self._end = 0  # the samples that `_blocks` spans
@@ -52,18 +49,18 @@ class ClipKeeper:
         at = _sample_of(detection) - self._start
         clip = np.concatenate(self._blocks, axis=1)[:, max(at - BEFORE_SAMPLES, 0) : at + AFTER_SAMPLES]
         stem = f"{_name_part(detection.word)}_{_name_part(self._source)}_{detection.time:.2f}s"
-        with self._create(stem) as file, wave.open(file, "wb") as output:
-            output.setparams((len(clip), 2, SAMPLE_RATE, clip.shape[1], "NONE", ""))
-            output.writeframes(clip.T.tobytes())
+        stems = itertools.chain([stem], (f"{stem}_{copy}" for copy in itertools.count(2)))
+        write_first_free((self._folder / f"{name}.wav" for name in stems), wav_bytes(clip))
 
-    def _create(self, stem: str) -> BinaryIO:
-        copies = itertools.count(2)
-        path = self._folder / f"{stem}.wav"
-        while True:
-            try:
-                return path.open("xb")
-            except FileExistsError:
-                path = self._folder / f"{stem}_{next(copies)}.wav"
+
+def prepare_folder(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(f"cannot write clips into {folder}")
+
+
+def save_clip(folder: Path, word: str, clip: Block) -> Path:
+    return write_new(folder, _name_part(word), wav_bytes(clip))
 
 
 def _sample_of(detection: Detection) -> int:

@@ -23,11 +23,11 @@ def input_devices() -> list[str]:
 class Microphone:
     """`device` is a number, a part of a name, or None for the system's default."""
 
-    def __init__(self, device: int | str | None = None, channels: int = 1) -> None:
+    def __init__(self, device: str | None = None, channels: int = 1) -> None:
         if not (devices := input_devices()):
             raise AudioError("no microphone was found")
         try:
-            found = sounddevice.query_devices(device, "input")
+            found = sounddevice.query_devices(int(device) if device and device.isdecimal() else device, "input")
         except (ValueError, OverflowError, sounddevice.PortAudioError):
             wanted = "there is no default microphone" if device is None else f'no single microphone matches "{device}"'
             raise AudioError(f"{wanted}; choose one of {'; '.join(devices)}") from None

@@ -113,10 +113,10 @@ class ReadoutRecipe(_Table):
 
 
 class TriggerRecipe(_Table):
-    hold: int = Field(1, ge=1, le=100)
+    hold: int = Field(3, ge=1, le=100)
     smoothing_ms: float = Field(0, ge=0, le=2000)
     refractory_s: float = Field(1.2, ge=0, le=10)
-    false_accepts_per_hour: float = Field(0.5, ge=1e-6, le=1000)
+    false_accepts_per_hour: float = Field(0.8, ge=1e-6, le=1000)
 
 
 class ListenerRecipe(_Table):
@@ -137,7 +137,7 @@ class SilenceRecipe(_Table):
 
 
 class BatchRecipe(_Table):
-    seconds: float = Field(2.1, ge=1, le=10)
+    seconds: float = Field(2.22, ge=1, le=10)
     words: int = Field(12, ge=1, le=4096)
     first_folder: Share = 0
     part_words: Count = 4
@@ -150,19 +150,35 @@ class AugmentRecipe(_Table):
     word_variants: int = Field(24, ge=0, le=256)
     speed: float = Field(0.12, ge=0, le=0.3)
     rooms: Share = 0.35
-    tempo: float = Field(0.15, ge=0, le=0.5)
-    warp_bands: float = Field(1.1, ge=0, le=8)
-    colour_db: float = Field(2.5, ge=0, le=12)
-    level_dbfs: _Span[_Level] = (-52, -12)
+    tempo: float = Field(0.22, ge=0, le=0.5)
+    warp_bands: float = Field(1.4, ge=0, le=8)
+    colour_db: float = Field(3, ge=0, le=12)
+    level_dbfs: _Span[_Level] = (-56, -12)
     hiss_dbfs: _Span[_Level] = (-100, -58)
     noise: Share = 0.7
     snr_db: _Span[_Decibels] = (-6, 20)
     babble: Share = 0.1
-    speech_before: Share = 0.3
+    speech_before: Share = 0.35
     speech_after: Share = 0.15
-    gap_ms: _Span[Annotated[float, Field(ge=-200, le=1000)]] = (30, 350)
-    spliced: Share = 0
+    gap_ms: _Span[Annotated[float, Field(ge=-200, le=1000)]] = (-30, 300)
+    spliced: Share = 0.35
     shift_ms: float = Field(100, ge=0, le=500)
+
+
+class SynthesisRecipe(_Table):
+    takes: int = Field(300, ge=0, le=100_000)
+    spellings: list[Annotated[str, Field(max_length=100)]] = Field([], max_length=16)
+    voices: list[str] = []
+    espeak: bool = True
+    accents: float = Field(0.6, ge=0, le=2)
+    recorded_share: Share = 0.75
+    negative_share: Share = 0.2
+
+
+class TrunkRecipe(_Table):
+    model: str = "speech"
+    layers: int = Field(3, ge=1, le=8)
+    frozen: int = Field(3, ge=0, le=8)
 
 
 class PhonesRecipe(_Table):
@@ -180,7 +196,7 @@ class PhonesRecipe(_Table):
 
 
 class TrainingRecipe(_Table):
-    steps: int = Field(8000, ge=1)
+    steps: int = Field(2500, ge=1)
     epochs: float = Field(0, ge=0, le=10_000)
     loss: Literal["peak", "ctc", "clip"] = "peak"
     rule: Literal["bptt", "dfa", "local"] = "bptt"
@@ -189,9 +205,9 @@ class TrainingRecipe(_Table):
     clip_norm: float = Field(1, gt=0)
     activity_penalty: float = Field(0.03, ge=0)
     negative_weight: float = Field(3, gt=0)
-    answer_ms: _Span[float] = (-50, 200)
-    mining_rounds: int = Field(8, ge=0, le=1000)
-    mining_hours: float = Field(10, gt=0, le=1e6)
+    answer_ms: _Span[float] = (30, 330)
+    mining_rounds: int = Field(5, ge=0, le=1000)
+    mining_hours: float = Field(5, gt=0, le=1e6)
     mined_places: int = Field(500, ge=1, le=1_000_000)
     held_out: float = Field(0.15, gt=0, le=0.5)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -201,18 +217,23 @@ class TrainingRecipe(_Table):
         return self.loss == "clip"
 
 
+_LAYERS = [LayerRecipe(width=80), LayerRecipe(), LayerRecipe(), LayerRecipe(width=64, filter_taps=20)]
+
+
 class Recipe(_Table):
     language: str = "en"
     credits: list[str] = []
     front_end: FrontEndRecipe = FrontEndRecipe()
     encoder: EncoderRecipe = EncoderRecipe()
-    layers: list[LayerRecipe] = Field([LayerRecipe(width=80), LayerRecipe(), LayerRecipe()], min_length=1, max_length=8)
+    layers: list[LayerRecipe] = Field(_LAYERS, min_length=1, max_length=8)
     readout: ReadoutRecipe = ReadoutRecipe()
     listener: ListenerRecipe = ListenerRecipe()
     silence: SilenceRecipe = SilenceRecipe()
     trigger: TriggerRecipe = TriggerRecipe()
     batch: BatchRecipe = BatchRecipe()
     augment: AugmentRecipe = AugmentRecipe()
+    synthesis: SynthesisRecipe = SynthesisRecipe()
+    trunk: TrunkRecipe = TrunkRecipe()
     phones: PhonesRecipe = PhonesRecipe()
     training: TrainingRecipe = TrainingRecipe()
 
@@ -233,8 +254,16 @@ class Recipe(_Table):
     def encoder_steps(self, seconds: float) -> int:
         return math.ceil(round(1000 * seconds / (self.encoder.pool * self.front_end.hop_ms), 6))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _own_network_has_no_trunk(cls, table: Any) -> Any:
+        is_own = isinstance(table, dict) and table.keys() & {"front_end", "encoder", "layers"}
+        return {"trunk": {"model": ""}} | table if is_own else table
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.trunk.model and self.trunk.layers > len(self.layers):
+            raise ValueError("trunk.layers must not exceed the number of layers")
         if self.encoder.cepstra > self.front_end.bands:
             raise ValueError("encoder.cepstra must not exceed front_end.bands")
         if self.listener.layers and any(layer.stride > 1 for layer in (*self.layers, *self.listener.layers)):
@@ -258,6 +287,11 @@ class Recipe(_Table):
         if not (early >= -0.3 and late <= 0.5 and late - early >= self.step_s):
             raise ValueError(f"training.answer_ms must lie in -300 to 500 and span a step ({1000 * self.step_s:g} ms)")
         return self
+
+    def changed(self, **tables: dict[str, Any]) -> Self:
+        """The same recipe, with some keys of these tables replaced."""
+        table = self.model_dump()
+        return self.from_table(table | {name: table[name] | changes for name, changes in tables.items()})
 
     @classmethod
     def from_table(cls, table: dict[str, Any], name: str = "the recipe") -> Self:

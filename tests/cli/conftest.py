@@ -1,6 +1,9 @@
+import ctypes.util
 import select
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from beeps import beep_model
@@ -8,10 +11,14 @@ from click.testing import CliRunner
 
 from spikewake.cli import main
 
+FROM_FILE = '{ type file; slave.pcm { type null }; file "/dev/null"; infile "microphone.raw"; format "raw" }'
+
 
 @pytest.fixture(autouse=True)
 def _beep_model_in_the_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Or training would find the negatives that this user has downloaded.
+    monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "data")
     beep_model().save(tmp_path / "beep.model")
 
 
@@ -36,6 +43,22 @@ def start():
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def alsa(missing, monkeypatch, tmp_path):
+    if sys.platform != "linux":
+        pytest.skip("the virtual microphone needs ALSA")
+    if not (find_spec("sounddevice") and ctypes.util.find_library("portaudio")):
+        missing("the extra `listen` and PortAudio are needed")
+
+    def configure(samples, name="default"):
+        samples.tofile("microphone.raw")
+        # PortAudio aborts if there is no default device.
+        Path("alsa.conf").write_text(f"pcm.default {{ type null }}\npcm.!{name} {FROM_FILE}\n")
+        monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
+
+    return configure
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ speech = 0
 mined = 0
 [augment]
 word_variants = 0
+spliced = 0.0
 warp_bands = 0.2
 snr_db = [10, 30]
 speech_before = 0
@@ -121,7 +122,8 @@ def test_the_analyses(run, model):
     expected = np.corrcoef(bands["gradient"], bands["error_db"])[0, 1]
     assert found["gradient_correlation"]["error"]["across_bands"] == pytest.approx(expected)
     first, *_, last = found["encoder_steps"]
-    assert first["coarse_db"] != last["coarse_db"] == pytest.approx(Model.load(model).encoder.coarse_q8 / 85, rel=0.01)
+    assert any(record["coarse_db"] != first["coarse_db"] for record in found["encoder_steps"])
+    assert last["coarse_db"] == pytest.approx(Model.load(model).encoder.coarse_q8 / 85, rel=0.01)
     assert Path("a.html").read_text().count("<picture>") == 4
 
 

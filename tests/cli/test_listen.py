@@ -1,35 +1,15 @@
 """ALSA plays a file into a virtual microphone, so these need no hardware."""
 
-import ctypes.util
 import json
 import os
 import select
 import signal
-import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from beeps import DELAY, beeps, on_channel
 
 LISTEN = "listen", "--model", "beep.model", "--json"
-FROM_FILE = '{ type file; slave.pcm { type null }; file "/dev/null"; infile "microphone.raw"; format "raw" }'
-
-
-@pytest.fixture
-def alsa(missing, monkeypatch, tmp_path):
-    if sys.platform != "linux":
-        pytest.skip("the virtual microphone needs ALSA")
-    if not (find_spec("sounddevice") and ctypes.util.find_library("portaudio")):
-        missing("the extra `listen` and PortAudio are needed")
-
-    def configure(samples, name="default"):
-        samples.tofile("microphone.raw")
-        # PortAudio aborts if there is no default device.
-        Path("alsa.conf").write_text(f"pcm.default {{ type null }}\npcm.!{name} {FROM_FILE}\n")
-        monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
-
-    return configure
 
 
 def assert_hears(process, next_line, starts):

@@ -11,6 +11,7 @@ from beeps import encode
 from spikewake import Model
 
 QUICK = "[[layers]]\nwidth = 16\n[training]\nsteps = 3\nmining_rounds = 0\n[augment]\nword_variants = 1\n"
+QUICK += "[synthesis]\ntakes = 0\n"
 FOLDERS = "--positives", "word", "--negatives", "other"
 
 
@@ -26,7 +27,7 @@ def test_damaged_files_are_listed_and_the_rest_is_used(train, run):
     Path("other/empty.flac").touch()
     Path("rooms/page.wav").write_text("<html>")
     Path("word/tiny.wav").write_bytes(encode(np.ones(3, np.int16), rate=48000))
-    Path("word/twice.wav").write_bytes(encode(np.tile(tunes.hum(np.random.default_rng(0), tunes.WORD), 2)))
+    Path("word/twice.wav").write_bytes(encode(np.tile(tunes.hum(np.random.default_rng(0), tunes.WORD, 0.25), 2)))
     Path("other/notes.txt").write_text("not audio, and not meant to be")
     result = train("hey  北京", *FOLDERS, "--noise", "noise", "--rooms", "rooms")
     assert result.exit_code == 0
@@ -35,7 +36,7 @@ def test_damaged_files_are_listed_and_the_rest_is_used(train, run):
         f"skipped {name}"
         for name in ("other/empty.flac", "rooms/page.wav", "word/cut.wav", "word/tiny.wav", "word/twice.wav")
     ]
-    assert "too little audio to show 0.5 an hour" in result.stderr
+    assert "too little audio to show 0.8 an hour" in result.stderr
     assert json.loads(run("info", "hey-北京.model", "--json").stdout)["words"] == ["hey 北京"]
 
 
@@ -51,7 +52,9 @@ def test_a_model_is_replaced_only_when_asked(train):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["tune", "--positives", "word"], "give a WORD with --positives and --negatives"),
+        (["--positives", "word"], "give a WORD"),
+        (["tune"], "it needs --positives"),
+        (["--data", "word", "--say", "tune"], "are for training a WORD"),
         (["tune", "--positives", "nowhere", "--negatives", "other"], "'nowhere' does not exist"),
         (["tune", "--positives", "empty", "--negatives", "other"], "empty holds no recordings"),
         (["tune", "--positives", "noise", "--negatives", "other"], "no usable audio among the positives"),
@@ -87,7 +90,7 @@ def test_a_missing_extra_is_named(train, monkeypatch):
 
 def test_real_voices_are_learned(run, sample_corpus):
     Path("short.toml").write_text(
-        "[training]\nsteps = 500\nmining_rounds = 2\n[trigger]\nfalse_accepts_per_hour = 100\n"
+        "[training]\nsteps = 500\nmining_rounds = 2\n[trigger]\nfalse_accepts_per_hour = 100\n[synthesis]\ntakes = 0\n"
     )
     others = "speech/train", "speech-commands", "wake/computer", "wake/jarvis", "wake/smart-mirror"
     folders = [("--positives", "wake/alexa/train"), ("--noise", "noise/train"), *(("--negatives", x) for x in others)]

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from spikewake.cli import main
-from spikewake.data.collections import COLLECTIONS, Collection
+from spikewake.data.collections import COLLECTIONS, Archive, Collection
 
 TAKE = np.random.default_rng(0).bytes(400_000)
 
@@ -51,7 +51,9 @@ def site(tmp_path, monkeypatch):
 
         def publish(data):
             url = f"http://127.0.0.1:{server.server_port}/a.tar.gz"
-            monkeypatch.setitem(COLLECTIONS, "speech-commands", Collection("", url, hashlib.sha256(data).hexdigest()))
+            monkeypatch.setitem(
+                COLLECTIONS, "speech-commands", Collection("", [Archive(url, hashlib.sha256(data).hexdigest())])
+            )
             server.data = data
 
         server.publish = publish
@@ -61,9 +63,9 @@ def site(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def download():
+def download(*options):
     runner = CliRunner(env={"OPENBLAS_NUM_THREADS": None}, catch_exceptions=False)
-    return runner.invoke(main, ["data", "download", "speech-commands"])
+    return runner.invoke(main, ["data", "download", "speech-commands", *options])
 
 
 def files_in(folder):
@@ -83,7 +85,9 @@ def test_a_broken_download_resumes(site, tmp_path, has_ranges):
 
 
 def test_an_archive_that_arrived_whole_is_only_unpacked(site, tmp_path):
-    (tmp_path / f"speech-commands.{COLLECTIONS['speech-commands'].sha256[:8]}.partial").write_bytes(site.data)
+    (tmp_path / f"speech-commands.{COLLECTIONS['speech-commands'].archives[0].sha256[:8]}.partial").write_bytes(
+        site.data
+    )
     assert download().exit_code == 0
     assert files_in(tmp_path) == {"speech-commands/yes/a.wav": TAKE}
 
@@ -120,3 +124,13 @@ def test_a_folder_with_files_is_left_alone(site, tmp_path):
     (tmp_path / "speech-commands" / "mine.wav").write_bytes(b"mine")
     assert download().exit_code == 1
     assert (files_in(tmp_path), site.starts) == ({"speech-commands/mine.wav": b"mine"}, [])
+
+
+def test_each_of_several_archives_is_fetched_once_and_from_the_mirror(site, tmp_path, monkeypatch):
+    [(url, sha256, _)] = COLLECTIONS["speech-commands"].archives
+    parts = [Archive("unused/a.tar.gz", sha256, name) for name in ("one", "two")]
+    for archives in (parts[:1], parts):
+        monkeypatch.setitem(COLLECTIONS, "speech-commands", Collection("", archives))
+        assert download("--url", url.removesuffix("a.tar.gz")).exit_code == 0
+    assert files_in(tmp_path / "speech-commands") == {"one/yes/a.wav": TAKE, "two/yes/a.wav": TAKE}
+    assert len(site.starts) == 2

@@ -25,7 +25,7 @@ CLEAN = "a.wav\t0.2\t0.5\tK\na.wav\t0.5\t0.8\tAH\nabsent.wav\t0\t1\tK\n"
 def read(tmp_path):
     def read(text):
         (tmp_path / "phones.tsv").write_bytes(text.encode())
-        files = {100: tmp_path / "a.wav", 0: tmp_path / "b.wav"}
+        files = {100: (tmp_path / "a.wav", 0), 0: (tmp_path / "b.wav", 0)}
         return Alignments(tmp_path / "phones.tsv").in_cache([CLIPS], files, FRONT_END)
 
     return read
@@ -72,7 +72,7 @@ def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
         levels[20:-20:2, 35 + voice] += 1500  # a voice's mark
         rows.append((*cache.store(levels), voice, 0, True, (20, 20 + 3 * length)))
     joined = 0
-    for clip in spliced_takes(urn_of_takes(np.array(rows, CLIP), 0), cache)[:100]:
+    for clip in spliced_takes(urn_of_takes(np.array(rows, CLIP), Recipe()), cache)[:100]:
         word = cache.frames()[clip["start"] :][: clip["frames"]][slice(*clip["word"])].astype(int)
         sounds = word[:, [4, 14, 24]].argmax(1)
         assert (np.diff(sounds) >= 0).all()

@@ -35,7 +35,7 @@ def test_two_processes_agree_with_one_on_the_same_batch(corpus, tmp_path):
 
 
 def test_the_command_runs_under_torchrun_and_speaks_once(corpus, tmp_path):
-    (tmp_path / "recipe.toml").write_text("[training]\nsteps = 4\nmining_rounds = 1\n")
+    (tmp_path / "recipe.toml").write_text("[training]\nsteps = 4\nmining_rounds = 1\n[synthesis]\ntakes = 0\n")
     folders = ["--positives", corpus / "word", "--negatives", corpus / "other", "--cache", tmp_path / "cache"]
     done = torchrun(
         "-m",

@@ -12,6 +12,7 @@ from spikewake.cli.evaluate import evaluate
 from spikewake.cli.info import info
 from spikewake.cli.interrupts import insistent_interrupts
 from spikewake.cli.listen import listen
+from spikewake.cli.record import record
 from spikewake.cli.terminal import print_error
 from spikewake.cli.train import train
 from spikewake.errors import SpikewakeError
@@ -35,7 +36,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[detect, listen, train, evaluate, analyze, data, info],
+    commands=[detect, listen, record, train, evaluate, analyze, data, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="spikewake")

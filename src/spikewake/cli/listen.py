@@ -16,7 +16,7 @@ from spikewake.cli.terminal import print_line
 @options.threshold
 @options.as_json
 @options.keep
-@click.option("--device", metavar="NUMBER|NAME", help="The microphone, or a part of its name.  [default: the system's]")
+@options.microphone
 @click.option("--channels", type=click.IntRange(min=1), default=1, show_default=True, help="How many to record.")
 @click.option("--list-devices", is_flag=True, help="List the microphones and exit.")
 def listen(
@@ -42,7 +42,7 @@ def listen(
             print_line(line)
         return
     models = [Model.load(source) for source in dict.fromkeys(model_sources)]
-    microphone = Microphone(int(device) if device and device.isdecimal() else device, channels)
+    microphone = Microphone(device, channels)
     keeper = ClipKeeper(keep, time.strftime("%Y%m%d-%H%M%S")) if keep else None
     meter = Meter() if sys.stderr.isatty() else None
 

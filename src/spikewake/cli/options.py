@@ -1,12 +1,14 @@
 """The options that several commands share."""
 
 import os
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import click
 
+LONGEST_WORD = 100
 _Command = TypeVar("_Command", bound=Callable[..., object])
 WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -14,6 +16,15 @@ WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
 def folders(name: str, text: str) -> Callable[[_Command], _Command]:
     kind = click.Path(exists=True, path_type=Path)
     return click.option(name, type=kind, metavar="DIR", multiple=True, help=text)
+
+
+def check_word(_context: click.Context, _argument: click.Parameter, word: str | None) -> str | None:
+    if word is None:
+        return None
+    word = " ".join(word.split())
+    if not 0 < len(word) <= LONGEST_WORD or any(unicodedata.category(c) in ("Cc", "Cs") for c in word):
+        raise click.BadParameter(f"a word is 1 to {LONGEST_WORD} characters of text")
+    return word
 
 
 def _check_threshold(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
@@ -52,6 +63,9 @@ threshold = click.option(
     type=float,
     callback=_check_threshold,
     help="The score that fires, between 0 and 1. Lower hears more and errs more.  [default: the model's]",
+)
+microphone = click.option(
+    "--device", metavar="NUMBER|NAME", help="The microphone, or a part of its name.  [default: the system's]"
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each detection.")
 keep = click.option(

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import unicodedata
 from pathlib import Path
 
 import click
@@ -13,17 +12,7 @@ from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 from spikewake.errors import TrainingError
 
-LONGEST_WORD = 100
 Folders = tuple[Path, ...]
-
-
-def _check_word(_context: click.Context, _argument: click.Parameter, word: str | None) -> str | None:
-    if word is None:
-        return None
-    word = " ".join(word.split())
-    if not 0 < len(word) <= LONGEST_WORD or any(unicodedata.category(c) in ("Cc", "Cs") for c in word):
-        raise click.BadParameter(f"a word is 1 to {LONGEST_WORD} characters of text")
-    return word
 
 
 def _output(out: Path | None, name: str, force: bool) -> Path:
@@ -48,10 +37,19 @@ def _say(text: str) -> None:
 
 
 @click.command()
-@click.argument("word", required=False, callback=_check_word)
+@click.argument("word", required=False, callback=options.check_word)
+@click.option("--language", metavar="TAG", help="The word's language, as in de or pt-BR.  [default: en]")
+@click.option("--say", "spellings", metavar="TEXT", multiple=True, help="Spell the word as it sounds. It repeats.")
+@click.option("--voice", "voices", metavar="NAME|PATH", multiple=True, help="A voice of Piper's. It repeats.")
+@click.option(
+    "--samples",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Only save a few synthetic takes here, to listen to.",
+)
 @click.option("--data", type=options.WORD_FOLDERS, metavar="DIR", help="A folder for each word, in place of WORD.")
-@options.folders("--positives", "Recordings of the word, one take a file.")
-@options.folders("--negatives", "Speech and other audio without the word.")
+@options.folders("--positives", "Recordings of the word. A file may hold several takes.")
+@options.folders("--negatives", "Speech and other audio without the word.  [default: the downloaded set, if any]")
 @options.folders("--noise", "Noise and music to mix in.")
 @options.folders("--rooms", "Room impulse responses.")
 @options.folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
@@ -76,6 +74,10 @@ def _say(text: str) -> None:
 )
 def train(
     word: str | None,
+    language: str | None,
+    spellings: tuple[str, ...],
+    voices: tuple[str, ...],
+    samples: Path | None,
     data: Path | None,
     positives: Folders,
     negatives: Folders,
@@ -92,41 +94,52 @@ def train(
     device: str,
     cache: Path | None,
 ) -> None:
-    """Train a wake word or a set of commands from recordings. Run the same command again to resume.
+    """Train a wake word from its spelling and any recordings, or a set of commands.
 
-    Each DIR option repeats, and also takes one file or a .txt list of files.
+    Run the same command again to resume. Each DIR option repeats, and also takes one file or a .txt list of files.
     """
     if data and (word or positives or dev_positives or start):
         raise click.UsageError("--data has the words and their takes, so it takes no WORD, --from or positives")
-    if not (data or (negatives and (start or (word and positives)))):
+    if not (data or (negatives if start else word)):
+        raise click.UsageError("give a WORD, or --data DIR, or --from MODEL with --negatives")
+    if start and (recipe_source or phones or dev_positives or dev_negatives or language):
         raise click.UsageError(
-            "give a WORD with --positives and --negatives, or --data DIR, or --from MODEL with --negatives"
+            "--from keeps the model's recipe, so it takes no --recipe, --language, --phones or --dev option"
         )
-    if start and (recipe_source or phones or dev_positives or dev_negatives):
-        raise click.UsageError(
-            "--from keeps the model's recipe and threshold, so it takes no --recipe, --phones or --dev option"
-        )
+    if (data or start) and (spellings or voices or samples):
+        raise click.UsageError("--say, --voice and --samples are for training a WORD")
     with needs_extra("train"):
         import platformdirs
 
+        from spikewake.cli.own_word import complete, write_samples
         from spikewake.model import Model
         from spikewake.recipe import Recipe
-        from spikewake.train import processes, refine, run
+        from spikewake.train import ending, processes, refine, run
         from spikewake.train.material import Sources, Word
 
     original = Model.load(start) if start else None
     recipe = Recipe.load(recipe_source or ("commands" if data else "default"))
+    chosen = {key: list(values) for key, values in (("spellings", spellings), ("voices", voices)) if values}
+    recipe = recipe.changed(synthesis=chosen).model_copy(update={"language": language or recipe.language})
     if recipe.training.whole_clips and not data:
         raise click.UsageError(f"the recipe {recipe_source} tells words apart, so it needs --data")
     text = word or (original.card.words[0] if original else "commands")
+    cache = cache or platformdirs.user_cache_path("spikewake")
+    if samples:
+        write_samples(text, recipe, samples, cache, _say)
+        return
     out = _output(out, f"{text}-refined" if original else text, force)
     sources = Sources([Word(text, positives, dev_positives)], negatives, dev_negatives, noise, rooms, phones)
-    sources = sources.with_word_folders(data, _say) if data else sources
-    cache = cache or platformdirs.user_cache_path("spikewake")
     with processes.joined(device) as place:
         if original:
             model = refine.refine(original, sources, out, cache, place, _say)
         else:
+            if data:
+                sources = sources.with_word_folders(data, _say)
+            else:
+                with processes.one_first_on_each_machine():
+                    sources = complete(sources, recipe, cache, _say)
             model = run.train(sources, recipe, out, cache, place, _say, keep_checkpoint)
     if model:
-        print_line(f"wrote {out}: {len(model.to_bytes())} bytes, threshold {model.threshold:.3f}")
+        verdict = ", but it failed" if not original and ending.has_failed(model) else ""
+        print_line(f"wrote {out}{verdict}: {len(model.to_bytes())} bytes, threshold {model.threshold:.3f}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spikewake.data.corpus import is_synthetic
 from spikewake.data.mixer import Score
 from spikewake.data.phones import NO_PHONES, Phones
 from spikewake.data.urn import Urn, urn_of_takes
@@ -42,11 +43,13 @@ class Planner:
         phones: Phones = NO_PHONES,
     ) -> None:
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
-        self._words = [urn_of_takes(takes, recipe.batch.first_folder) for takes in words]
+        self._words = [urn_of_takes(takes, recipe) for takes in words]
         self._splices = [
-            urn_of_takes(takes, 0) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
+            urn_of_takes(takes, recipe) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
         ]
         aligned, self._speech = phones.cover(negatives), Urn(negatives, negatives["frames"])
+        synthetic = is_synthetic(negatives)
+        self._speech.favour(synthetic, max(recipe.synthesis.negative_share, self._speech.share_of(synthetic)))
         self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
         self._noise = Urn(noise, noise["frames"]) if len(noise) else None
         self._per_s = 1000 / recipe.front_end.hop_ms

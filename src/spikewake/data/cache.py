@@ -92,6 +92,8 @@ class LevelCache:
                 tasks, size = [*tasks, {}], 0
             tasks[-1][key] = job
             size += max(job.path.stat().st_size, SMALLEST_BYTES) * len(job.variants)
+        if len(tasks) == 1:  # starting a process would take longer
+            return self._decode(tasks[0])
         found: dict[str, Entry | str] = {}
         pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _die_on_interrupt)
         try:

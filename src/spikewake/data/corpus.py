@@ -1,28 +1,43 @@
 """Folders of recordings, as tables of clips in the cache."""
 
 import hashlib
+import itertools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from spikewake.data.cache import Job, LevelCache
+from spikewake.data.cache import Job, LevelCache, Span
 from spikewake.data.levels import band_shares
 from spikewake.data.mixer import hiss_levels
 from spikewake.data.waveforms import Variant, read_room
-from spikewake.data.word_span import loudest_span, word_span
+from spikewake.data.word_span import loudest_span, take_spans
 from spikewake.errors import AudioError
 from spikewake.recipe import Recipe
 from spikewake.stages import SAMPLE_RATE, Array
 
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
+FIRST_SYNTHETIC_FOLDER = 1 << 16
+MOST_MINUTES = 10
 
 # A piece of a file, in one variant. Variants of one piece share `piece`; `word` is its span in frames.
 CLIP = np.dtype(
     [("start", "i8"), ("frames", "i8"), ("piece", "i4"), ("folder", "i4"), ("original", "?"), ("word", "i4", 2)]
 )
 Folders = Sequence[Sequence[Path]]  # the files of each folder
+Parts = list[
+    tuple[int, ...]
+]  # of a file: a piece, and in it the clip's start, the word's start and end, the clip's end
+
+
+def is_synthetic(clips: Array) -> Array:
+    return np.asarray(clips["folder"] >= FIRST_SYNTHETIC_FOLDER)
+
+
+def as_synthetic(clips: Array) -> Array:
+    clips["folder"] += FIRST_SYNTHETIC_FOLDER
+    return clips
 
 
 def name_hash(path: Path) -> int:
@@ -64,7 +79,7 @@ class Loader:
         self._cache, self._workers, self._skip = cache, workers, skip
         self._recipe, self._augment = recipe, recipe.augment
         self._rooms = []
-        self.paths: dict[int, Path] = {}  # by the first frame of each clip that was loaded
+        self.places: dict[int, tuple[Path, int]] = {}  # of each clip that was loaded: see `phones.Places`
         for room in rooms:
             try:
                 read_room(room)
@@ -81,20 +96,20 @@ class Loader:
                 return [Variant(room=self._rooms[dice // 1000 % len(self._rooms)])]
             return []
 
-        return self._load(folders, variants, lambda job, spans: (0, 0))
+        return self._load(folders, variants, lambda _, pieces: [(n, 0, 0, 0, x[1]) for n, x in enumerate(pieces)])
 
     def hiss(self) -> Array:
         """Stands in for negatives, where there are none."""
         return np.array([(*self._cache.store(hiss_levels(self._cache.front_end)), 0, 0, True, (0, 0))], CLIP)
 
-    def words(self, folders: Folders, *, varied: bool) -> Array:
-        """One take a file. If `varied`, each also comes at other speeds and in rooms, and must fit a window."""
+    def words(self, folders: Folders, *, varied: bool, in_all: int = WORD_VARIANTS_IN_ALL) -> Array:
+        """Each take in these files. If `varied`, it also comes at other speeds and in rooms, and must fit a window."""
         front_end, spread = self._cache.front_end, round(100 * self._augment.speed)
         frame_s, shares = front_end.hop / SAMPLE_RATE, band_shares(front_end)
 
         def variants(path: Path, takes: int) -> list[Variant]:
             rng = np.random.default_rng(name_hash(path))
-            count = min(self._augment.word_variants, WORD_VARIANTS_IN_ALL // takes + 1) if varied else 0
+            count = min(self._augment.word_variants, in_all // takes + 1) if varied else 0
             return [
                 Variant(
                     100 + int(rng.integers(-spread, spread + 1)),
@@ -105,25 +120,47 @@ class Loader:
                 for _ in range(count)
             ]
 
-        def find_word(job: Job, pieces: list[tuple[int, int]]) -> tuple[int, int]:
-            start, frames = pieces[0]
-            levels, recipe = self._cache.frames()[start : start + frames], self._recipe
+        def find_takes(job: Job, pieces: list[Span]) -> Parts:
+            recipe, frames = self._recipe, self._cache.frames()
+            levels = [frames[start : start + count] for start, count in pieces]
             if recipe.training.whole_clips:
-                if not frames or len(pieces) > 1:
-                    raise AudioError(f"{job.path}: it is too {'long' if frames else 'short'} for a clip of one word")
-                return loudest_span(levels, shares, recipe.window_steps * recipe.step_frames)
-            span = word_span(levels, shares, frame_s, job.path)
-            if varied and (seconds := (span[1] - span[0]) * frame_s) > _longest_word_s(recipe):
-                raise AudioError(f"{job.path}: the word seems to last {seconds:.1f} s, too long for batch.seconds")
-            return span
+                if not len(levels[0]) or len(pieces) > 1:
+                    too = "long" if len(levels[0]) else "short"
+                    raise AudioError(f"{job.path}: it is too {too} for a clip of one word")
+                return [
+                    (0, 0, *loudest_span(levels[0], shares, recipe.window_steps * recipe.step_frames), pieces[0][1])
+                ]
+            if len(pieces) > MOST_MINUTES:
+                raise AudioError(f"{job.path}: a file of takes may last {MOST_MINUTES} minutes at most")
+            takes, edges = [], np.cumsum([0, *map(len, levels)])
+            for low, first, end, high in take_spans(np.concatenate(levels), shares, frame_s, job.path):
+                piece = int(np.searchsorted(edges, first, "right")) - 1
+                if end <= edges[piece + 1]:  # or else it lies across two pieces, and is lost
+                    takes.append((piece, *(np.array([low, first, end, high]) - edges[piece]).clip(0, pieces[piece][1])))
+            seconds = frame_s * np.array([end - first for _, _, first, end, _ in takes])
+            if varied and not (seconds <= _longest_word_s(recipe)).any():
+                raise AudioError(
+                    f"{job.path}: the word seems to last {seconds.min():.1f} s, too long for batch.seconds"
+                )
+            return [take for take, s in zip(takes, seconds, strict=True) if not varied or s <= _longest_word_s(recipe)]
 
-        return self._load(folders, variants, find_word)
+        return self._load(folders, variants, find_takes)
+
+    def files_of(self, clips: Array) -> list[Path]:
+        return [self.places[start][0] for start in clips["start"].tolist()]
+
+    def _note_places(self, path: Path, pieces: list[Span], parts: Parts) -> None:
+        lost = self._cache.front_end.window // self._cache.front_end.hop  # the frames that straddle two pieces
+        offsets = list(itertools.accumulate((frames + lost for _, frames in pieces), initial=0))
+        for piece, low, *_, high in parts:
+            if high:
+                self.places[pieces[piece][0] + low] = path, offsets[piece] + low
 
     def _load(
         self,
         folders: Folders,
         variants: Callable[[Path, int], list[Variant]],
-        find_word: Callable[[Job, list[tuple[int, int]]], tuple[int, int]],
+        find_parts: Callable[[Job, list[Span]], Parts],
     ) -> Array:
         tables, pieces = [np.empty(0, CLIP)], 0
         for number, paths in enumerate(folders):
@@ -133,14 +170,17 @@ class Loader:
                 try:
                     if isinstance(result, AudioError):
                         raise result
-                    first, end = find_word(job, result[0])
+                    parts = find_parts(job, result[0])
                 except AudioError as fault:
                     self._skip(job.path, fault)
                     continue
                 for index, (variant, spans) in enumerate(zip(job.variants, result, strict=True)):
-                    word = first * 100 // variant.speed_percent, end * 100 // variant.speed_percent
-                    rows += [(*span, pieces + n, number, index == 0, word) for n, span in enumerate(spans) if span[1]]
-                self.paths |= {start: job.path for start, frames in result[0] if frames}
-                pieces += len(result[0])
+                    for n, (piece, *marks) in enumerate(parts):
+                        (start, frames), is_whole = spans[piece], marks[-1] == result[0][piece][1]
+                        low, first, end, high = (mark * 100 // variant.speed_percent for mark in marks)
+                        if (length := (frames if is_whole else min(high, frames)) - low) > 0:
+                            rows.append((start + low, length, pieces + n, number, index == 0, (first - low, end - low)))
+                self._note_places(job.path, result[0], parts)
+                pieces += len(parts)
             tables.append(np.array(rows, CLIP))
         return np.concatenate(tables)

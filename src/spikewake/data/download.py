@@ -12,6 +12,7 @@ from typing import BinaryIO
 import requests
 from tqdm import tqdm
 
+from spikewake.data.collections import Collection
 from spikewake.errors import DownloadError
 
 TIMEOUT_S = 60
@@ -47,7 +48,7 @@ def _unpack(archive: BinaryIO, out: Path) -> None:
         folder.rename(out)
 
 
-def fetch(url: str, sha256: str, out: Path) -> None:
+def _fetch(url: str, sha256: str, out: Path) -> None:
     """What has arrived is kept beside `out` until it is unpacked, so a second call resumes."""
     out = out.resolve()
     if out.exists() and (any(out.iterdir()) or out.is_mount() or out == Path.cwd()):
@@ -74,3 +75,10 @@ def fetch(url: str, sha256: str, out: Path) -> None:
         except tarfile.TarError as fault:
             raise DownloadError(f"cannot unpack {path}: {fault}") from None
         path.unlink()
+
+
+def download(collection: Collection, out: Path, mirror: str | None = None) -> None:
+    """Each archive with a subfolder is fetched once. A mirror is the address of a folder that has the archives."""
+    for url, sha256, subfolder in collection.archives:
+        if not (subfolder and (out / subfolder).is_dir()):
+            _fetch(f"{mirror.rstrip('/')}/{url.rpartition('/')[2]}" if mirror else url, sha256, out / subfolder)

@@ -15,6 +15,7 @@ from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
 UNKNOWN = -1
 MOST_PHONES = 1000
+Places = Mapping[int, tuple[Path, int]]  # by a clip's first frame: its file, and the frames before it there
 
 
 @dataclass(frozen=True)
@@ -59,24 +60,22 @@ class Alignments:
             raise TrainingError(f"{path} has {len(self._phones)} different phones, and the most is {MOST_PHONES}")
         self._spans = {os.path.realpath(path.parent / file): np.array(spans) for file, spans in rows.items()}
 
-    def _of_pieces(self, table: Array, files: Mapping[int, Path], front_end: FrontEnd) -> Iterator[tuple[int, Array]]:
+    def _of_pieces(self, table: Array, places: Places, front_end: FrontEnd) -> Iterator[tuple[int, Array]]:
         """The label of every frame of each aligned piece."""
-        file, offset = None, 0
         for start, frames, piece in table[table["original"]][["start", "frames", "piece"]].tolist():
-            file, offset = files[start], offset if files[start] == file else 0
+            file, offset = places[start]
             if (spans := self._spans.get(os.path.realpath(file))) is not None:
                 labels = np.full(frames, UNKNOWN)
                 edges = np.round(spans[:, :2] * SAMPLE_RATE / front_end.hop - offset).clip(0, frames).astype(int)
                 for (first, end), phone in zip(edges.tolist(), spans[:, 2].tolist(), strict=True):
                     labels[first:end] = phone
                 yield piece, labels
-            offset += frames + front_end.window // front_end.hop  # the frames that straddle two pieces are lost
 
-    def in_cache(self, tables: Sequence[Array], files: Mapping[int, Path], front_end: FrontEnd) -> Phones:
-        """Labels every variant in these tables, which must lack no piece of a file. `files` is the loader's `paths`."""
+    def in_cache(self, tables: Sequence[Array], places: Places, front_end: FrontEnd) -> Phones:
+        """Labels every variant in these tables."""
         stretches = {-1: (NO_PHONES.starts, NO_PHONES.labels)}
         for table in tables:
-            by_piece = dict(self._of_pieces(table, files, front_end))
+            by_piece = dict(self._of_pieces(table, places, front_end))
             aligned = table[np.isin(table["piece"], list(by_piece))]
             for start, frames, piece in aligned[["start", "frames", "piece"]].tolist():
                 labels = np.append(by_piece[piece][np.arange(frames) * len(by_piece[piece]) // frames], UNKNOWN)

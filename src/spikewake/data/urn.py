@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from spikewake.data.corpus import is_synthetic
+from spikewake.recipe import Recipe
 from spikewake.stages import Array
+
+HALF_SHARE_TAKES = 10  # so many recordings get half of `synthesis.recorded_share`
 
 
 class Urn:
@@ -26,7 +30,9 @@ class Urn:
         return np.asarray(self._clips[np.searchsorted(self._edges[:-1], rng.random(shape))])
 
 
-def urn_of_takes(takes: Array, first_folder_share: float) -> Urn:
-    urn = Urn(takes, np.ones(len(takes)))
-    urn.favour(takes["folder"] == 0, first_folder_share)
+def urn_of_takes(takes: Array, recipe: Recipe) -> Urn:
+    urn, recorded = Urn(takes, np.ones(len(takes))), ~is_synthetic(takes)
+    urn.favour(takes["folder"] == 0, recipe.batch.first_folder)
+    count = (recorded & takes["original"]).sum()
+    urn.favour(recorded, recipe.synthesis.recorded_share * count / (count + HALF_SHARE_TAKES))
     return urn

@@ -81,6 +81,17 @@ class SpikingLayer(nn.Module):
         views = [padded[:, taps - 1 - tap :][:, stride - 1 : steps : stride] for tap in range(taps)]
         return Spikes(torch.cat(views, 2))
 
+    @torch.no_grad()
+    def adopt_statistics(self, spikes: Spikes) -> None:
+        """Takes this batch's mean and variance as its own, and moves its gain and bias so that it fires as before."""
+        below, own = self._unfold(spikes), self._in_use()
+        _, (mean, variance) = operations_for(below.values).layer(below, own, None, self.recipe.gain, self.firing)
+        scale = self.gain * torch.rsqrt(self.variance + plain.NORM_EPSILON)
+        self.bias += scale * (mean - self.mean)
+        self.gain.copy_(scale * torch.sqrt(variance + plain.NORM_EPSILON))
+        self.mean.copy_(mean)
+        self.variance.copy_(variance)
+
     def forward(self, spikes: Spikes | Tensor) -> Spikes:
         below = self._unfold(spikes if isinstance(spikes, Spikes) else Spikes(spikes))
         measures = self.recipe.batch_norm and self.training

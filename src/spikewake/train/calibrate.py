@@ -1,7 +1,6 @@
 """Chooses a model's thresholds on held-out audio, and measures the integer model there."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +10,11 @@ from spikewake.model import Model
 from spikewake.recipe import Recipe
 from spikewake.stages import Silence, Trigger
 from spikewake.train.material import Material
-from spikewake.train.scan import count_detections, count_heard, highest_peaks, hours_of, levels_of
+from spikewake.train.scan import count_detections, count_heard, highest_peaks, hours_of, levels_of, steps_of_takes
 
 # Other audio often gives twice the rate of the audio that chose the threshold, so it aims lower than was asked.
 MARGIN = 2
+MOST_CONFUSED = 5
 UNMEASURED_THRESHOLD_Q8 = 2 * 256  # a score of 0.88, where there are no negatives to choose one
 
 
@@ -25,7 +25,10 @@ def _threshold_q8(model: Model, material: Material, per_hour: float, threads: in
     peaks, _ = highest_peaks(model, material.cache, material.dev_negatives, most, threads)
     threshold_q8 = threshold_for(peaks, hours, per_hour)
     # Audio too short to show the rate is no reason to go below the boundary that training used.
-    return threshold_q8 if hours * per_hour >= 1 else max(threshold_q8, 0)
+    if hours * per_hour < 1:
+        threshold_q8 = max(threshold_q8, 0)
+    # Far too little is no better than none.
+    return threshold_q8 if hours * per_hour >= 0.1 else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
 
 
 def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: int) -> Model:
@@ -38,11 +41,26 @@ def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: i
     return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
 
 
+def _most_confused(model: Model, material: Material) -> list[tuple[str, int, int]]:
+    """Phrases, on how many of their takes it fired, and of how many. Ties go to the higher score."""
+    ranked = []
+    for text, clips in material.sound_alikes.items():
+        heard = list(steps_of_takes(model, material.cache, clips))
+        fired = sum(bool(steps["fired"].any()) for steps in heard)
+        ranked.append((fired, sum(int(steps["score_q8"].max()) for steps in heard), text, len(heard)))
+    return [(text, fired, takes) for fired, _, text, takes in sorted(ranked, reverse=True)[:MOST_CONFUSED]]
+
+
 def held_out_figures(model: Model, material: Material, threads: int) -> dict[str, Any]:
     cache, takes = material.cache, list(enumerate(material.dev_words))
     figures: dict[str, Any] = {"takes": [len(clips) for _, clips in takes]}
     if not model.card.whole_clips:
         figures["heard"] = [count_heard(model, cache, clips, word) for word, clips in takes]
+    if any(map(len, synthetic := material.synthetic_dev_words)):
+        figures["synthetic_takes"] = [len(clips) for clips in synthetic]
+        figures["synthetic_heard"] = [count_heard(model, cache, clips, word) for word, clips in enumerate(synthetic)]
+    if material.sound_alikes:
+        figures["confused"] = _most_confused(model, material)
     if len(takes) > 1:
         figures["named"] = [int((classify(model, levels_of(clips, cache)) == word).sum()) for word, clips in takes]
     if hours := hours_of(material.dev_negatives, cache):
@@ -50,32 +68,3 @@ def held_out_figures(model: Model, material: Material, threads: int) -> dict[str
         interval = [float(f"{bound:.3g}") for bound in rate_interval(false_accepts, hours)]
         figures |= {"hours": float(f"{hours:.3g}"), "false_accepts": false_accepts, "per_hour_95": interval}
     return figures
-
-
-def describe(model: Model, per_hour: float) -> Iterator[str]:
-    """The held-out figures in words, with what they cannot show."""
-    figures = model.card.figures["held_out"]
-    for word, heard, takes in zip(model.card.words, figures.get("heard", ()), figures["takes"], strict=False):
-        if not takes:
-            yield f'"{word}": recall is not measured, since there were too few takes to hold some out'
-            continue
-        yield f'"{word}": heard {heard} of {takes} held-out takes ({100 * heard / takes:.0f}%)'
-        if heard < takes / 2:
-            yield "  training failed for this word: give it more takes, or more training.steps"
-    if "named" in figures and (takes := sum(figures["takes"])):
-        named = sum(figures["named"])
-        yield f"accuracy: it named the word in {named} of {takes} held-out takes ({100 * named / takes:.1f}%)"
-        if named <= takes / 2:
-            yield "  training failed: give it more takes, or more training.steps"
-    if model.card.whole_clips:
-        yield "it has learned no other speech, and takes that for its words; for a stream, use the recipe `commands`"
-    elif "hours" not in figures:
-        yield "false accepts are not measured, and it will take other speech for its words: give it --negatives"
-    else:
-        low, high = figures["per_hour_95"]
-        yield (
-            f"false accepts: {figures['false_accepts']} in the {figures['hours']:g} held-out hours that chose the "
-            f"threshold (95% interval {low:g} to {high:g} an hour)"
-        )
-        if figures["hours"] * per_hour < MARGIN:
-            yield f"  that is too little audio to show {per_hour:g} an hour: give more negatives"

@@ -51,15 +51,21 @@ def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float
 
 
 @torch.no_grad()
-def load_integers(network: Network, model: Model) -> None:
-    """Fills the encoder and the main stack of a new network, which must then stay in `eval` mode."""
+def load_lower_layers(network: Network, model: Model, count: int) -> None:
+    """Fills the encoder and the first layers of a new network. They stay the same only in `eval` mode."""
     coarse, fine = torch.tensor([model.encoder.coarse_q8, model.encoder.fine_q8]) / 256
     network.encoder.rho.copy_(coarse.expm1().log())
     network.encoder.kappa.copy_((fine / coarse).logit(LOGIT_EPSILON))
+    for layer, stage in zip(network.main.layers[:count], model.layers[:count], strict=True):
+        _load_layer(layer, stage)
+
+
+@torch.no_grad()
+def load_integers(network: Network, model: Model) -> None:
+    """Fills the encoder and the whole main stack."""
     if len(network.main.layers) != len(model.layers):
         raise ModelError("the model's weights do not match its recipe")
-    for layer, stage in zip(network.main.layers, model.layers, strict=True):
-        _load_layer(layer, stage)
+    load_lower_layers(network, model, len(model.layers))
     readout, unit = network.main.readout, network.main.readout.recipe.spike_unit
     if model.readout.hidden:
         _load_dense(readout.hidden, model.readout.hidden, unit)

@@ -3,13 +3,15 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from spikewake.data.cache import Job, LevelCache
-from spikewake.data.corpus import Folders, Loader, hold_out
+from spikewake.data.corpus import Folders, Loader, as_synthetic, hold_out
 from spikewake.data.front_end import design
 from spikewake.data.phones import NO_PHONES, Alignments, Phones
 from spikewake.data.recordings import Source, list_recordings
@@ -21,6 +23,7 @@ from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
 FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
+SYNTHETIC_VARIANTS_IN_ALL = 1200  # each synthetic take is another voice already
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Word:
     text: str
     positives: Sequence[Source]
     dev_positives: Sequence[Source] = ()
+    synthetic: Sequence[Source] = ()  # more positives
+    sound_alikes: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # takes of other phrases, to try it on
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,13 @@ class Sources:
     """Folders of recordings. Without dev folders, a share of the others is held out."""
 
     words: Sequence[Word]
-    negatives: Sequence[Path]
-    dev_negatives: Sequence[Path] = ()
-    noise: Sequence[Path] = ()
-    rooms: Sequence[Path] = ()
+    negatives: Sequence[Source]
+    dev_negatives: Sequence[Source] = ()
+    noise: Sequence[Source] = ()
+    rooms: Sequence[Source] = ()
     phones: Path | None = None  # alignments of some of the recordings
+    synthetic_negatives: Sequence[Source] = ()  # never held out, since they cannot show a rate of false accepts
+    credits: Sequence[str] = ()
 
     def with_word_folders(self, root: Path, say: Callable[[str], None]) -> Self:
         """Takes the words and more noise from a folder for each word. Its test split is never opened."""
@@ -67,6 +74,8 @@ class Material:
     rooms: list[Path]
     splices: Sequence[Array] = ()  # of each word
     phones: Phones = NO_PHONES
+    synthetic_dev_words: Sequence[Array] = ()
+    sound_alikes: Mapping[str, Array] = field(default_factory=dict)
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""
@@ -86,6 +95,14 @@ def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
     for file in itertools.chain(*others):
         if file.name in names and os.path.realpath(file) in real:  # the name is far cheaper to test
             raise TrainingError(f"{file} is both {roles}")
+
+
+def _synthetic_takes(word: Word, loader: Loader) -> Array:
+    folders = [list_recordings(folder) for folder in word.synthetic]
+    takes = loader.words(folders, varied=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
+    if takes["original"].sum() < sum(map(len, folders)) / 2:
+        raise TrainingError(f'"{word.text}" takes too long to say: shorten it, or raise batch.seconds in a recipe')
+    return as_synthetic(takes)
 
 
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
@@ -119,19 +136,24 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     cache = LevelCache(cache_root, design(recipe.front_end))
     loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, skip)
     share = recipe.training.held_out
-    words, dev_words, whole_tables = [], [], []
+    # Nobody can mend a synthetic file, so those that are skipped are not named.
+    quiet_loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, lambda *_: None)
+    words, dev_words, synthetic_dev_words, whole_tables = [], [], [], []
     for word in sources.words:
-        takes = usable(loader.words(files(word.positives), varied=True), f'positives of "{word.text}"')
-        whole_tables.append(takes)
+        takes = loader.words(files(word.positives), varied=True)
+        if word.positives or not word.synthetic:
+            whole_tables.append(usable(takes, f'positives of "{word.text}"'))
         dev_takes = loader.words(files(word.dev_positives), varied=False)
         if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
             takes, dev_takes = hold_out(takes, share)
-        words.append(takes)
+        synthetic, synthetic_dev = hold_out(_synthetic_takes(word, quiet_loader), share)
+        words.append(np.concatenate([takes, synthetic]))
         dev_words.append(dev_takes)
+        synthetic_dev_words.append(synthetic_dev)
     if sources.negatives:
         whole_tables.append(negatives := usable(loader.sounds(files(sources.negatives), varied=True), "negatives"))
     else:
-        negatives = loader.hiss()
+        negatives = loader.hiss()[: not sources.synthetic_negatives]
     if sources.dev_negatives:
         dev_negatives = usable(loader.sounds(files(sources.dev_negatives), varied=False), "dev negatives")
     elif not sources.negatives:
@@ -140,10 +162,15 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         negatives, dev_negatives = hold_out(negatives, share)
         if not len(dev_negatives):
             raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
+    synthetic = quiet_loader.sounds([list_recordings(x) for x in sources.synthetic_negatives], varied=True)
+    negatives = np.concatenate([negatives, as_synthetic(synthetic)])
+    alikes = {text: takes for word in sources.words for text, takes in word.sound_alikes.items()}
+    sound_alikes = {text: quiet_loader.sounds([takes], varied=False) for text, takes in alikes.items()}
     noise = loader.sounds(files(sources.noise), varied=True)
     positives = [file for word in sources.words for folder in files(word.positives) for file in folder]
     others, rooms = files([*sources.negatives, *sources.noise]), list(itertools.chain(*files(sources.rooms)))
-    urns = [urn_of_takes(takes, recipe.batch.first_folder) for takes in words if recipe.augment.spliced]
+    urns = [urn_of_takes(takes, recipe) for takes in words if recipe.augment.spliced]
     splices = [spliced_takes(urn, cache) for urn in urns]
-    phones = alignments.in_cache(whole_tables, loader.paths, cache.front_end) if alignments else NO_PHONES
-    return Material(cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms, splices, phones)
+    phones = alignments.in_cache(whole_tables, loader.places, cache.front_end) if alignments else NO_PHONES
+    recorded = cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms
+    return Material(*recorded, splices, phones, synthetic_dev_words, sound_alikes)

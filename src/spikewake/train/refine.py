@@ -4,6 +4,7 @@ import copy
 import itertools
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ MARKED_FILES, MOST_MARKS = 8, 240  # new ones of each kind, and in all
 REHEARSAL_WEIGHT = 4.0
 FEWEST_PLACES, MOST_PLACES = 20, 2000  # the fewest covers clips that were kept at a lower threshold
 EXACT_WINDOWS, FRAMES_AFTER = 6, 15
-SETTINGS = {
+SETTINGS: dict[str, dict[str, Any]] = {
     "batch": {"words": 20, "first_folder": 0.6, "part_words": 4, "speech": 4, "mined": 12, "noise": 0},
     "augment": {"hiss_dbfs": (-100, -25), "babble": 0.4},
     "training": {
@@ -49,6 +50,7 @@ SETTINGS = {
     },
     "encoder": {"learning_rate": 0},
     "listener": {"layers": []},
+    "trunk": {"model": ""},
 }
 
 
@@ -95,10 +97,7 @@ class _Refiner(Trainer):
 
 
 def _recipe_for(model: Model) -> Recipe:
-    table = Recipe.from_table(model.card.recipe, "the model's recipe").model_dump()
-    for name, changes in SETTINGS.items():
-        table[name] |= changes
-    return Recipe.from_table(table)
+    return Recipe.from_table(model.card.recipe, "the model's recipe").changed(**SETTINGS)
 
 
 def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache, say: Say) -> Material:
@@ -126,13 +125,13 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
         # True wake words are kept beside the false ones, and learning to ignore even two costs much recall.
         scores, places = highest_peaks(model, cache, mistakes, MOST_PLACES, torch.get_num_threads())
         suspects = np.unique(places["clip"][scores >= max(model.trigger.threshold_q8, 0) + 256 * SURELY_THE_WORD])
-        for start in mistakes["start"][suspects]:
-            say(f"skipped {loader.paths[start]}: it scores so high that it is probably the word itself")
+        for file in loader.files_of(mistakes[suspects]):
+            say(f"skipped {file}: it scores so high that it is probably the word itself")
         mistakes = np.delete(mistakes, suspects)
     if not len(mistakes):
         raise TrainingError("there is no usable audio among the negatives")
-    used = list(dict.fromkeys(loader.paths[start] for start in mistakes["start"]))
-    taken = [loader.paths[start] for start in takes["start"][takes["original"]]]
+    used = list(dict.fromkeys(loader.files_of(mistakes)))
+    taken = loader.files_of(takes[takes["original"]])
     return Material(cache, words, [], mistakes, mistakes, loader.sounds(noise, varied=True), taken, [used], [])
 
 

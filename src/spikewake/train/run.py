@@ -6,20 +6,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from tqdm import tqdm
 
+from spikewake.data.corpus import is_synthetic
 from spikewake.marks import pack_marks, spread
 from spikewake.model import Card, Model
 from spikewake.recipe import Recipe
 from spikewake.train import processes
-from spikewake.train.calibrate import describe, held_out_figures, with_thresholds
+from spikewake.train.calibrate import held_out_figures, with_thresholds
 from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.ending import describe
 from spikewake.train.health import diagnose, firing_rates
 from spikewake.train.material import Material, Sources, gather
 from spikewake.train.scan import hours_of
 from spikewake.train.sketch import sketch_word
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
@@ -39,7 +43,21 @@ def _card(sources: Sources, recipe: Recipe, material: Material) -> Card:
     settings = recipe.model_dump(mode="json", exclude={"credits"})
     languages, whole_clips = [recipe.language] * len(words), recipe.training.whole_clips
     sketches = [] if whole_clips else [sketch_word(takes, material.cache) for takes in material.words]
-    return Card(words, languages, settings, {}, recipe.credits, pack_marks(marked), sketches, whole_clips)
+    inherited = trunk.card.credits if (trunk := load_trunk(recipe)) else []
+    credits = list(dict.fromkeys([*recipe.credits, *inherited, *sources.credits]))
+    return Card(words, languages, settings, {}, credits, pack_marks(marked), sketches, whole_clips)
+
+
+def _summary(material: Material, has_negatives: bool) -> str:
+    takes, negatives = (clips[clips["original"]] for clips in (np.concatenate(material.words), material.negatives))
+    hours, synthetic = hours_of(negatives[~is_synthetic(negatives)], material.cache), is_synthetic(takes).sum()
+    text = (
+        f"training on {len(takes) - synthetic} takes and {f'{hours:.3g} hours of' if has_negatives else 'no'} negatives"
+    )
+    if not synthetic:
+        return text
+    minutes = 60 * hours_of(negatives[is_synthetic(negatives)], material.cache)
+    return f"{text}, with {synthetic} synthetic takes and {minutes:.0f} minutes of other synthetic speech"
 
 
 def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
@@ -78,11 +96,10 @@ def train(
     keep_checkpoint: bool = False,
 ) -> Model | None:
     """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model."""
+    load_trunk(recipe)  # a misfit is found before the audio is read
     with processes.one_first_on_each_machine():
         material = gather(sources, recipe, cache, cores(), say)
-    takes = sum(int(clips["original"].sum()) for clips in material.words)
-    hours = hours_of(material.negatives[material.negatives["original"]], material.cache)
-    say(f"training on {takes} takes and {f'{hours:.3g} hours of' if sources.negatives else 'no'} negatives")
+    say(_summary(material, bool(sources.negatives)))
 
     trainer = Trainer(recipe, material, _card(sources, recipe, material), device)
     checkpoint = Checkpoint(out, recipe, material)

@@ -69,12 +69,15 @@ def count_detections(model: Model, cache: LevelCache, clips: Array, threads: int
     return sum(_scan(model, cache, clips, threads, lambda steps, _: int(steps["fired"].sum())))
 
 
-def count_heard(model: Model, cache: LevelCache, takes: Array, word: int) -> int:
-    """How many takes give a detection of `word`. Each is followed by half a second of its own background."""
-    stream, heard, pause = model.stream(), 0, SAMPLE_RATE // 2 // model.front_end.hop
+def steps_of_takes(model: Model, cache: LevelCache, takes: Array) -> Iterator[Array]:
+    """Each take is heard from rest, between half seconds of its own background."""
+    stream, pause = model.stream(), SAMPLE_RATE // 2 // model.front_end.hop
     for levels in levels_of(takes, cache):
         background = np.tile(np.percentile(levels, 10, axis=0).astype(np.int16), (pause, 1))
         stream.reset()
-        steps = np.frombuffer(stream.process_levels(np.concatenate([levels, background])), STEP)
-        heard += bool((steps["word"][steps["fired"] == 1] == word).any())
-    return heard
+        yield np.frombuffer(stream.process_levels(np.concatenate([background, levels, background])), STEP)
+
+
+def count_heard(model: Model, cache: LevelCache, takes: Array, word: int) -> int:
+    """How many takes give a detection of `word`."""
+    return sum(bool((x["word"][x["fired"] == 1] == word).any()) for x in steps_of_takes(model, cache, takes))

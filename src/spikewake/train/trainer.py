@@ -10,9 +10,10 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from spikewake.data.batches import PLACE, Planner
+from spikewake.data.batches import PLACE, Batch, Planner
+from spikewake.data.corpus import is_synthetic
 from spikewake.data.levels import features_of
-from spikewake.data.mixer import Mixer
+from spikewake.data.mixer import Mixer, Score
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Network, Spikes
@@ -23,6 +24,7 @@ from spikewake.train.material import Material
 from spikewake.train.objective import Targets, window_losses
 from spikewake.train.quantise import quantise
 from spikewake.train.scan import highest_peaks, hours_of
+from spikewake.train.trunk import graft, load_trunk
 
 WARM_UP = 0.08  # share of the steps
 MINING_ROUNDS_KEPT = 3
@@ -68,7 +70,10 @@ class Trainer:
         )
         self._mixer = Mixer(material.cache)
         torch.manual_seed(recipe.training.seed)
-        self.network = build(recipe, len(material.words), material.phones.count).to(device)
+        self.network = build(recipe, len(material.words), material.phones.count)
+        if trunk := load_trunk(recipe):
+            graft(self.network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).score))
+        self.network.to(device)
         self._forward: nn.Module = self.network
         if processes.count() > self._planner.windows:
             raise TrainingError(f"a batch of {self._planner.windows} windows is too small for so many processes")
@@ -92,14 +97,13 @@ class Trainer:
 
     def step(self) -> tuple[torch.Tensor, list[Spikes]]:
         """Learns from one batch. Its chance depends on the seed and the step alone, so a resumed run is the same."""
-        training, threads = self.recipe.training, torch.get_num_threads()
+        training = self.recipe.training
         rng = np.random.default_rng([training.seed, self.steps_done])
         if self.has_ended_one_of(training.mining_rounds + 1):
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
-        batch = self._planner.plan(rng, np.concatenate(self.mined))
+        batch = self._plan(rng)
         own = slice(processes.rank(), None, processes.count())
-        levels = self._mixer.levels(batch.score.rows(own), threads)
-        features = torch.from_numpy(features_of(self.material.cache.front_end, levels)).to(self.device)
+        features = self._features(batch.score.rows(own)).to(self.device)
         truth = batch.word, batch.answer, batch.silence, batch.phones
         targets = Targets(*(torch.from_numpy(array[own]).to(self.device) for array in truth))
         if self.recipe.readout.dropout or self.recipe.listener.readout.dropout:
@@ -122,6 +126,13 @@ class Trainer:
             self.encoder_steps.append(self._encoder_record())
         return loss.detach(), activity
 
+    def _plan(self, rng: np.random.Generator) -> Batch:
+        return self._planner.plan(rng, np.concatenate(self.mined))
+
+    def _features(self, score: Score) -> torch.Tensor:
+        levels = self._mixer.levels(score, torch.get_num_threads())
+        return torch.from_numpy(features_of(self.material.cache.front_end, levels))
+
     def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
         """Each window's loss, and each layer's spikes."""
         main, listener = self._forward(features)
@@ -132,10 +143,11 @@ class Trainer:
         return quantise(self.network, self.recipe, self.material.cache.front_end, self.card)
 
     def _mine(self, rng: np.random.Generator) -> Array:
-        """The places that the integer model most takes for the word, in a random part of the negatives."""
+        """The places that the integer model most takes for the word, in the synthetic negatives and some others."""
         negatives, cache, training = self.material.negatives, self.material.cache, self.recipe.training
         count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
-        chosen, found = rng.permutation(len(negatives))[:count], np.empty(0, PLACE)
+        chosen, found = rng.permutation(len(negatives)), np.empty(0, PLACE)
+        chosen = chosen[(np.arange(len(chosen)) < count) | (is_synthetic(negatives) & negatives["original"])[chosen]]
         if processes.rank() == 0:
             model, threads = self.model(), torch.get_num_threads()
             as_in_the_loss = replace(model, listener=None, trigger=Trigger(0, 1, model.trigger.refractory))

@@ -1,0 +1,61 @@
+"""What `spikewake train WORD` adds to the user's own audio. It needs the extra `train`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import torch
+
+from spikewake.cli.terminal import print_line
+from spikewake.clips import prepare_folder
+from spikewake.data import default_negatives
+from spikewake.data.collections import COLLECTIONS
+from spikewake.data.download import download
+from spikewake.errors import TrainingError
+from spikewake.files import write_new
+from spikewake.recipe import Recipe
+from spikewake.synthesis.studio import Studio
+from spikewake.train import processes
+from spikewake.train.material import Sources
+from spikewake.train.run import Say
+from spikewake.train.trunk import load_trunk
+
+
+def write_samples(word: str, recipe: Recipe, folder: Path, cache: Path, say: Say) -> None:
+    studio = Studio(word, recipe, cache, torch.get_num_threads(), say)
+    prepare_folder(folder)
+    for voice, sound in studio.samples():
+        print_line(str(write_new(folder, voice, sound)))
+    say("if these do not sound like your word, spell it as it sounds with --say")
+
+
+def _has_default_negatives(say: Say) -> bool:
+    """Offers to download them, if someone is there to answer."""
+    if default_negatives.is_downloaded():
+        return True
+    say(f"no --negatives were given. {COLLECTIONS['negatives'].about}")
+    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() and processes.count() == 1:
+        if click.confirm("They make a better model, and measure its false accepts. Download them?", err=True):
+            download(COLLECTIONS["negatives"], default_negatives.default_folder())
+            return True
+    else:
+        say("going on without them; `spikewake data download negatives` gets them")
+    return False
+
+
+def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> Sources:
+    """Whatever could stop the run is checked before the slow steps."""
+    [word] = sources.words
+    load_trunk(recipe)
+    studio = Studio(word.text, recipe, cache, torch.get_num_threads(), say) if recipe.synthesis.takes else None
+    if not (studio or word.positives):
+        raise TrainingError("with synthesis.takes = 0, it needs --positives")
+    if not sources.negatives and _has_default_negatives(say):
+        say(f"using the negatives in {default_negatives.default_folder()}")
+        negatives, noise = default_negatives.negatives_and_noise([word.text, *recipe.synthesis.spellings])
+        sources = replace(sources, negatives=negatives, credits=default_negatives.CREDITS)
+    else:
+        noise = []
+    sources = studio.add_to(sources) if studio else sources
+    return replace(sources, noise=[*sources.noise, *noise])

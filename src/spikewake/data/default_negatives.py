@@ -1,0 +1,39 @@
+"""The downloaded collection `negatives`, less the files that hold the wake word."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+
+from spikewake.data.collections import COLLECTIONS
+from spikewake.data.recordings import Source, list_recordings, read_lines
+
+CREDITS = (
+    "LibriSpeech: Panayotov, Chen, Povey and Khudanpur; LibriVox readers, CC BY 4.0",
+    "Speech Commands: Pete Warden, Google, CC BY 4.0",
+)
+NOISE_FOLDER = "_silence_"
+
+
+def default_folder() -> Path:
+    return platformdirs.user_data_path("spikewake") / "negatives"
+
+
+def is_downloaded() -> bool:
+    return all((default_folder() / archive.subfolder).is_dir() for archive in COLLECTIONS["negatives"].archives)
+
+
+def negatives_and_noise(spellings: Sequence[str]) -> tuple[list[Source], list[Source]]:
+    """LibriSpeech has transcripts. In Speech Commands, a file's folder or the start of its name is its word."""
+    root, negatives, noise = default_folder(), list[Source](), list[Source]()
+    texts = dict(line.partition(" ")[::2] for path in root.rglob("*.trans.txt") for line in read_lines(path))
+    phrases = (r"\W*".join(map(re.escape, re.findall(r"\w+", spelling))) for spelling in spellings)
+    says_word = re.compile("|".join(rf"(?<![^\W_]){phrase}" for phrase in phrases), re.IGNORECASE)
+    for archive in COLLECTIONS["negatives"].archives:
+        files = [file for file in list_recordings(root / archive.subfolder) if file.suffix in (".flac", ".wav")]
+        noise += filter(None, [tuple(file for file in files if file.parent.name == NOISE_FOLDER)])
+        said = {file: texts.get(file.stem, f"{file.parent.name} {file.stem}") for file in files}
+        kept = (file for file in files if file.parent.name != NOISE_FOLDER and not says_word.search(said[file]))
+        negatives += filter(None, [tuple(kept)])
+    return negatives, noise

@@ -1,0 +1,1 @@
+"""Speech and noise made from nothing but text. It needs the extra `train`."""

@@ -1,0 +1,32 @@
+"""Other ways to say the same phonemes. A synthesiser has few voices, and a model misses the accents that they lack."""
+
+import re
+
+import numpy as np
+
+from spikewake.synthesis.language import VOWELS
+
+# What each sound becomes in some accent. An empty choice drops it.
+_NEIGHBOURS = {
+    "ə": "ɐ ʌ ɑ ɔ ɛ", "ɐ": "ə æ ɑ ɑː ɛ", "ʌ": "ɐ ɑ ə", "ɚ": "ə ɐ ɛɹ əɹ ɑː ɜː ɔːɹ", "ɜ": "ɛ ə",
+    "ɪ": "i iː ə ɛ", "ᵻ": "ɪ ə ɛ", "i": "ɪ", "ɛ": "e æ ɪ", "e": "ɛ", "æ": "a ɛ ɑ", "a": "ɑ æ ɐ",
+    "ɑ": "a ʌ ɒ", "ɒ": "ɑ ɔ", "ɔ": "ɒ o ɑ", "o": "ɔ", "u": "ʊ", "ʊ": "u", "ː": "",
+    "ɹ": "ɾ r", "r": "ɹ ɾ", "ɾ": "t d", "t": "d ɾ", "v": "w b", "w": "v", "θ": "t s", "ð": "d z", "z": "s",
+}  # fmt: skip
+NEIGHBOURS = {sound: choices.split(" ") for sound, choices in _NEIGHBOURS.items()}
+VOWEL_CHANCE, CONSONANT_CHANCE, STRESS_CHANCE = 0.45, 0.2, 0.25
+
+
+def accented(phonemes: str, strength: float, rng: np.random.Generator) -> str:
+    """At a strength of 0 they stay as they are."""
+
+    def sound(found: re.Match[str]) -> str:
+        chance = VOWEL_CHANCE if found[0] in VOWELS else CONSONANT_CHANCE
+        changes = found[0] in NEIGHBOURS and rng.random() < strength * chance
+        return str(rng.choice(NEIGHBOURS[found[0]])) if changes else found[0]
+
+    def weak_vowel(found: re.Match[str]) -> str:
+        return str(rng.choice(["ˌ", "ˈ"])) + found[0] if rng.random() < strength * STRESS_CHANCE else found[0]
+
+    stressed = re.sub(f"(?<![ˈˌː{VOWELS}])[{VOWELS}]", weak_vowel, phonemes)
+    return re.sub("ː+", "ː", re.sub(".", sound, stressed))

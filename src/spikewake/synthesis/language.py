@@ -1,0 +1,98 @@
+"""A language's sounds, through Piper's copy of espeak-ng, and its common words, through wordfreq."""
+
+import re
+import unicodedata
+from functools import cache, cached_property
+
+import wordfreq
+from piper.phonemize_espeak import EspeakPhonemizer
+
+from spikewake.errors import TrainingError
+
+ESPEAK_NAMES = {"zh": "cmn", "no": "nb", "en-gb": "en", "fr-fr": "fr"}
+ENGLISH_ACCENTS = *["en-us"] * 4, "en", "en", "en-gb-x-rp", "en-gb-scotland", "en-029", "en-us-nyc", "en-gb-x-gbclan"
+UNREAD_SCRIPTS = {"ja": {"CJK", "LATIN"}}  # espeak-ng names these letters, and does not read them
+VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏᵻ"
+COMMON_WORDS = 20_000
+FEWEST_SYLLABLES, FEWEST_SOUNDS = 2, 5
+COMMON_SHARE = 2e-5  # of all words: about once in five hours of speech
+WORDS_AN_HOUR = 9000
+
+
+@cache
+def _phonemizer() -> EspeakPhonemizer:
+    return EspeakPhonemizer()
+
+
+def plain_words(text: str) -> str:
+    """Only letters and digits reach a synthesiser, which would obey or read out the rest."""
+    kept = (c if unicodedata.category(c)[0] in "LMN" or c in "'\u2019" else " " for c in text)
+    return unicodedata.normalize("NFC", " ".join("".join(kept).split())).replace("\u2019", "'")
+
+
+def bare(phonemes: str) -> str:
+    """The sounds alone, without stress, length, tone or pauses."""
+    return "".join(c for c in phonemes if unicodedata.category(c) in ("Ll", "Lo"))
+
+
+def _scripts(text: str) -> set[str]:
+    return {unicodedata.name(c, "?").replace("-", " ").split()[0] for c in text if c.isalpha()}
+
+
+class Language:
+    def __init__(self, tag: str) -> None:
+        self.tag = tag = tag.lower().replace("_", "-")
+        self.family = tag.split("-")[0]
+        for name in (ESPEAK_NAMES.get(name, name) for name in (tag, self.family)):
+            try:
+                if re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]+)*", name):
+                    self.accents = ENGLISH_ACCENTS if self.family == "en" else (name,)
+                    self.phonemes("a", name)
+                    return
+            except RuntimeError:
+                continue
+        raise TrainingError(f'there is no pronunciation for the language "{tag}"; give a tag such as en, de or pt-BR')
+
+    def phonemes(self, text: str, accent: str = "") -> str:
+        sentences = _phonemizer().phonemize(accent or self.accents[0], plain_words(text))
+        return "".join(phoneme for sentence in sentences for phoneme in sentence).strip()
+
+    @cached_property
+    def _list(self) -> str:
+        """A language that has no list of words borrows the English one."""
+        family = {"no": "nb", "cmn": "zh"}.get(self.family, self.family)
+        return family if family in wordfreq.available_languages() else "en"
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """The commonest words that can be read out, and each one's share of all words."""
+        unread, shares = UNREAD_SCRIPTS.get(self.family, set()), wordfreq.get_frequency_dict(self._list)
+        words = wordfreq.top_n_list(self._list, COMMON_WORDS)
+        # Rare words of a letter or two are abbreviations.
+        words = [word for word in words if len(word.encode()) > 2 or shares[word] > 10 * COMMON_SHARE]
+        return {word: shares[word] for word in words if word == plain_words(word) and _scripts(word) - unread}
+
+    def check(self, spelling: str) -> None:
+        """Refuses a spelling that would be read as the names of its letters, or not at all."""
+        if not bare(self.phonemes(spelling)):
+            raise TrainingError(f'"{spelling}" has nothing to pronounce; spell its sounds with --say')
+        if self._list != "en" or self.family == "en":
+            known = _scripts("".join(list(self.shares)[:1000])) - UNREAD_SCRIPTS.get(self.family, set())
+            if _scripts(spelling) - known:
+                raise TrainingError(
+                    f'the letters of "{spelling}" cannot be read in the language {self.tag}; '
+                    "choose another --language, or spell its sounds with --say"
+                )
+
+    def doubts(self, spelling: str) -> list[str]:
+        """Why this would make a poor wake word."""
+        sounds, doubts = bare(phonemes := self.phonemes(spelling)), []
+        syllables = len(re.findall(f"[{VOWELS}]+", re.sub("[ˈˌ]", " ", phonemes)))
+        if syllables < FEWEST_SYLLABLES or len(sounds) < FEWEST_SOUNDS:
+            doubts.append(f'"{spelling}" is short, so other speech will often sound like it. Three syllables do better')
+        if (share := self.shares.get(plain_words(spelling).casefold(), 0)) >= COMMON_SHARE:
+            doubts.append(
+                f'"{spelling}" is a common word, said about {share * WORDS_AN_HOUR:.1f} times in an hour of talk, '
+                "and each time it will wake. Two words together are rarer"
+            )
+        return doubts

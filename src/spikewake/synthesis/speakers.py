@@ -1,0 +1,78 @@
+"""Says a text as another person each time."""
+
+import io
+import re
+import shutil
+import subprocess
+import wave
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import onnxruntime
+from piper import PiperVoice, SynthesisConfig
+from scipy.signal import resample_poly
+
+from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.synthesis.accents import accented
+from spikewake.synthesis.language import Language, plain_words
+from spikewake.synthesis.voices import Voice, load_session
+
+ENDINGS = ".", "!", "?", ",", ""
+TRACT = 0.18  # the largest change of the vocal tract's length, and with it of the pitch
+Speaker = Callable[[str], Array]  # a text to samples at 16 kHz
+
+
+def _at_16_khz(samples: Array, rate: float) -> Array:
+    return np.asarray(resample_poly(samples.astype(np.float32), SAMPLE_RATE // 250, round(rate / 250)))
+
+
+class Piper:
+    def __init__(
+        self, voices: Sequence[Voice], language: Language, accent: float, rng: np.random.Generator, threads: int
+    ) -> None:
+        self._language, self._accent, self._rng = language, accent, rng
+        onnxruntime.set_seed(int(rng.integers(2**31)))
+        self._voices = [PiperVoice(load_session(voice.path, threads), voice.config) for voice in voices]
+        self._chances = np.array([voice.weight for voice in voices]) / sum(voice.weight for voice in voices)
+
+    def __call__(self, text: str) -> Array:
+        rng = self._rng
+        voice = self._voices[rng.choice(len(self._voices), p=self._chances)]
+        phonemes = self._language.phonemes(text, rng.choice(self._language.accents))
+        phonemes = accented(phonemes, self._accent * rng.uniform(0, 2), rng) + rng.choice(ENDINGS)
+        tract = np.exp(rng.uniform(-TRACT, TRACT))
+        pace, noise, timing = rng.uniform([0.75, 0.4, 0.4], [1.45, 1, 1.2])
+        speaker = int(rng.integers(voice.config.num_speakers))
+        settings = SynthesisConfig(speaker, length_scale=tract * pace, noise_scale=noise, noise_w_scale=timing)
+        known = [phoneme for phoneme in phonemes if phoneme in voice.config.phoneme_id_map]
+        samples = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(known), settings)
+        return _at_16_khz(np.asarray(samples), voice.config.sample_rate * tract)
+
+
+def _espeak(*arguments: str, text: str = "") -> bytes:
+    return subprocess.run(["espeak-ng", *arguments], input=text.encode(), capture_output=True, check=True).stdout
+
+
+def has_espeak(language: Language) -> bool:
+    """Whether the program is installed, and knows the language."""
+    try:
+        return bool(shutil.which("espeak-ng") and _espeak("--stdout", "-v", language.accents[0], text="a"))
+    except subprocess.CalledProcessError:
+        return False
+
+
+class Espeak:
+    def __init__(self, language: Language, rng: np.random.Generator) -> None:
+        self._language, self._rng = language, rng
+        self._variants = sorted(re.findall(r"!v/(\S+)", _espeak("--voices=variant").decode(errors="replace"))) or [""]
+
+    def __call__(self, text: str) -> Array:
+        rng = self._rng
+        voice = f"{rng.choice(self._language.accents)}+{rng.choice(self._variants)}"
+        speed, pitch = map(str, rng.integers([120, 20], [210, 80]))
+        text = plain_words(text) + rng.choice(ENDINGS)
+        with wave.open(
+            io.BytesIO(_espeak("--stdout", "-b1", "-v", voice, "-s", speed, "-p", pitch, text=text))
+        ) as said:
+            samples, rate = np.frombuffer(said.readframes(1 << 24), "<i2"), said.getframerate()
+        return _at_16_khz(samples, rate * np.exp(rng.uniform(-0.1, 0.1)))

@@ -1,0 +1,90 @@
+"""What a finished training says of its model: the held-out figures, what they cannot show, and what to do next."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spikewake.model import Model
+from spikewake.train.calibrate import MARGIN
+
+# Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
+FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
+MANY_TAKES = 20
+
+
+def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:
+    """Each word's kinds of held-out takes, how many were heard, and of how many."""
+    figures = model.card.figures["held_out"]
+    for number, word in enumerate(model.card.words):
+        for kind in FAILS_BELOW:
+            if f"{kind}heard" in figures:
+                yield word, kind, figures[f"{kind}heard"][number], figures[f"{kind}takes"][number]
+
+
+def has_failed(model: Model) -> bool:
+    figures = model.card.figures["held_out"]
+    if "named" in figures and 0 < sum(figures["takes"]) >= 2 * sum(figures["named"]):
+        return True
+    return any(heard < FAILS_BELOW[kind] * takes for _, kind, heard, takes in _recalls(model))
+
+
+def _recall(model: Model) -> Iterator[str]:
+    figures = model.card.figures["held_out"]
+    for word, kind, heard, takes in _recalls(model):
+        if not takes:
+            yield f'"{word}": recall on recorded voices is not measured, since there were too few takes to hold out'
+            continue
+        share = f"({100 * heard / takes:.0f}%)"
+        if kind:
+            yield f'"{word}": heard {heard} of {takes} held-out synthetic takes {share}; expect less of real voices'
+        else:
+            yield f'"{word}": heard {heard} of {takes} held-out takes {share}'
+        if heard < FAILS_BELOW[kind] * takes:
+            yield "  training failed for this word: give it more takes or more training.steps, or choose a longer word"
+    if "named" in figures and (takes := sum(figures["takes"])):
+        named = sum(figures["named"])
+        yield f"accuracy: it named the word in {named} of {takes} held-out takes ({100 * named / takes:.1f}%)"
+        if named <= takes / 2:
+            yield "  training failed: give it more takes, or more training.steps"
+
+
+def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
+    figures = model.card.figures["held_out"]
+    if model.card.whole_clips:
+        yield "it has learned no other speech, and takes that for its words; for a stream, use the recipe `commands`"
+    elif "hours" not in figures:
+        yield "false accepts are not measured, since there were no --negatives; the threshold is a cautious guess"
+    else:
+        low, high = figures["per_hour_95"]
+        yield (
+            f"false accepts: {figures['false_accepts']} in the {figures['hours']:g} held-out hours that chose the "
+            f"threshold (95% interval {low:g} to {high:g} an hour)"
+        )
+        if figures["hours"] * per_hour < MARGIN:
+            yield f"  that is too little audio to show {per_hour:g} an hour: give more negatives"
+
+
+def _confusions(figures: dict[str, Any]) -> Iterator[str]:
+    if confused := figures.get("confused"):
+        listed = (f'"{text}" (fired on {fired} of {takes})' for text, fired, takes in confused)
+        yield f"most easily confused, in synthetic voices: {', '.join(listed)}"
+
+
+def _next_steps(model: Model) -> Iterator[str]:
+    figures = model.card.figures["held_out"]
+    if "synthetic_heard" not in figures:
+        return
+    yield "next: try it with `spikewake listen --model`"
+    if sum(figures["takes"]) < MANY_TAKES * model.card.recipe["training"]["held_out"]:
+        yield "  if it misses you, make takes with `spikewake record`, and train again with --positives"
+    if "hours" in figures:
+        yield "  if it wakes by mistake, listen with --keep, and teach it those clips with `spikewake train --from`"
+    else:
+        yield "  for fewer mistakes and a measured rate, run `spikewake data download negatives`, and train again"
+
+
+def describe(model: Model, per_hour: float) -> Iterator[str]:
+    yield from _recall(model)
+    yield from _false_accepts(model, per_hour)
+    yield from _confusions(model.card.figures["held_out"])
+    if not has_failed(model):
+        yield from _next_steps(model)

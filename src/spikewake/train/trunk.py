@@ -1,0 +1,49 @@
+"""Starts a network from the lower layers of a model that already knows speech."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from spikewake.data.front_end import design
+from spikewake.errors import ModelError, RecipeError
+from spikewake.model import Model
+from spikewake.network import Network
+from spikewake.recipe import Recipe
+from spikewake.train.dequantise import load_lower_layers
+
+SHIPPED = Path(__file__).parents[1] / "trunks"
+_SHAPE = "width", "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"
+
+
+def load_trunk(recipe: Recipe) -> Model | None:
+    """The recipe's trunk, once it is known to fit."""
+    if not (name := recipe.trunk.model):
+        return None
+    path = SHIPPED / f"{name}.model" if name in (file.stem for file in SHIPPED.iterdir()) else name
+    trunk, count = Model.load(path), recipe.trunk.layers
+    theirs = Recipe.from_table(trunk.card.recipe, f"the recipe of the trunk {name}")
+    if len(theirs.layers) != len(trunk.layers):
+        raise ModelError(f"the weights of the trunk {name} do not match its recipe")
+
+    def shape(of: Recipe) -> dict[str, object]:
+        encoder = of.encoder.model_dump(exclude={"coarse_db", "fine_db", "learning_rate"})
+        layers = [layer.model_dump(include=set(_SHAPE)) for layer in of.layers[:count]]
+        return {"front_end": design(of.front_end).pack(), "encoder": encoder, f"first {count} layers": layers}
+
+    if unlike := [part for part, own in shape(recipe).items() if own != shape(theirs)[part]]:
+        raise RecipeError(f'the recipe and the trunk {name} differ in their {unlike[0]}; set trunk.model = ""')
+    return trunk
+
+
+@torch.no_grad()
+def graft(network: Network, trunk: Model, recipe: Recipe, features: Tensor) -> None:
+    """The layers that learn on are given the statistics of `features`, which their integers do not hold."""
+    load_lower_layers(network, trunk, recipe.trunk.layers)
+    spikes = network.encoder.requires_grad_(False)(features)
+    for number, layer in enumerate(network.main.layers[: recipe.trunk.layers]):
+        if number < recipe.trunk.frozen:
+            layer.eval().requires_grad_(False)
+        elif layer.recipe.batch_norm:
+            layer.adopt_statistics(spikes)
+        spikes = layer(spikes)

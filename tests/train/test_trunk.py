@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import tunes
+
+from spikewake.errors import RecipeError
+from spikewake.recipe import Recipe
+from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
+
+
+@pytest.fixture
+def trunk(trained, tmp_path):
+    replace(trained, card=replace(trained.card, credits=["the tunes"])).save(path := tmp_path / "trunk.model")
+    return str(path)
+
+
+def test_frozen_layers_stay_and_the_others_learn(trained, trunk, run_training, tmp_path):
+    recipe = tunes.recipe(layers=[{"width": 16}] * 3, trunk={"model": trunk, "layers": 2, "frozen": 1})
+    model = run_training(recipe, tmp_path / "grafted.model")
+    assert model.encoder.pack() == trained.encoder.pack()
+    assert model.layers[0].pack() == trained.layers[0].pack()
+    assert model.layers[1].pack() != trained.layers[1].pack()
+    assert np.corrcoef(model.layers[1].weights.ravel(), trained.layers[1].weights.ravel())[0, 1] > 0.9
+    assert model.card.credits == ["the tunes"]
+
+
+def test_layers_that_learn_on_start_as_they_were(trained, trunk, material_for):
+    recipe = tunes.recipe(trunk={"model": trunk, "layers": 2, "frozen": 0})
+    trainer = Trainer(recipe, material_for(recipe), trained.card, torch.device("cpu"))
+    assert all(layer.variance.ne(1).all() for layer in trainer.network.main.layers)
+    for new, old in zip(trainer.model().layers, trained.layers, strict=True):
+        assert new.gain_q28 == pytest.approx(old.gain_q28, rel=0.02, abs=2)
+        assert new.bias_q10 == pytest.approx(old.bias_q10, rel=0.02, abs=10)
+
+
+@pytest.mark.parametrize(
+    ("changes", "part"),
+    [
+        ({"front_end": {"low_hz": 100.0}}, "front_end"),
+        ({"encoder": {"pool": 2}}, "encoder"),
+        ({"layers": [{"width": 16}, {"width": 16, "levels": 1}]}, "first 2 layers"),
+    ],
+)
+def test_a_trunk_of_another_shape_is_refused(trunk, changes, part):
+    with pytest.raises(RecipeError, match=f"differ in their {part}"):
+        load_trunk(tunes.recipe(trunk={"model": trunk, "layers": 2}, **changes))
+
+
+def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network():
+    trunk = load_trunk(Recipe.from_table({"language": "de"}))
+    assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
+    assert load_trunk(Recipe.from_table({"front_end": {"bands": 20}})) is None
