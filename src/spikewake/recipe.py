@@ -139,6 +139,7 @@ class SilenceRecipe(_Table):
 class BatchRecipe(_Table):
     seconds: float = Field(2.22, ge=1, le=10)
     words: int = Field(12, ge=1, le=4096)
+    even_words: bool = True
     first_folder: Share = 0
     part_words: Count = 4
     speech: Count = 18

@@ -98,10 +98,13 @@ def test_with_no_voice_it_needs_recordings(train, no_piper, tmp_path):
     assert "from the recordings alone" in result.stderr
 
 
-def test_a_phrase_too_long_for_a_window_is_refused(train, only_espeak):
+def test_a_long_phrase_gets_longer_windows_and_a_sentence_is_refused(train, only_espeak):
+    assert train("okay home assistant", *only_espeak, "--out", "long.model").exit_code == 0
+    assert Model.load("long.model").card.recipe["batch"]["seconds"] > 2.5
     result = train("would you be so kind as to wake up and listen to me", *only_espeak)
     assert result.exit_code == 1
     assert "takes too long to say" in result.stderr.splitlines()[-1]
+    assert "synthesising" not in result.stderr
 
 
 def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak):
@@ -112,7 +115,7 @@ def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak):
         (root / name).write_bytes(encode(tunes.chatter(rng, 4)))
     (root / "dev-clean" / "1.trans.txt").write_text("clean-0 HE ZAPPED IT\nclean-1 HEY MARBLE\n")
     (root / "words" / "LICENSE").write_text("text")
-    negatives, noise = negatives_and_noise(["zap"])
+    negatives, noise = negatives_and_noise(lambda text: "zap" in text)
     kept = {file.stem for files in negatives for file in files}
     assert kept == {"clean-1", "clean-2", "clean-3", "other-0", "other-1", "other-2", "other-3", "a"}
     assert [[file.stem for file in files] for files in noise] == [["c"]]

@@ -64,3 +64,11 @@ def test_folders_of_takes_are_drawn_by_the_root_of_their_size_or_as_told(first_f
 def test_the_short_end_of_a_long_file_is_not_all_that_is_held_out():
     rows = [(0, frames, piece, 0, True, (0, 0)) for piece, frames in enumerate([6000] * 5 + [80])]
     assert hold_out(np.array(rows, CLIP), 0.15)[1]["piece"].tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(("even", "share"), [(True, 0.5), (False, 0.9)])
+def test_words_are_drawn_evenly_or_by_their_takes(even, share):
+    takes = np.array([(0, 130, n, 0, True, WORD_FRAMES) for n in range(10)], CLIP)
+    recipe = Recipe().changed(batch={"words": 1000, "even_words": even})
+    batch = Planner(recipe, [takes[:1], takes[1:]], takes, takes[:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
+    assert batch.word[batch.word >= 0].mean() == pytest.approx(share, abs=0.05)

@@ -16,10 +16,10 @@ RECIPE = Recipe().changed(augment={"word_variants": 2})
 
 @pytest.fixture
 def takes_of(tmp_path):
-    def takes_of(samples):
+    def takes_of(samples, phrase_s=0):
         (path := tmp_path / "memo.wav").write_bytes(encode(samples.astype(np.int16)))
         loader = Loader(LevelCache(tmp_path, design(RECIPE.front_end)), RECIPE, [], 1, lambda _, why: print(why))
-        return loader.words([[path]], varied=True)
+        return loader.words([[path]], varied=True, phrase_s=phrase_s)
 
     return takes_of
 
@@ -47,6 +47,27 @@ def test_a_cough_is_no_take_and_a_phrase_with_a_pause_is_one(takes_of):
     phrases = [np.concatenate([tunes.hum(rng, [0, 2], 0), np.zeros(6000), tunes.hum(rng, [1], 0)]) for _ in range(5)]
     takes = takes_of(memo(rng, [rng.normal(0, 3000, 2400), *phrases], (1.2, 2)))
     assert np.diff(takes["word"][takes["original"]])[:, 0] == pytest.approx([len(x) / 160 for x in phrases], abs=4)
+
+
+@pytest.mark.parametrize("count", [1, 10])
+@pytest.mark.parametrize("pause_s", [0.35, 0.5, 0.72])
+@pytest.mark.parametrize("halves", [([0], [2, 1, 3]), ([0, 2], [1, 3])])
+def test_a_phrase_with_a_long_pause_stays_whole(takes_of, count, pause_s, halves):
+    rng = np.random.default_rng(0)
+    words = [[4000 * (x := tunes.hum(rng, notes, 0)).astype(float) / x.std() for notes in halves] for _ in range(count)]
+    phrases = [np.concatenate([first, np.zeros(round(16000 * pause_s)), last]) for first, last in words]
+    takes = takes_of(memo(rng, phrases, (0.85, 1)), phrase_s=0.65)
+    assert np.diff(takes["word"][takes["original"]])[:, 0] == pytest.approx([len(x) / 160 for x in phrases], abs=4)
+
+
+@pytest.mark.parametrize("gains", [[8] + [1] * 9, [6, 1] * 5, [0] + [1] * 10, [2, 1]])
+def test_a_thump_or_a_loud_take_hides_no_other(takes_of, gains):
+    rng = np.random.default_rng(0)
+    words = [tunes.hum(rng, tunes.WORD, 0).astype(float) for _ in gains]
+    sounds = [
+        600 * gain * x / x.std() if gain else rng.normal(0, 9000, 4000) for gain, x in zip(gains, words, strict=True)
+    ]
+    assert takes_of(memo(rng, sounds, (1, 2)))["original"].sum() == np.count_nonzero(gains)
 
 
 def test_a_memo_of_minutes_loses_only_takes_that_lie_across_its_pieces(takes_of):

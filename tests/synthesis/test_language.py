@@ -9,7 +9,9 @@ from spikewake.synthesis.near_misses import holds_word, near_misses
 ENGLISH = Language("en")
 
 
-@pytest.mark.parametrize(("word", "doubts"), [("hey marble", []), ("zap", ["short"]), ("computer", ["common"])])
+@pytest.mark.parametrize(
+    ("word", "doubts"), [("hey marble", []), ("zap", ["short"]), ("computer", ["common"]), ("good morning", ["common"])]
+)
 def test_short_and_common_words_are_doubted(word, doubts):
     found = ENGLISH.doubts(word)
     assert len(found) == len(doubts)

@@ -11,7 +11,9 @@ from spikewake.cli.terminal import print_line
 from spikewake.clips import prepare_folder
 from spikewake.data import default_negatives
 from spikewake.data.collections import COLLECTIONS
+from spikewake.data.corpus import longest_word_s
 from spikewake.data.download import download
+from spikewake.data.recordings import Source, list_recordings
 from spikewake.errors import TrainingError
 from spikewake.files import write_new
 from spikewake.recipe import Recipe
@@ -44,18 +46,23 @@ def _has_default_negatives(say: Say) -> bool:
     return False
 
 
-def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> Sources:
-    """Whatever could stop the run is checked before the slow steps."""
+def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[Sources, Recipe]:
+    """Also lengthens the recipe's windows for a long phrase. The quick checks come before the slow steps."""
     [word] = sources.words
     load_trunk(recipe)
+    for folder in (*word.positives, *word.dev_positives, *sources.negatives, *sources.noise, *sources.rooms):
+        list_recordings(folder)
     studio = Studio(word.text, recipe, cache, torch.get_num_threads(), say) if recipe.synthesis.takes else None
     if not (studio or word.positives):
         raise TrainingError("with synthesis.takes = 0, it needs --positives")
+    noise: list[Source] = []
     if not sources.negatives and _has_default_negatives(say):
         say(f"using the negatives in {default_negatives.default_folder()}")
-        negatives, noise = default_negatives.negatives_and_noise([word.text, *recipe.synthesis.spellings])
+        holds_word = studio.holds_word if studio else lambda text: word.text.lower() in text
+        negatives, noise = default_negatives.negatives_and_noise(holds_word)
         sources = replace(sources, negatives=negatives, credits=default_negatives.CREDITS)
-    else:
-        noise = []
-    sources = studio.add_to(sources) if studio else sources
-    return replace(sources, noise=[*sources.noise, *noise])
+    if studio:
+        while longest_word_s(recipe) < studio.slow_seconds:
+            recipe = recipe.changed(batch={"seconds": round(recipe.batch.seconds + 0.3, 3)})
+        sources = studio.add_to(sources)
+    return replace(sources, noise=[*sources.noise, *noise]), recipe

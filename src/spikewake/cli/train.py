@@ -138,7 +138,7 @@ def train(
                 sources = sources.with_word_folders(data, _say)
             else:
                 with processes.one_first_on_each_machine():
-                    sources = complete(sources, recipe, cache, _say)
+                    sources, recipe = complete(sources, recipe, cache, _say)
             model = run.train(sources, recipe, out, cache, place, _say, keep_checkpoint)
     if model:
         verdict = ", but it failed" if not original and ending.has_failed(model) else ""

@@ -44,6 +44,8 @@ class Planner:
     ) -> None:
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
         self._words = [urn_of_takes(takes, recipe) for takes in words]
+        counts = np.array([takes["original"].sum() for takes in words])
+        self._word_chances = None if recipe.batch.even_words else counts / counts.sum()
         self._splices = [
             urn_of_takes(takes, recipe) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
         ]
@@ -132,7 +134,7 @@ class Planner:
         """The sound in front: its word, its clip, and four frames. It plays from the first to the last, and
         the middle two bound what matters in it."""
         kind, windows = self._kind, self.windows
-        word = rng.integers(len(self._words), size=windows)
+        word = rng.choice(len(self._words), windows, p=self._word_chances)
         takes = np.stack([urn.draw(rng, windows) for urn in self._words])[word, np.arange(windows)]
         if self._splices:
             for window in np.flatnonzero((kind <= PART_WORD) & (rng.random(windows) < self._recipe.augment.spliced)):

@@ -10,9 +10,10 @@ import numpy as np
 
 from spikewake.data.cache import Job, LevelCache, Span
 from spikewake.data.levels import band_shares
+from spikewake.data.memos import take_spans
 from spikewake.data.mixer import hiss_levels
 from spikewake.data.waveforms import Variant, read_room
-from spikewake.data.word_span import loudest_span, take_spans
+from spikewake.data.word_span import loudest_span
 from spikewake.errors import AudioError
 from spikewake.recipe import Recipe
 from spikewake.stages import SAMPLE_RATE, Array
@@ -45,7 +46,7 @@ def name_hash(path: Path) -> int:
     return int.from_bytes(hashlib.sha256(os.fsencode(path.name)).digest()[:8])
 
 
-def _longest_word_s(recipe: Recipe) -> float:
+def longest_word_s(recipe: Recipe) -> float:
     """The longest word that fits a window at the slowest speed and tempo."""
     room_s = recipe.batch.seconds - recipe.training.answer_ms[1] / 1000
     return room_s * (1 - recipe.augment.speed) * (1 - recipe.augment.tempo / 2)
@@ -102,7 +103,9 @@ class Loader:
         """Stands in for negatives, where there are none."""
         return np.array([(*self._cache.store(hiss_levels(self._cache.front_end)), 0, 0, True, (0, 0))], CLIP)
 
-    def words(self, folders: Folders, *, varied: bool, in_all: int = WORD_VARIANTS_IN_ALL) -> Array:
+    def words(
+        self, folders: Folders, *, varied: bool, in_all: int = WORD_VARIANTS_IN_ALL, phrase_s: float = 0
+    ) -> Array:
         """Each take in these files. If `varied`, it also comes at other speeds and in rooms, and must fit a window."""
         front_end, spread = self._cache.front_end, round(100 * self._augment.speed)
         frame_s, shares = front_end.hop / SAMPLE_RATE, band_shares(front_end)
@@ -133,16 +136,16 @@ class Loader:
             if len(pieces) > MOST_MINUTES:
                 raise AudioError(f"{job.path}: a file of takes may last {MOST_MINUTES} minutes at most")
             takes, edges = [], np.cumsum([0, *map(len, levels)])
-            for low, first, end, high in take_spans(np.concatenate(levels), shares, frame_s, job.path):
+            for low, first, end, high in take_spans(np.concatenate(levels), shares, frame_s, job.path, phrase_s):
                 piece = int(np.searchsorted(edges, first, "right")) - 1
                 if end <= edges[piece + 1]:  # or else it lies across two pieces, and is lost
                     takes.append((piece, *(np.array([low, first, end, high]) - edges[piece]).clip(0, pieces[piece][1])))
             seconds = frame_s * np.array([end - first for _, _, first, end, _ in takes])
-            if varied and not (seconds <= _longest_word_s(recipe)).any():
+            if varied and not (seconds <= longest_word_s(recipe)).any():
                 raise AudioError(
                     f"{job.path}: the word seems to last {seconds.min():.1f} s, too long for batch.seconds"
                 )
-            return [take for take, s in zip(takes, seconds, strict=True) if not varied or s <= _longest_word_s(recipe)]
+            return [take for take, s in zip(takes, seconds, strict=True) if not varied or s <= longest_word_s(recipe)]
 
         return self._load(folders, variants, find_takes)
 

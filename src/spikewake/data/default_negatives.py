@@ -1,7 +1,7 @@
 """The downloaded collection `negatives`, less the files that hold the wake word."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -24,16 +24,19 @@ def is_downloaded() -> bool:
     return all((default_folder() / archive.subfolder).is_dir() for archive in COLLECTIONS["negatives"].archives)
 
 
-def negatives_and_noise(spellings: Sequence[str]) -> tuple[list[Source], list[Source]]:
+def _word_of(file: Path) -> str:
+    return file.stem.split("_")[0] if file.parent.name == "_unknown_" else file.parent.name
+
+
+def negatives_and_noise(holds_word: Callable[[str], bool]) -> tuple[list[Source], list[Source]]:
     """LibriSpeech has transcripts. In Speech Commands, a file's folder or the start of its name is its word."""
     root, negatives, noise = default_folder(), list[Source](), list[Source]()
     texts = dict(line.partition(" ")[::2] for path in root.rglob("*.trans.txt") for line in read_lines(path))
-    phrases = (r"\W*".join(map(re.escape, re.findall(r"\w+", spelling))) for spelling in spellings)
-    says_word = re.compile("|".join(rf"(?<![^\W_]){phrase}" for phrase in phrases), re.IGNORECASE)
+    says_word = cache(holds_word)
     for archive in COLLECTIONS["negatives"].archives:
         files = [file for file in list_recordings(root / archive.subfolder) if file.suffix in (".flac", ".wav")]
         noise += filter(None, [tuple(file for file in files if file.parent.name == NOISE_FOLDER)])
-        said = {file: texts.get(file.stem, f"{file.parent.name} {file.stem}") for file in files}
-        kept = (file for file in files if file.parent.name != NOISE_FOLDER and not says_word.search(said[file]))
+        said = {file: texts.get(file.stem, _word_of(file)) for file in files}
+        kept = (file for file in files if file.parent.name != NOISE_FOLDER and not says_word(said[file].lower()))
         negatives += filter(None, [tuple(kept)])
     return negatives, noise

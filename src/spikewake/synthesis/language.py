@@ -14,8 +14,9 @@ ENGLISH_ACCENTS = *["en-us"] * 4, "en", "en", "en-gb-x-rp", "en-gb-scotland", "e
 UNREAD_SCRIPTS = {"ja": {"CJK", "LATIN"}}  # espeak-ng names these letters, and does not read them
 VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏᵻ"
 COMMON_WORDS = 20_000
-FEWEST_SYLLABLES, FEWEST_SOUNDS = 2, 5
+FEWEST_SYLLABLES, FEWEST_SOUNDS, MOST_SOUNDS = 2, 5, 22
 COMMON_SHARE = 2e-5  # of all words: about once in five hours of speech
+EVERYDAY_SHARE = 1.5e-4
 WORDS_AN_HOUR = 9000
 
 
@@ -46,7 +47,8 @@ class Language:
         for name in (ESPEAK_NAMES.get(name, name) for name in (tag, self.family)):
             try:
                 if re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]+)*", name):
-                    self.accents = ENGLISH_ACCENTS if self.family == "en" else (name,)
+                    own = () if tag == "en" else (name, name)
+                    self.accents = (*own, *ENGLISH_ACCENTS) if self.family == "en" else (name,)
                     self.phonemes("a", name)
                     return
             except RuntimeError:
@@ -60,7 +62,7 @@ class Language:
     @cached_property
     def _list(self) -> str:
         """A language that has no list of words borrows the English one."""
-        family = {"no": "nb", "cmn": "zh"}.get(self.family, self.family)
+        family = {"no": "nb", "cmn": "zh", "sr": "sh", "hr": "sh", "bs": "sh"}.get(self.family, self.family)
         return family if family in wordfreq.available_languages() else "en"
 
     @cached_property
@@ -70,7 +72,11 @@ class Language:
         words = wordfreq.top_n_list(self._list, COMMON_WORDS)
         # Rare words of a letter or two are abbreviations.
         words = [word for word in words if len(word.encode()) > 2 or shares[word] > 10 * COMMON_SHARE]
-        return {word: shares[word] for word in words if word == plain_words(word) and _scripts(word) - unread}
+        return {
+            word: shares[word]
+            for word in words
+            if word == plain_words(word) and _scripts(word) and not _scripts(word) & unread
+        }
 
     def check(self, spelling: str) -> None:
         """Refuses a spelling that would be read as the names of its letters, or not at all."""
@@ -93,6 +99,16 @@ class Language:
         if (share := self.shares.get(plain_words(spelling).casefold(), 0)) >= COMMON_SHARE:
             doubts.append(
                 f'"{spelling}" is a common word, said about {share * WORDS_AN_HOUR:.1f} times in an hour of talk, '
-                "and each time it will wake. Two words together are rarer"
+                "and each time it will wake. Add a rare word to it"
             )
+        elif len(words := plain_words(spelling).casefold().split()) in (2, 3) and all(
+            self.shares.get(word, 0) >= EVERYDAY_SHARE for word in words
+        ):
+            doubts.append(f'"{spelling}" has only very common words, so it may be said by chance. Add a rare one')
         return doubts
+
+    def slow_seconds(self, spelling: str) -> float:
+        """About how long a slow speaker takes."""
+        if (sounds := len(bare(self.phonemes(spelling)))) > MOST_SOUNDS:
+            raise TrainingError(f'"{spelling}" takes too long to say; a wake word has about eight syllables at most')
+        return 0.3 + 0.1 * sounds

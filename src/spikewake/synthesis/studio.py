@@ -59,9 +59,15 @@ class Studio:
             say(f'saying "{spelling}" as /{self._language.phonemes(spelling)}/')
             for doubt in self._language.doubts(spelling):
                 say(f"warning: {doubt}")
+        self.slow_seconds = max(map(self._language.slow_seconds, self._spellings))
         self._voices = find_voices(self._settings.voices, self._language, cache / "voices", say)
         self._espeak = self._settings.espeak and has_espeak(self._language)
         self.voices = [*(f"Piper's {voice.name}" for voice in self._voices), *["espeak-ng"] * self._espeak]
+        if self._espeak and not self._voices:
+            say("warning: only espeak-ng can speak, and a model of its voices alone misses many real ones")
+
+    def holds_word(self, text: str) -> bool:
+        return holds_word(text, self._spellings, self._language)
 
     def samples(self) -> Iterator[tuple[str, bytes]]:
         """The synthesisers and the files of a few takes, like those that training would hear."""
@@ -80,7 +86,7 @@ class Studio:
         own = self._cached("the word", self._word, settings, self._spellings)
         others = self._cached("other speech", self._other_speech, settings)
         negatives = [
-            tuple(file for file, text in texts.items() if not holds_word(text, self._spellings, self._language))
+            tuple(file for file, text in texts.items() if not self.holds_word(text))
             for name, texts in (own | others).items()
             if not name.startswith(("takes", "tried"))
         ]

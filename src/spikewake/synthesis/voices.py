@@ -48,7 +48,7 @@ def _default_names(language: Language, folder: Path, say: Callable[[str], None])
         if not catalogue.exists():
             write_atomically(catalogue, json.dumps(_get_catalogue()).encode())
         voices = json.loads(catalogue.read_bytes())
-        own = [name for name in voices if name.startswith(f"{language.family}_")]
+        own = [name for name in voices if name.startswith(f"{language.family.replace('nb', 'no')}_")]
         own.sort(key=lambda name: (-voices[name]["num_speakers"], not name.endswith("-medium")))
     except requests.RequestException as fault:
         say(f"skipped Piper's list of voices: {fault}")

@@ -14,6 +14,7 @@ from spikewake.train.scan import count_detections, count_heard, highest_peaks, h
 
 # Other audio often gives twice the rate of the audio that chose the threshold, so it aims lower than was asked.
 MARGIN = 2
+FEWEST_EVENTS = 0.1  # audio in which the rate allows fewer is no better than none
 MOST_CONFUSED = 5
 UNMEASURED_THRESHOLD_Q8 = 2 * 256  # a score of 0.88, where there are no negatives to choose one
 
@@ -27,8 +28,7 @@ def _threshold_q8(model: Model, material: Material, per_hour: float, threads: in
     # Audio too short to show the rate is no reason to go below the boundary that training used.
     if hours * per_hour < 1:
         threshold_q8 = max(threshold_q8, 0)
-    # Far too little is no better than none.
-    return threshold_q8 if hours * per_hour >= 0.1 else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
+    return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
 
 
 def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: int) -> Model:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from spikewake.model import Model
-from spikewake.train.calibrate import MARGIN
+from spikewake.train.calibrate import FEWEST_EVENTS, MARGIN
 
 # Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
 FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
-MANY_TAKES = 20
+FEWEST_TO_JUDGE, MANY_TAKES = 3, 20
 
 
 def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:
@@ -20,11 +20,22 @@ def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:
                 yield word, kind, figures[f"{kind}heard"][number], figures[f"{kind}takes"][number]
 
 
+def _failed_words(model: Model) -> set[str]:
+    """Where there are synthetic takes, one or two recorded ones are too few to overrule them."""
+    fewest = FEWEST_TO_JUDGE if "synthetic_heard" in model.card.figures["held_out"] else 0
+    recalls = [
+        (word, heard, takes * FAILS_BELOW[kind])
+        for word, kind, heard, takes in _recalls(model)
+        if kind or takes >= fewest
+    ]
+    return {word for word, heard, needed in recalls if heard < needed}
+
+
 def has_failed(model: Model) -> bool:
     figures = model.card.figures["held_out"]
     if "named" in figures and 0 < sum(figures["takes"]) >= 2 * sum(figures["named"]):
         return True
-    return any(heard < FAILS_BELOW[kind] * takes for _, kind, heard, takes in _recalls(model))
+    return bool(_failed_words(model))
 
 
 def _recall(model: Model) -> Iterator[str]:
@@ -38,8 +49,8 @@ def _recall(model: Model) -> Iterator[str]:
             yield f'"{word}": heard {heard} of {takes} held-out synthetic takes {share}; expect less of real voices'
         else:
             yield f'"{word}": heard {heard} of {takes} held-out takes {share}'
-        if heard < FAILS_BELOW[kind] * takes:
-            yield "  training failed for this word: give it more takes or more training.steps, or choose a longer word"
+    for word in sorted(_failed_words(model)):
+        yield f'training failed for "{word}": give it more takes or more training.steps, or choose a longer word'
     if "named" in figures and (takes := sum(figures["takes"])):
         named = sum(figures["named"])
         yield f"accuracy: it named the word in {named} of {takes} held-out takes ({100 * named / takes:.1f}%)"
@@ -55,9 +66,11 @@ def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
         yield "false accepts are not measured, since there were no --negatives; the threshold is a cautious guess"
     else:
         low, high = figures["per_hour_95"]
+        is_guess = figures["hours"] * per_hour / MARGIN < FEWEST_EVENTS
+        source = "; the threshold is a cautious guess" if is_guess else ", which chose the threshold"
         yield (
-            f"false accepts: {figures['false_accepts']} in the {figures['hours']:g} held-out hours that chose the "
-            f"threshold (95% interval {low:g} to {high:g} an hour)"
+            f"false accepts: {figures['false_accepts']} in {figures['hours']:g} held-out hours "
+            f"(95% interval {low:g} to {high:g} an hour){source}"
         )
         if figures["hours"] * per_hour < MARGIN:
             yield f"  that is too little audio to show {per_hour:g} an hour: give more negatives"

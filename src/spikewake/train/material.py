@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -140,13 +141,19 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     quiet_loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, lambda *_: None)
     words, dev_words, synthetic_dev_words, whole_tables = [], [], [], []
     for word in sources.words:
-        takes = loader.words(files(word.positives), varied=True)
+        synthetic = _synthetic_takes(word, quiet_loader)
+        is_phrase, frame_s = len(synthetic) and " " in word.text, recipe.front_end.hop_ms / 1000
+        phrase_s = frame_s * float(np.median(np.diff(synthetic["word"]))) if is_phrase else 0
+        takes = loader.words(files(word.positives), varied=True, phrase_s=phrase_s)
+        for file, count in Counter(loader.files_of(takes[takes["original"]])).items():
+            if count > 1:
+                say(f"found {count} takes in {file}")
         if word.positives or not word.synthetic:
             whole_tables.append(usable(takes, f'positives of "{word.text}"'))
-        dev_takes = loader.words(files(word.dev_positives), varied=False)
+        dev_takes = loader.words(files(word.dev_positives), varied=False, phrase_s=phrase_s)
         if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
             takes, dev_takes = hold_out(takes, share)
-        synthetic, synthetic_dev = hold_out(_synthetic_takes(word, quiet_loader), share)
+        synthetic, synthetic_dev = hold_out(synthetic, share)
         words.append(np.concatenate([takes, synthetic]))
         dev_words.append(dev_takes)
         synthetic_dev_words.append(synthetic_dev)
