@@ -87,7 +87,7 @@ class SpikingLayer(nn.Module):
         below, own = self._unfold(spikes), self._in_use()
         _, (mean, variance) = operations_for(below.values).layer(below, own, None, self.recipe.gain, self.firing)
         scale = self.gain * torch.rsqrt(self.variance + plain.NORM_EPSILON)
-        self.bias += scale * (mean - self.mean)
+        self.bias.add_(scale * (mean - self.mean))
         self.gain.copy_(scale * torch.sqrt(variance + plain.NORM_EPSILON))
         self.mean.copy_(mean)
         self.variance.copy_(variance)
