@@ -16,7 +16,7 @@ from spikewake.train.scan import count_detections, count_heard, highest_peaks, h
 MARGIN = 2
 FEWEST_EVENTS = 0.1  # audio in which the rate allows fewer is no better than none
 MOST_CONFUSED = 5
-UNMEASURED_THRESHOLD_Q8 = 2 * 256  # a score of 0.88, where there are no negatives to choose one
+UNMEASURED_THRESHOLD_Q8 = 384  # a score of 0.82, where there are no negatives to choose one
 
 
 def _threshold_q8(model: Model, material: Material, per_hour: float, threads: int) -> int:
