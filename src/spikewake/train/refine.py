@@ -18,7 +18,7 @@ from spikewake.data.recordings import list_recordings
 from spikewake.errors import ModelError, TrainingError
 from spikewake.marks import pack_marks, spread, unpack_marks
 from spikewake.model import Model
-from spikewake.network import Spikes
+from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 from spikewake.train import processes
@@ -58,7 +58,14 @@ class _Refiner(Trainer):
     def __init__(
         self, original: Model, recipe: Recipe, material: Material, places: Array, device: torch.device
     ) -> None:
-        super().__init__(recipe, material, original.card, device)
+        def build(recipe: Recipe, words: int, phones: int) -> Network:
+            """A frozen trunk stays so: the sketches are too few to keep what it knows of other voices."""
+            network, trunk = Network(recipe, words, phones), _recipe_of(original).trunk
+            for layer in network.main.layers[: min(trunk.layers, trunk.frozen) if trunk.model else 0]:
+                layer.requires_grad_(False)
+            return network
+
+        super().__init__(recipe, material, original.card, device, build)
         self._original, self._threshold, self.mined = original, original.trigger.threshold_q8 / 256, [places]
         load_integers(self.network, original)
         self._teacher = copy.deepcopy(self.network.eval())
@@ -96,8 +103,8 @@ class _Refiner(Trainer):
         return replace(self._original, layers=learned.layers, readout=learned.readout)
 
 
-def _recipe_for(model: Model) -> Recipe:
-    return Recipe.from_table(model.card.recipe, "the model's recipe").changed(**SETTINGS)
+def _recipe_of(model: Model) -> Recipe:
+    return Recipe.from_table(model.card.recipe, "the model's recipe")
 
 
 def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache, say: Say) -> Material:
@@ -137,7 +144,7 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
 
 def refine(original: Model, sources: Sources, out: Path, cache: Path, device: torch.device, say: Say) -> Model | None:
     """The threshold stays. Only the first process gets the model."""
-    recipe, threads = _recipe_for(original), torch.get_num_threads()
+    recipe, threads = _recipe_of(original).changed(**SETTINGS), torch.get_num_threads()
     with processes.one_first_on_each_machine():
         material = _material(original, recipe, sources, LevelCache(cache, original.front_end), say)
     scores, places = highest_peaks(original, material.cache, material.negatives, MOST_PLACES, threads)
