@@ -68,13 +68,14 @@ def run(corpus: Path, referee: Path, name: str, row: str, split: str, options: t
             for key, path in {"own": model, "text": model.with_name(f"{name}, 0, {split}.model")}.items():
                 found = output(*SPIKEWAKE, "detect", "--json", "--model", path, *others).splitlines()
                 heard[key] = len({json.loads(text)["file"] for text in found})
-            result |= {"voice": heard | {"of": len(others)}}
+            return result | {"voice": heard | {"of": len(others)}}  # the referee's streams hold its own takes
     judge = sys.executable, referee, corpus, lists.WORDS[name], "--split", split, "--only", STREAMS, "--"
     streams = map(json.loads, output(*judge, *SPIKEWAKE, "detect", "--model", model, "--json", "{}").splitlines())
     return result | {stream["stream"]: stream for stream in streams}
 
 
 def print_tables(results: dict[str, dict[str, Any]]) -> None:
+    voices = results.pop("one voice", {})
     print(heading("Recordings", *lists.WORDS, "Mean", "At 10 dB", "At 0 dB", "False accepts an hour", "CPU minutes"))
     for row, words in results.items():
         runs = list(words.values())
@@ -84,7 +85,7 @@ def print_tables(results: dict[str, dict[str, Any]]) -> None:
         rest = f"{count / hours:.2f} ({count} in {hours:.0f} h)", f"{max(run['minutes'] for run in runs):.1f}"
         print(line(row, *(cells.get(name, "") for name in lists.WORDS), *means, *rest))
     print(heading("One voice's other takes", "From text", f"With {OWN_TAKES} of its takes", "Of"))
-    for name, run in results.get("one voice", {}).items():
+    for name, run in voices.items():
         print(line(name, *(run["voice"][key] for key in ("text", "own", "of"))))
 
 
