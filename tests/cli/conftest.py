@@ -1,4 +1,5 @@
 import ctypes.util
+import json
 import select
 import subprocess
 import sys
@@ -27,6 +28,18 @@ def run():
     """Runs a command in this process, and leaves the environment as it was."""
     runner = CliRunner(env={"OPENBLAS_NUM_THREADS": None}, catch_exceptions=False)
     return lambda *arguments: runner.invoke(main, arguments)
+
+
+@pytest.fixture
+def share_heard(run, sample_corpus):
+    """The share of the files in a folder of the sample on which a model fires."""
+
+    def share_heard(model, folder):
+        files = [str(path) for path in (sample_corpus / folder).rglob("*") if path.is_file()]
+        lines = run("detect", "--json", "--model", model, *files).stdout.splitlines()
+        return len({json.loads(line)["file"] for line in lines}) / len(files)
+
+    return share_heard
 
 
 @pytest.fixture

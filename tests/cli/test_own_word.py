@@ -1,6 +1,5 @@
 """Training from a spelling."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -52,7 +51,7 @@ def only_espeak(no_piper, missing):
     return no_piper
 
 
-def test_a_spelling_alone_gives_a_model_that_hears_real_voices(train, run, voice, sample_corpus):
+def test_a_spelling_alone_gives_a_model_that_hears_real_voices(train, voice, share_heard):
     recipe = "[synthesis]\ntakes = 60\n[training]\nsteps = 500\nmining_rounds = 2\n[augment]\nspliced = 0.0\n"
     result = train("alexa", "--voice", voice, "--out", "mine.model", recipe=recipe)
     assert result.exit_code == 0
@@ -61,13 +60,8 @@ def test_a_spelling_alone_gives_a_model_that_hears_real_voices(train, run, voice
     assert "failed" not in result.output
     assert f"Piper's {voice}" in Model.load("mine.model").card.credits[-1]
 
-    def share_heard(folder):
-        files = [str(path) for path in (sample_corpus / folder).rglob("*") if path.is_file()]
-        lines = run("detect", "--json", "--model", "mine.model", *files).stdout.splitlines()
-        return len({json.loads(line)["file"] for line in lines}) / len(files)
-
-    assert share_heard("wake/alexa/test") > 0.4
-    assert share_heard("speech/test") < 0.1
+    assert share_heard("mine.model", "wake/alexa/test") > 0.4
+    assert share_heard("mine.model", "speech/test") < 0.1
 
 
 def test_samples_follow_the_respelling_and_train_nothing(train, voice):

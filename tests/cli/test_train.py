@@ -88,7 +88,7 @@ def test_a_missing_extra_is_named(train, monkeypatch):
     assert 'pip install ".[train]"' in result.stderr
 
 
-def test_real_voices_are_learned(run, sample_corpus):
+def test_real_voices_are_learned(run, sample_corpus, share_heard):
     Path("short.toml").write_text(
         "[training]\nsteps = 500\nmining_rounds = 2\n[trigger]\nfalse_accepts_per_hour = 100\n[synthesis]\ntakes = 0\n"
     )
@@ -97,10 +97,5 @@ def test_real_voices_are_learned(run, sample_corpus):
     options = [part for option, folder in folders for part in (option, str(sample_corpus / folder))]
     assert run("train", "alexa", *options, "--recipe", "short.toml", "--cache", "cache").exit_code == 0
 
-    def share_heard(folder):
-        files = [str(path) for path in (sample_corpus / folder).rglob("*") if path.is_file()]
-        lines = run("detect", "--json", "--model", "./alexa.model", *files).stdout.splitlines()
-        return len({json.loads(line)["file"] for line in lines}) / len(files)
-
-    assert share_heard("wake/alexa/test") > 0.6
-    assert share_heard("words") < 0.15
+    assert share_heard("./alexa.model", "wake/alexa/test") > 0.6
+    assert share_heard("./alexa.model", "words") < 0.15

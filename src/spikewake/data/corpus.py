@@ -27,9 +27,8 @@ CLIP = np.dtype(
     [("start", "i8"), ("frames", "i8"), ("piece", "i4"), ("folder", "i4"), ("original", "?"), ("word", "i4", 2)]
 )
 Folders = Sequence[Sequence[Path]]  # the files of each folder
-Parts = list[
-    tuple[int, ...]
-]  # of a file: a piece, and in it the clip's start, the word's start and end, the clip's end
+# Of a file: a piece, and in it the clip's start, the word's start and end, and the clip's end.
+Parts = list[tuple[int, ...]]
 
 
 def is_synthetic(clips: Array) -> Array:

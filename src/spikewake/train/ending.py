@@ -31,11 +31,13 @@ def _failed_words(model: Model) -> set[str]:
     return {word for word, heard, needed in recalls if heard < needed}
 
 
+def _names_too_few(figures: dict[str, Any]) -> bool:
+    takes = sum(figures["takes"])
+    return "named" in figures and takes > 0 and sum(figures["named"]) <= takes / 2
+
+
 def has_failed(model: Model) -> bool:
-    figures = model.card.figures["held_out"]
-    if "named" in figures and 0 < sum(figures["takes"]) >= 2 * sum(figures["named"]):
-        return True
-    return bool(_failed_words(model))
+    return _names_too_few(model.card.figures["held_out"]) or bool(_failed_words(model))
 
 
 def _recall(model: Model) -> Iterator[str]:
@@ -54,7 +56,7 @@ def _recall(model: Model) -> Iterator[str]:
     if "named" in figures and (takes := sum(figures["takes"])):
         named = sum(figures["named"])
         yield f"accuracy: it named the word in {named} of {takes} held-out takes ({100 * named / takes:.1f}%)"
-        if named <= takes / 2:
+        if _names_too_few(figures):
             yield "  training failed: give it more takes, or more training.steps"
 
 
