@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class Detection:
     time: float  # seconds of audio consumed when it fired
     word: str
     score: float  # from 0 to 1
+    language: str  # the word's, as a tag such as en or pt-BR
 
 
 class Detector:
@@ -92,7 +93,7 @@ class Detector:
         blocks = [*self._resampler.drain(), np.zeros((self.channels, FLUSH_SAMPLES), np.int16)]
         detections = [detection for block in blocks for detection in self._hear(block)]
         self.reset()
-        return [Detection(min(detection.time, end), detection.word, detection.score) for detection in detections]
+        return [replace(detection, time=min(detection.time, end)) for detection in detections]
 
     def _pieces(self, samples: Samples) -> Iterator[bytes]:
         """Checks the whole chunk, then yields it as PCM in pieces that bound the memory in use."""
@@ -136,7 +137,7 @@ class _Ear:
         self.front_end, self.spectrum_key = model.front_end, model.front_end.spectrum_key
         pairs = [[first, min(first + 1, channels - 1)] for first in range(0, channels, 2)]
         self.groups: Sequence[int | list[int]] = pairs if model.front_end.microphones == 2 else range(channels)
-        self._words = model.card.words
+        self._words, self._languages = model.card.words, model.card.languages
         self._merge_samples = max(model.trigger.refractory * model.step_samples, _MIN_MERGE_SAMPLES)
         self._streams = [model.stream() for _ in self.groups]
         if threshold is not None:
@@ -165,5 +166,6 @@ class _Ear:
         for clock, negated_q8, channel, word in sorted(events):
             if channel == self._last_channel or clock > self._merge_until:
                 self._last_channel, self._merge_until = channel, clock + self._merge_samples
-                detections.append(Detection(clock / SAMPLE_RATE, self._words[word], score_from_q8(-negated_q8)))
+                score = score_from_q8(-negated_q8)
+                detections.append(Detection(clock / SAMPLE_RATE, self._words[word], score, self._languages[word]))
         return detections

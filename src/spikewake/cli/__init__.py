@@ -9,10 +9,12 @@ from spikewake.cli.analyze import analyze
 from spikewake.cli.data import data
 from spikewake.cli.detect import detect
 from spikewake.cli.evaluate import evaluate
+from spikewake.cli.export import export
 from spikewake.cli.info import info
 from spikewake.cli.interrupts import insistent_interrupts
 from spikewake.cli.listen import listen
 from spikewake.cli.record import record
+from spikewake.cli.serve import serve
 from spikewake.cli.terminal import print_error
 from spikewake.cli.train import train
 from spikewake.errors import SpikewakeError
@@ -36,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[detect, listen, record, train, evaluate, analyze, data, info],
+    commands=[detect, listen, serve, record, train, evaluate, analyze, export, data, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="spikewake")

@@ -1,0 +1,5 @@
+"""`spikewake export c`."""
+
+import click
+
+export_c = click.Command("c")

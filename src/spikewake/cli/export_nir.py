@@ -1,0 +1,5 @@
+"""`spikewake export nir`."""
+
+import click
+
+export_nir = click.Command("nir")

@@ -1,0 +1,5 @@
+"""`spikewake export web`."""
+
+import click
+
+export_web = click.Command("web")

@@ -1,0 +1,5 @@
+"""`spikewake serve`."""
+
+import click
+
+serve = click.Command("serve")
