@@ -21,9 +21,9 @@ def parse(output):
 
 def test_json_is_one_object_a_line_and_each_file_has_its_own_clock(run):
     result = run(*DETECT, "--json", "a.wav", "./a.wav")
-    score = pytest.approx(0.75, abs=0.25)
+    beep = {"word": "beep", "score": pytest.approx(0.75, abs=0.25), "language": "en"}
     assert parse(result.stdout) == [
-        {"file": file, "time": pytest.approx(start + DELAY, abs=0.03), "word": "beep", "score": score}
+        {"file": file, "time": pytest.approx(start + DELAY, abs=0.03), **beep}
         for file in ("a.wav", "./a.wav")
         for start in (1, 3)
     ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from spikewake.cli.meter import Meter
 from spikewake.cli.terminal import print_line
@@ -43,8 +43,7 @@ class Watch:
         for detection in detections:
             if self.meter:
                 self.meter.clear()
-            time, word, score = detection.time, detection.word, detection.score
             if self.as_json:
-                print_line(json.dumps({"file": source, "time": time, "word": word, "score": score}))
+                print_line(json.dumps({"file": source, **asdict(detection)}))
             else:
-                print_line(f"{source}  {time:.2f} s  {word}  {score:.3f}")
+                print_line(f"{source}  {detection.time:.2f} s  {detection.word}  {detection.score:.3f}")
