@@ -1,17 +1,25 @@
 """A microphone as blocks of 16 kHz samples. It needs the extra `listen`."""
 
-from collections.abc import Callable, Iterator
+import queue
+import re
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 from spikewake.errors import AudioError
 from spikewake.samples import Block, Resampler, check_format
-from spikewake.stages import SAMPLE_RATE
+from spikewake.stages import SAMPLE_RATE, Array
 
 try:
     import sounddevice  # type: ignore[import-untyped]
 except OSError:
     raise AudioError("the microphone needs the PortAudio library; on Debian, install libportaudio2") from None
 
-_READ_SECONDS = 0.032
+CHUNK_S = 0.032
+BACKLOG_S = 4  # what may wait for a busy machine before any is lost
+STALL_S = 3  # some systems report no error when a device goes, and only stop sending
+_ALSA_ADDRESS = re.compile(r" \(hw:\d+,\d+\)$")
 
 
 def input_devices() -> list[str]:
@@ -20,10 +28,26 @@ def input_devices() -> list[str]:
     return [f"{device['index']}: {device['name']}" for device in devices if device["max_input_channels"]]
 
 
+class _Chunk(NamedTuple):
+    samples: Array
+    arrived: float
+    follows_loss: bool
+
+
 class Microphone:
     """`device` is a number, a part of a name, or None for the system's default."""
 
     def __init__(self, device: str | None = None, channels: int = 1) -> None:
+        self._channels = channels
+        self._choose(device)
+        # The number and the address can change when a device is plugged in again.
+        is_number = device and device.isdecimal()
+        self._device = _ALSA_ADDRESS.sub("", self.name) if is_number else device
+        self._latest_arrival: float | None = None
+        self.gap_s = 0.0  # the length of the latest loss or absence
+        self.elapsed_s = 0.0  # from the first sample ever read to the latest, with every gap
+
+    def _choose(self, device: str | None) -> None:
         if not (devices := input_devices()):
             raise AudioError("no microphone was found")
         try:
@@ -32,27 +56,66 @@ class Microphone:
             wanted = "there is no default microphone" if device is None else f'no single microphone matches "{device}"'
             raise AudioError(f"{wanted}; choose one of {'; '.join(devices)}") from None
         self.name: str = found["name"]
-        self._index, self._channels = found["index"], channels
-        if channels > found["max_input_channels"]:
+        self._index = found["index"]
+        if self._channels > found["max_input_channels"]:
             raise AudioError(f"the microphone {self.name} has only {found['max_input_channels']} channel(s)")
         try:
-            sounddevice.check_input_settings(self._index, channels, "int16", samplerate=SAMPLE_RATE)
+            sounddevice.check_input_settings(self._index, self._channels, "int16", samplerate=SAMPLE_RATE)
             self.sample_rate = SAMPLE_RATE
         except sounddevice.PortAudioError:
             self.sample_rate = round(found["default_samplerate"])
-        check_format(self.sample_rate, channels)
+        check_format(self.sample_rate, self._channels)
 
-    def read_blocks(self, on_overflow: Callable[[], None]) -> Iterator[Block]:
-        """Records without end. Calls `on_overflow` when the device dropped audio that was not read in time."""
-        resampler = Resampler(self.sample_rate, self._channels)
+    def find_again(self) -> None:
+        """Raises AudioError while the device is away."""
+        # PortAudio lists the devices only as it starts, and sounddevice has no public way to restart it.
+        with suppress(sounddevice.PortAudioError):  # the last start may have failed
+            sounddevice._terminate()
         try:
-            with sounddevice.InputStream(
-                self.sample_rate, device=self._index, channels=self._channels, dtype="int16"
-            ) as stream:
-                while True:
-                    samples, overflowed = stream.read(round(self.sample_rate * _READ_SECONDS))
-                    if overflowed:
-                        on_overflow()
-                    yield from resampler.push(samples)
+            sounddevice._initialize()
+        except sounddevice.PortAudioError as fault:
+            raise AudioError(f"cannot list the microphones: {fault}") from None
+        self._choose(self._device)
+
+    def read_blocks(self, on_loss: Callable[[], None]) -> Generator[Block, None, None]:
+        """Records until the device fails, and then raises AudioError. Calls `on_loss` after audio was dropped."""
+        resampler = Resampler(self.sample_rate, self._channels)
+        with closing(self._chunks()) as chunks:
+            for count, chunk in enumerate(chunks):
+                seconds = len(chunk.samples) / self.sample_rate
+                # Only gaps go by the system's clock. The rest goes by the samples, which do not jitter.
+                if self._latest_arrival is not None and (chunk.follows_loss or not count):
+                    self.gap_s = max(chunk.arrived - self._latest_arrival - seconds, 0)
+                    self.elapsed_s += self.gap_s
+                if chunk.follows_loss and count:
+                    on_loss()
+                self._latest_arrival = chunk.arrived
+                self.elapsed_s += seconds
+                yield from resampler.push(chunk.samples)
+
+    def _chunks(self) -> Generator[_Chunk, None, None]:
+        backlog, is_open = queue.Queue[_Chunk](round(BACKLOG_S / CHUNK_S)), True
+
+        def take(samples: Array, _count: int, _times: Any, status: Any) -> None:
+            """On PortAudio's thread. While it waits for room, the device overflows, and says so next time."""
+            chunk = _Chunk(samples.copy(), time.monotonic(), status.input_overflow)
+            while is_open:
+                with suppress(queue.Full):
+                    return backlog.put(chunk, timeout=CHUNK_S)
+            return None
+
+        size = round(self.sample_rate * CHUNK_S)
+        try:
+            with sounddevice.InputStream(self.sample_rate, size, self._index, self._channels, "int16", callback=take):
+                try:
+                    # Many short waits, since one long one would also run out while this process is stopped.
+                    waits = 0
+                    while (waits := waits + 1) <= STALL_S / CHUNK_S:
+                        with suppress(queue.Empty):
+                            yield backlog.get(timeout=CHUNK_S)
+                            waits = 0
+                finally:
+                    is_open = False
         except sounddevice.PortAudioError as fault:
             raise AudioError(f"cannot record from the microphone {self.name}: {fault}") from None
+        raise AudioError(f"the microphone {self.name} sent nothing for {STALL_S} s")

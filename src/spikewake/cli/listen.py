@@ -1,7 +1,6 @@
 """`spikewake listen`."""
 
 import sys
-import time
 from pathlib import Path
 
 import click
@@ -16,6 +15,11 @@ from spikewake.cli.terminal import print_line
 @options.threshold
 @options.as_json
 @options.keep
+@click.option(
+    "--on-wake",
+    metavar="COMMAND",
+    help="Run this at each detection, with the word in the variable SPIKEWAKE_WORD. No shell reads it.",
+)
 @options.microphone
 @click.option("--channels", type=click.IntRange(min=1), default=1, show_default=True, help="How many to record.")
 @click.option("--list-devices", is_flag=True, help="List the microphones and exit.")
@@ -24,6 +28,7 @@ def listen(
     threshold: float | None,
     as_json: bool,
     keep: Path | None,
+    on_wake: str | None,
     device: str | None,
     channels: int,
     list_devices: bool,
@@ -31,10 +36,11 @@ def listen(
     """Listen for wake words on a microphone, until Ctrl-C."""
     from spikewake.cli.meter import Meter
     from spikewake.cli.watch import Watch
-    from spikewake.clips import ClipKeeper
+    from spikewake.hook import Hook
     from spikewake.model import Model
 
     with needs_extra("listen"):
+        from spikewake.cli.listening import Listening
         from spikewake.microphone import Microphone, input_devices
 
     if list_devices:
@@ -42,15 +48,10 @@ def listen(
             print_line(line)
         return
     models = [Model.load(source) for source in dict.fromkeys(model_sources)]
+    watch = Watch(models, threshold, as_json, Meter() if sys.stderr.isatty() else None)
+    if on_wake is not None:
+        watch.on_wake = Hook(on_wake, watch.warn).start
     microphone = Microphone(device, channels)
-    keeper = ClipKeeper(keep, time.strftime("%Y%m%d-%H%M%S")) if keep else None
-    meter = Meter() if sys.stderr.isatty() else None
-
-    def warn_of_overflow() -> None:
-        if meter:
-            meter.clear()
-        print_line("Warning: some audio was lost, because this machine did not read it in time", err=True)
-
     words = ", ".join(word for model in models for word in model.card.words)
-    print_line(f"Listening for {words} on {microphone.name}. Ctrl-C stops.", err=True)
-    Watch(models, threshold, as_json, meter).run("microphone", microphone.read_blocks(warn_of_overflow), keeper)
+    watch.say(f"Listening for {words} on {microphone.name}. Ctrl-C stops.")
+    Listening(microphone, watch, keep).run()

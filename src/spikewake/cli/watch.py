@@ -1,8 +1,8 @@
 """Runs a detector over blocks of audio and reports what it hears, for `detect` and `listen`."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 
 from spikewake.cli.meter import Meter
 from spikewake.cli.terminal import print_line
@@ -12,14 +12,22 @@ from spikewake.model import Model
 from spikewake.samples import Block
 
 
-@dataclass(frozen=True)
+@dataclass
 class Watch:
     models: Sequence[Model]
     threshold: float | None
     as_json: bool
     meter: Meter | None = None
+    on_wake: Callable[[Detection], None] | None = None
 
-    def run(self, source: str, blocks: Iterable[Block], keeper: ClipKeeper | None) -> None:
+    def run(
+        self,
+        source: str,
+        blocks: Iterable[Block],
+        keeper: ClipKeeper | None,
+        unheard_s: Callable[[], float] = lambda: 0,
+    ) -> None:
+        """`unheard_s` gives the time that has passed so far outside the blocks."""
         detector = None
         last: list[Detection] = []
         try:
@@ -28,21 +36,33 @@ class Watch:
                 detections = detector.process(block.T)
                 if keeper:
                     keeper.add(block, detections)
-                self._print(source, detections)
+                self._report(source, detections, unheard_s())
                 if self.meter:
                     self.meter.update(block, detector.score)
             last = detector.flush() if detector else []
-            self._print(source, last)
+            self._report(source, last, unheard_s())
         finally:
-            if self.meter:
-                self.meter.clear()
+            self._clear_meter()
             if keeper:
                 keeper.finish(last)
 
-    def _print(self, source: str, detections: list[Detection]) -> None:
-        for detection in detections:
-            if self.meter:
-                self.meter.clear()
+    def say(self, text: str) -> None:
+        self._clear_meter()
+        print_line(text, err=True)
+
+    def warn(self, text: str) -> None:
+        self.say(f"Warning: {text}")
+
+    def _clear_meter(self) -> None:
+        if self.meter:
+            self.meter.clear()
+
+    def _report(self, source: str, detections: list[Detection], unheard_s: float) -> None:
+        for heard in detections:
+            detection = replace(heard, time=round(heard.time + unheard_s, 7))  # seven places hold any sample's time
+            if self.on_wake:
+                self.on_wake(detection)
+            self._clear_meter()
             if self.as_json:
                 print_line(json.dumps({"file": source, **asdict(detection)}))
             else:

@@ -1,0 +1,127 @@
+"""`listen` through faults, on a stand-in for PortAudio that follows a script and has its own clock."""
+
+import importlib
+import json
+import sys
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from beeps import DELAY, beeps
+
+
+class PortAudio:
+    """Each scene is the second at which the devices are listed, their names, and what the USB one then records.
+
+    In a recording, a number is seconds of lost audio. At its end the device falls silent. None cannot be opened.
+    """
+
+    class PortAudioError(Exception):
+        pass
+
+    def __init__(self, scenes, rate):
+        self._scenes, self._rate = iter(scenes), rate
+        self._initialize()
+
+    def _terminate(self):
+        pass
+
+    def _initialize(self):
+        if not (scene := next(self._scenes, None)):
+            raise KeyboardInterrupt
+        self.now, self._names, self._recording = scene
+
+    def query_devices(self, device=None, kind=None):
+        devices = [
+            {"index": index, "name": name, "max_input_channels": 1, "default_samplerate": self._rate}
+            for index, name in enumerate(self._names)
+        ]
+        if not kind:
+            return devices
+        [found] = [each for each in devices if device == each["index"] or str(device) in each["name"].split(" (")[0]]
+        return found
+
+    def check_input_settings(self, *_, samplerate):
+        if samplerate != self._rate:
+            raise self.PortAudioError("Invalid sample rate")
+
+    def InputStream(self, _rate, size, index, *_, callback):
+        assert self._names[index].startswith("USB")
+        if self._recording is None:
+            raise self.PortAudioError("Device unavailable")
+        self._thread = threading.Thread(target=self._play, args=[size, callback])
+        return self
+
+    def __enter__(self):
+        self._thread.start()
+        self._thread.join()  # every recording fits the backlog
+
+    def __exit__(self, *_):
+        pass
+
+    def _play(self, size, callback):
+        lost = False
+        for part in self._recording:
+            if isinstance(part, float):
+                self.now, lost = self.now + part, True
+                continue
+            for start in range(0, len(part), size):
+                chunk = part[start : start + size, None]
+                self.now += len(chunk) / self._rate
+                callback(chunk, len(chunk), None, SimpleNamespace(input_overflow=lost))
+                lost = False
+
+
+@pytest.fixture
+def listen(run, monkeypatch):
+    def listen(scenes, *options, rate=16000):
+        monkeypatch.setitem(sys.modules, "sounddevice", audio := PortAudio(scenes, rate))
+        microphone, listening = map(importlib.import_module, ["spikewake.microphone", "spikewake.cli.listening"])
+        monkeypatch.setattr(microphone, "sounddevice", audio)
+        monkeypatch.setattr(microphone, "time", SimpleNamespace(monotonic=lambda: audio.now))
+        monkeypatch.setattr(microphone, "STALL_S", 0.1)
+        monkeypatch.setattr(microphone, "BACKLOG_S", 60)
+        monkeypatch.setattr(listening, "RETRY_S", 0)
+        result = run("listen", "--model", "beep.model", "--json", "--device", "0", *options)
+        starts = [json.loads(line)["time"] - DELAY for line in result.stdout.splitlines()]
+        return result.exit_code, starts, result.stderr.splitlines()[1:]
+
+    return listen
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_it_waits_for_the_same_microphone_and_its_times_count_the_absence(listen, rate):
+    scenes = [
+        (500, ["USB (hw:1,0)", "Webcam"], [beeps([1], 2, rate)]),
+        (505, [], None),
+        (506, ["Webcam"], None),
+        (507, ["Webcam", "USB (hw:2,0)"], None),
+        (508, ["Webcam", "USB (hw:2,0)"], []),
+        (4100, ["Webcam", "USB (hw:2,0)"], [beeps([1, 3], 4, rate)]),
+    ]
+    code, starts, said = listen(scenes, "--keep", "kept", rate=rate)
+    assert starts == pytest.approx([1, 3601, 3603], abs=0.03)
+    assert said == [
+        "Warning: the microphone USB (hw:1,0) sent nothing for 0.1 s; waiting for it to come back",
+        "Listening again on USB (hw:2,0), after 3598.0 s.",
+        "Warning: the microphone USB (hw:2,0) sent nothing for 0.1 s; waiting for it to come back",
+    ]
+    assert (code, len(list(Path("kept").iterdir()))) == (130, 3)
+
+
+def test_a_word_that_the_absence_cuts_short_is_reported_before_it(listen):
+    _, starts, _ = listen([(0, ["USB"], [beeps([1], 1.1)]), (60, ["USB"], [beeps([0], 2)[1600:]])])
+    assert starts[0] == pytest.approx(1, abs=0.03)
+
+
+def test_lost_audio_is_reported_and_counted_in_the_times(listen):
+    _, starts, said = listen([(0, ["USB"], [beeps([1], 2), 2.5, beeps([1], 2)])])
+    assert starts == pytest.approx([1, 5.5], abs=0.03)
+    assert said[0].startswith("Warning: about 2.50 s of audio was lost")
+
+
+@pytest.mark.parametrize(("recording", "reason"), [(None, "Device unavailable"), ([], "sent nothing")])
+def test_a_microphone_that_never_worked_is_an_error(listen, recording, reason):
+    code, _, [said] = listen([(0, ["USB"], recording)])
+    assert (code, said.startswith("Error: "), reason in said) == (1, True, True)
