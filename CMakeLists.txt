@@ -11,6 +11,10 @@ Python_add_library(_runtime MODULE USE_SABI 3.11 WITH_SOABI extension/runtime_mo
 target_include_directories(_runtime PRIVATE runtime)
 install(TARGETS _runtime DESTINATION spikewake)
 
+# `spikewake export c` hands these on.
+install(DIRECTORY runtime ports/cortex-m4 DESTINATION spikewake/c_sources)
+install(FILES LICENSE DESTINATION spikewake/c_sources)
+
 # The training kernels are a module of their own, so that detection never loads OpenMP.
 Python_add_library(_kernels MODULE USE_SABI 3.11 WITH_SOABI extension/kernels_module.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS extension/kernels/*.c)
