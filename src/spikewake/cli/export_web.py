@@ -1,5 +1,27 @@
 """`spikewake export web`."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import click
 
-export_web = click.Command("web")
+from spikewake.cli import options
+from spikewake.cli.terminal import print_line
+
+
+@click.command("web")
+@click.argument("source", metavar="MODEL")
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="The folder to write.")
+@options.threshold
+@click.option("--force", is_flag=True, help="Write into a folder that is not empty, and replace its index.html.")
+def export_web(source: str, out: Path, threshold: float | None, force: bool) -> None:
+    """Write a web page that listens for a model's words, to a microphone or to a file."""
+    from spikewake.export.folder import write_folder
+    from spikewake.export.web import web_page
+    from spikewake.model import Model, score_to_q8
+
+    model = Model.load(source)
+    if threshold is not None:
+        model = replace(model, trigger=replace(model.trigger, threshold_q8=score_to_q8(threshold)))
+    write_folder(out, {"index.html": web_page(model).encode()}, force)
+    print_line(f"Wrote {out / 'index.html'}. Open it in a browser, or serve it over HTTPS.")

@@ -1,0 +1,79 @@
+"""Headless Chromium, whose microphone repeats the word in examples/alexa.wav."""
+
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from beeps import encode
+
+from spikewake.export.web import web_page
+
+from .pages import EXAMPLE_SAMPLES
+
+PATIENCE_MS = 60_000
+
+
+# Playwright holds this thread's event loop while it runs, so it must end before other packages' tests.
+@pytest.fixture(scope="package")
+def browser(missing, tmp_path_factory):
+    if not (chromium := shutil.which("chromium")):
+        missing("chromium is not installed")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE_MS)
+    microphone = tmp_path_factory.mktemp("microphone") / "alexa.wav"
+    microphone.write_bytes(encode(EXAMPLE_SAMPLES[33_000:51_500]))
+    flags = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*flags, "--deny-permission-prompts"])
+
+
+@pytest.fixture(scope="package")
+def tab(browser):
+    """One for all the tests, since a new tab costs more than most of them."""
+    return browser.new_page()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a model's page, from the disk unless it has an address. A script's error or a request fails the test."""
+    faults, opened = [], []
+
+    def show(model, address=None):
+        path = tmp_path / "index.html"
+        path.write_text(web_page(model), encoding="utf-8")
+        opened.append(address or path.as_uri())
+        tab.goto(opened[-1])
+        tab.wait_for_selector("#listen:enabled")
+        return tab
+
+    def note_request(request):
+        if request.url not in opened and not request.url.startswith(("data:", "blob:")):
+            faults.append(request.url)
+
+    listeners = {"pageerror": lambda error: faults.append(error), "request": note_request}
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield show
+    tab.goto("about:blank")
+    tab.context.clear_permissions()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert not faults
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves the test's folder at `address`, and notes each request in `requests`."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            server.requests.append(self.requestline)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.address, server.requests = f"http://127.0.0.1:{server.server_port}/", []
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()

@@ -1,0 +1,66 @@
+"""What a user does to an exported page, and reads from it."""
+
+import base64
+from pathlib import Path
+
+import numpy as np
+
+from spikewake.audio import read_blocks
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+EXAMPLE = CHECKOUT / "examples" / "alexa.wav"
+EXAMPLE_SAMPLES = np.concatenate(list(read_blocks(EXAMPLE)), axis=1)[0]
+TO_BYTES = "(text => Uint8Array.from(atob(text), character => character.charCodeAt(0)))"
+
+
+def drop(page, data, name="sound.wav"):
+    """Drops a file on the page, and waits for the result or the error."""
+    page.evaluate(
+        f"""([text, name]) => {{
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([{TO_BYTES}(text)], name));
+            document.body.dispatchEvent(new DragEvent("drop", {{ dataTransfer, bubbles: true, cancelable: true }}));
+        }}""",
+        [base64.b64encode(data).decode(), name],
+    )
+    wait_for_file(page)
+
+
+def wait_for_file(page):
+    page.wait_for_selector("#player:not([hidden]), #error:not(:empty)")
+    wait_for_paint(page)
+
+
+def wait_for_paint(page):
+    page.evaluate("new Promise(requestAnimationFrame)")
+
+
+def seek(page, seconds):
+    page.evaluate(
+        "currentTime => new Promise(onseeked => Object.assign(player, { onseeked, currentTime }))",
+        seconds,
+    )
+    wait_for_paint(page)
+
+
+def heard(page):
+    """The word, language, time and score of each detection."""
+    return page.eval_on_selector_all(
+        "#heard li", "items => items.map(item => [...item.children].slice(0, 4).map(part => part.textContent))"
+    )
+
+
+def listed(detections):
+    """What `heard` gives for Python's detections in a file's first ten seconds."""
+    return [[found.word, found.language, f"0:{found.time:05.2f}", f"score {found.score:.2f}"] for found in detections]
+
+
+def colours(page, lanes):
+    """How many different colours each of these canvases holds."""
+    return page.eval_on_selector_all(
+        lanes,
+        """canvases => canvases.map(canvas => {
+            const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            return new Set(new Uint32Array(data.buffer)).size;
+        })""",
+    )

@@ -1,0 +1,75 @@
+"""From a WAV file's bytes on, the browser computes what Python does, to the bit."""
+
+import base64
+import json
+
+import numpy as np
+import pytest
+from beeps import encode
+
+from runtime import random_models
+from spikewake import _runtime
+from spikewake.audio import read_blocks
+from spikewake.detector import FLUSH_SAMPLES
+from spikewake.model import STEP, Model, shipped_models
+
+from .pages import EXAMPLE_SAMPLES, TO_BYTES
+
+HEAR = f"""async text => {{
+    const {{ decode, hearBestChannel }} = await import("recording");
+    const sound = await decode(new File([{TO_BYTES}(text)], "sound.wav"), new Audio());
+    const {{ frames, steps }} = (await hearBestChannel(sound)).stream;
+    const firing = spikes => [...spikes.keys()].filter(neuron => spikes[neuron]);
+    return JSON.stringify({{
+        levels: frames.map(frame => [...frame.levels]),
+        steps: steps.map(step => [Math.round(16000 * step.time), step.scoreQ8, step.word, Number(step.fired)]),
+        spikes: steps.map(step => step.stages.map(firing)),
+        work: ["spikes", "operations"].map(field => steps.reduce((sum, step) => sum + step[field], 0)),
+    }});
+}}"""
+
+
+def in_python(model, samples):
+    samples = np.pad(samples, ((0, FLUSH_SAMPLES), (0, 0)))
+    stream, front_end = model.stream(), model.front_end
+    levels = np.frombuffer(_runtime.FrontEnd(front_end.pack()).levels(samples), np.int16)
+    steps, spikes = [], []
+    for start in range(0, len(samples), front_end.hop):
+        if step := np.frombuffer(stream.process(samples[start : start + front_end.hop]), STEP).tolist():
+            steps.append(list(*step))
+            spikes.append([np.frombuffer(stage, np.int16).nonzero()[0].tolist() for stage in stream.spikes()])
+            work = stream.work()
+    return {
+        "levels": levels.reshape(-1, front_end.frame_size)[:, : front_end.bands].tolist(),
+        "steps": steps,
+        "spikes": spikes,
+        "work": [sum(work[:2]), sum(work[2:4])],
+    }
+
+
+def check(page, model, samples):
+    samples = samples.reshape(-1, model.front_end.microphones)
+    found = json.loads(page.evaluate(HEAR, base64.b64encode(encode(samples)).decode()))
+    for part, expected in in_python(model, samples).items():
+        assert found[part] == expected, part
+    assert len({score for _, score, _, _ in found["steps"]}) > 1
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_shipped_models_on_real_speech_between_silences(show, sample_corpus, name):
+    recording = min(path for path in (sample_corpus / "wake" / "alexa").rglob("*") if path.is_file())
+    speech = np.concatenate(list(read_blocks(recording)), axis=1)[0]
+    hiss = np.random.default_rng(0).normal(0, 18, 48_000).astype(np.int16)
+    model = Model.load(name)
+    check(show(model), model, np.concatenate([speech, hiss, EXAMPLE_SAMPLES[32_000:52_000]]))
+
+
+@pytest.mark.parametrize("seed", [*random_models.SEEDS[:2], *random_models.FIELD_SEEDS[:6]])
+def test_random_models(show, seed):
+    case = random_models.case(seed)
+    check(show(case.model), case.model, case.samples)
+
+
+def test_every_16_bit_value_reaches_the_runtime(show):
+    model = Model.load("alexa")
+    check(show(model), model, np.random.default_rng(0).permutation(1 << 16).astype(np.int16))
