@@ -1,5 +1,61 @@
 """`spikewake serve`."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import click
 
-serve = click.Command("serve")
+from spikewake.cli import options
+from spikewake.cli.extras import needs_extra
+from spikewake.cli.terminal import print_line
+
+
+@click.command()
+@click.option(
+    "--uri",
+    default="tcp://127.0.0.1:10400",
+    show_default=True,
+    metavar="URI",
+    help="tcp://HOST:PORT or unix://PATH. There is no authentication: whoever can reach it can use it.",
+)
+@click.option(
+    "--models",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also offer each NAME.model in this folder, including those that come later.",
+)
+@options.threshold
+@click.option("--zeroconf", is_flag=True, help="Announce the service on the local network.")
+@click.option(
+    "--max-connections", type=click.IntRange(min=1), default=512, show_default=True, help="Refuse any more clients."
+)
+@click.option(
+    "--idle-seconds",
+    type=click.IntRange(min=1),
+    default=60,
+    show_default=True,
+    help="Drop a client that sends nothing for this long.",
+)
+def serve(
+    uri: str, folder: Path | None, threshold: float | None, zeroconf: bool, max_connections: int, idle_seconds: int
+) -> None:
+    """Offer wake words to Home Assistant, over the Wyoming protocol."""
+    import asyncio
+
+    with needs_extra("serve"):
+        from spikewake.serve.catalogue import Catalogue
+        from spikewake.serve.server import parse_uri, run
+        from spikewake.serve.service import Service
+
+    try:
+        address = parse_uri(uri)
+    except ValueError as fault:
+        raise click.BadParameter(str(fault), param_hint="--uri") from None
+    service = Service(Catalogue(folder, _log), _log, threshold, max_connections, idle_seconds)
+    asyncio.run(run(service, address, zeroconf, _log))
+
+
+def _log(text: str) -> None:
+    with suppress(OSError):  # a full disk or a closed pipe under the log must not end the service
+        print_line(text, err=True)

@@ -1,0 +1,48 @@
+"""The OpenVoiceOS wake-word plug-in."""
+
+from pathlib import Path
+from typing import Any
+
+from ovos_config import Configuration  # type: ignore[import-untyped]
+from ovos_plugin_manager.templates.hotwords import HotWordEngine
+
+from spikewake.detector import Detector
+from spikewake.errors import ModelError
+from spikewake.model import Model
+from spikewake.stages import SAMPLE_RATE
+
+
+class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no annotations
+    """Takes the keys `model`, `word` and `threshold`. Without `model`, the hotword's name must be a shipped model's."""
+
+    def __init__(self, key_phrase: str, config: dict[str, Any] | None = None) -> None:
+        super().__init__(key_phrase, config)
+        source = self.config.get("model") or self.key_phrase.replace("_", "-").replace(" ", "-")
+        threshold, word = self.config.get("threshold"), self.config.get("word")
+        if not isinstance(source, str) or not isinstance(threshold, int | float | None):
+            raise ModelError(f'in the hotword {key_phrase}, "model" must be a string and "threshold" a number')
+        model = Model.load(Path(source).expanduser() if source.startswith("~") else source)
+        if model.card.whole_clips:
+            raise ModelError(f"{source} names whole clips, and cannot listen to a stream")
+        if word is not None and word not in model.card.words:
+            raise ModelError(f"{source} does not know the word {word}; it has: {', '.join(model.card.words)}")
+        self._words = model.card.words if word is None else [word]
+        sample_rate = Configuration().get("listener", {}).get("sample_rate", SAMPLE_RATE)
+        self._detector = Detector(model, threshold, sample_rate)
+        self._found = False
+
+    def update(self, chunk: bytes) -> None:
+        self._found |= any(detection.word in self._words for detection in self._detector.process(chunk))
+
+    def found_wake_word(self) -> bool:
+        """True once for each word."""
+        found, self._found = self._found, False
+        return found
+
+    def reset(self) -> None:
+        """Forgets the audio too: the listener skips the command, so the next chunk does not follow the last."""
+        self._detector.reset()
+        self._found = False
+
+    def stop(self) -> None:
+        self.reset()

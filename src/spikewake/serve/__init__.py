@@ -1,0 +1,1 @@
+"""A Wyoming wake-word service. Bytes flow server → connection → session (frames) → hearing (pcm) → detector."""

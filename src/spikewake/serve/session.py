@@ -1,0 +1,122 @@
+"""What one client's events mean, and the answers to them."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.error import Error
+from wyoming.event import Event
+from wyoming.info import Describe
+from wyoming.ping import Ping, Pong
+from wyoming.wake import Detect, Detection, NotDetected
+
+from spikewake.serve.catalogue import Catalogue, Offer
+from spikewake.serve.frames import ClientError, FrameReader, encode
+from spikewake.serve.hearing import Hearing
+from spikewake.serve.pcm import read_format
+
+MAX_QUOTED_CHARACTERS = 200
+
+
+class Session:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        threshold: float | None,
+        send: Callable[[bytes], None],
+        log: Callable[[str], None],
+    ) -> None:
+        self.frames = FrameReader()
+        self._catalogue, self._threshold, self._send, self._log = catalogue, threshold, send, log
+        self._names: list[str] = []  # none means any
+        self._unknown_names: list[str] = []
+        self._hearing: Hearing | None = None
+        self._format: tuple[object, object, object] | None = None  # the hearing's, as the client wrote it
+
+    def receive(self, received: bytes) -> Iterator[None]:
+        """Yields after each short step of work. Raises ClientError or AudioError if the client has to go."""
+        for event in self.frames.read(received):
+            if AudioChunk.is_type(event.type):
+                data = event.data
+                form = data.get("rate"), data.get("width"), data.get("channels")
+                if not self._hearing:
+                    report = partial(_report, self._send, self._log)  # no cycle, so an ended stream is freed at once
+                    self._hearing = Hearing(self._choose(), self._threshold, read_format(data), report)
+                elif form != self._format:
+                    yield from self._hearing.change_format(read_format(data))
+                self._format = form
+                self._hearing.add(event.payload or b"", _read_timestamp(data))
+            else:
+                if self._hearing:
+                    yield from self._hearing.catch_up()
+                yield from self._answer(event)
+            yield
+        if self._hearing:
+            yield from self._hearing.catch_up()
+
+    def _answer(self, event: Event) -> Iterator[None]:
+        """Other events are dropped, as the protocol asks."""
+        if Describe.is_type(event.type):
+            self._catalogue.refresh()
+            self._send(self._catalogue.info_frame)
+        elif Ping.is_type(event.type):
+            self._send(encode(Pong(_read_text(event.data))))
+        elif Detect.is_type(event.type):
+            self._names, self._unknown_names = _read_names(event.data), []
+            self._choose()
+            self._hearing = None
+        elif AudioStart.is_type(event.type):
+            read_format(event.data)
+            self._hearing = None
+        elif AudioStop.is_type(event.type):
+            if self._hearing:
+                yield from self._hearing.finish()
+            if not (self._hearing and self._hearing.has_detected):
+                self._send(encode(NotDetected()))
+            self._hearing = None
+
+    def _choose(self) -> list[Offer]:
+        """Looks the names up anew for each stream, and tells the client once of those that are not on offer."""
+        self._catalogue.refresh()
+        if not self._names:
+            return self._catalogue.every_word()
+        offers = self._catalogue.offers
+        unknown = [name for name in self._names if name not in offers]
+        if set(unknown).difference(self._unknown_names):
+            quoted = ", ".join(map(repr, unknown))[:MAX_QUOTED_CHARACTERS]
+            self._log(f"asked for {quoted}, which is not on offer")
+            self._send(
+                encode(Error(f"no wake word is named {quoted}; there are: {', '.join(offers)}", "unknown-model"))
+            )
+        self._unknown_names = unknown
+        return [offers[name] for name in self._names if name in offers]
+
+
+def _report(send: Callable[[bytes], None], log: Callable[[str], None], name: str, timestamp: int, score: float) -> None:
+    send(encode(Detection(name, timestamp)))
+    log(f"said {name} (score {score:.2f})")
+
+
+def _read_names(data: dict[str, Any]) -> list[str]:
+    names = data.get("names") or []
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ClientError("the names to detect must be a list of strings, or null")
+    return list(dict.fromkeys(names))
+
+
+def _read_text(data: dict[str, Any]) -> str | None:
+    text = data.get("text")
+    if text is not None and not isinstance(text, str):
+        raise ClientError("a ping's text must be a string, or null")
+    return text and text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair, and UTF-8 cannot
+
+
+def _read_timestamp(data: dict[str, Any]) -> int | None:
+    timestamp = data.get("timestamp")
+    if timestamp is None or type(timestamp) is int:
+        return timestamp
+    if type(timestamp) is float and math.isfinite(timestamp):
+        return round(timestamp)
+    raise ClientError("a timestamp must be a number of milliseconds, or null")
