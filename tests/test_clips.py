@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -37,8 +41,20 @@ def test_nothing_is_overwritten(tmp_path):
         ("-x:\n\udcff", "x"),
         ("..", "clip"),
         ("語" * 99, "語" * 26),
+        ("خيارات\N{RIGHT-TO-LEFT OVERRIDE}", "خيارات"),
+        ("cafe\N{COMBINING ACUTE ACCENT}", "café"),
+        ("a" * 76 + " कि", "a" * 76),
     ],
 )
 def test_names_are_safe_in_any_script(tmp_path, text, part):
     ClipKeeper(tmp_path, text).add(SOUND, [Detection(1, text, 0.9, "en")])
     assert [path.name for path in tmp_path.iterdir()] == [f"{part}_{part}_1.00s.wav"]
+
+
+def test_a_name_is_written_in_a_locale_that_lacks_its_script(tmp_path):
+    script = (
+        "import numpy, pathlib, spikewake.clips as c; c.save_clip(pathlib.Path(), '\\u5317', numpy.ones((1, 9), 'h'))"
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ascii_only, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["北-001.wav"]

@@ -68,6 +68,10 @@ def _sample_of(detection: Detection) -> int:
 
 
 def _name_part(text: str) -> str:
-    """Keeps the letters, marks and digits of any script."""
-    words = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in text).split()
-    return "-".join(words).encode()[:_MAX_NAME_PART_BYTES].decode(errors="ignore") or "clip"
+    """Keeps the letters, marks and digits of any script. They are stored as UTF-8, which the locale may not have."""
+    letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", text))
+    name = "-".join("".join(letters).split())
+    end = len(name.encode()[:_MAX_NAME_PART_BYTES].decode(errors="ignore"))
+    while 0 < end < len(name) and unicodedata.category(name[end])[0] == "M":  # a letter goes with its marks
+        end -= 1
+    return os.fsdecode(name[:end].rstrip("-").encode()) or "clip"

@@ -24,7 +24,7 @@ def test_json(run):
 def test_text(run):
     replace(beep_model(), card=CARD).save(Path("a.model"))
     lines = run("info", "a.model").stdout.splitlines()
-    assert {"words: 北京", "parameters: 53", "    - width: 1", "    recall: 0.5", "  - one\\x1b[2J"} <= set(lines)
+    assert {"words: 北京 (zh)", "parameters: 53", "    - width: 1", "    recall: 0.5", "  - one\\x1b[2J"} <= set(lines)
 
 
 def test_a_damaged_model_is_one_line_on_stderr(run):

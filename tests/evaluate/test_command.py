@@ -131,7 +131,7 @@ def test_a_wrong_option_stops_it_at_once(option):
 def test_a_model_with_several_words_needs_one_chosen():
     two_word_model().save(Path("beep.model"))
     assert "--word" in run().stderr
-    assert "beep, boop" in run("--word", "bop").stderr
+    assert "beep (en), boop (en)" in run("--word", "bop").stderr
     assert facts("--word", "boop")["conditions"]["clean"]["hits"] == 1
 
 

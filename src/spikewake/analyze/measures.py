@@ -114,6 +114,8 @@ def analyze(model: Model, root: Path, split: str = "test") -> Summary:
     shares = means["gradient"] / means["gradient"].mean(1, keepdim=True).clamp(min=1e-30)
     return {
         "split": split,
+        "words": model.card.words,
+        "languages": model.card.languages,
         "cost": test.cost(model),
         "probe": {
             "accuracy": correct / len(rows[1]),

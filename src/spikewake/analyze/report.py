@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from spikewake.evaluate.commands import cost_lines, cost_table
-from spikewake.evaluate.commands_report import cost_section
+from spikewake.evaluate.commands_report import about, cost_section
 from spikewake.evaluate.figures import Theme, empty_chart
-from spikewake.evaluate.page import header, messages, note, page, picture, section, tag, tile
+from spikewake.evaluate.page import header, in_order, messages, note, page, picture, section, tag, tile
 from spikewake.evaluate.summary import Summary, aligned, figure
 
 
@@ -93,8 +93,9 @@ def render(summary: Summary) -> bytes:
         ),
     )
     return page(
-        f"{summary['model']} · spikewake analyze",
-        header("analyze", summary["model"], note(f"On the {summary['split']} split")),
+        "analyze",
+        summary["model"],
+        header("analyze", in_order(summary["model"]), about(summary)),
         tag("div", *tiles, class_="tiles"),
         tag("div", *plots, class_="pair"),
         cost_section(cost),

@@ -8,7 +8,7 @@ import click
 
 from spikewake.cli import options
 from spikewake.cli.extras import needs_extra
-from spikewake.cli.terminal import print_line
+from spikewake.cli.terminal import print_line, printable
 
 REPORT_CLIPS = 6
 
@@ -77,6 +77,7 @@ def evaluate(
     with needs_extra("evaluate"):
         from spikewake.evaluate import commands, summary
         from spikewake.evaluate.measure import measure
+        from spikewake.evaluate.words import as_in_card, with_languages
 
         if report:
             from spikewake.evaluate import commands_report
@@ -88,8 +89,10 @@ def evaluate(
         found = commands.measure_commands(model, folder, split, negatives, noise, rooms, threshold)
     else:
         if word is None and len(model.card.words) > 1:
-            raise click.UsageError(f"say with --word which word the positives hold: {', '.join(model.card.words)}")
-        word, clips = model.card.words[0] if word is None else word, REPORT_CLIPS if report else 0
+            raise click.UsageError(
+                printable(f"say with --word which word the positives hold: {with_languages(model.card)}")
+            )
+        word, clips = as_in_card(model.card, word or model.card.words[0]), REPORT_CLIPS if report else 0
         result = measure(
             model, {word: positives}, negatives, noise, rooms, threshold=threshold, clips=clips, progress=True
         )

@@ -14,6 +14,7 @@ from spikewake.cli.terminal import print_line
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def info(source: str, as_json: bool) -> None:
     """Describe a shipped model or a model file. The default is alexa."""
+    from spikewake.evaluate.words import with_languages
     from spikewake.model import Model
 
     model = Model.load(source)
@@ -28,7 +29,10 @@ def info(source: str, as_json: bool) -> None:
         "figures": model.card.figures,
         "credits": model.card.credits,
     }
-    for line in [json.dumps(facts)] if as_json else _outline(facts):
+    outlined = {key: value for key, value in facts.items() if key != "languages"} | {
+        "words": with_languages(model.card)
+    }
+    for line in [json.dumps(facts)] if as_json else _outline(outlined):
         print_line(line)
 
 

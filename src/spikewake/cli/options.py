@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ def folders(name: str, text: str) -> Callable[[_Command], _Command]:
 def check_word(_context: click.Context, _argument: click.Parameter, word: str | None) -> str | None:
     if word is None:
         return None
-    word = " ".join(word.split())
+    word = unicodedata.normalize("NFC", " ".join(word.split()))  # one spelling, however the accents were typed
     if not 0 < len(word) <= LONGEST_WORD or any(unicodedata.category(c) in ("Cc", "Cs") for c in word):
         raise click.BadParameter(f"a word is 1 to {LONGEST_WORD} characters of text")
     return word
@@ -33,17 +33,22 @@ def _check_threshold(_context: click.Context, _option: click.Parameter, value: f
     return value
 
 
-def _check_report(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    if path and not (path.name and path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
-        raise click.BadParameter(f"cannot write {path}: its folder is missing or read-only")
-    if path and path.exists() and path.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{path} exists, and is not a page that a report could replace")
-    return path
+def output(name: str, suffixes: Sequence[str], text: str, required: bool = False) -> Callable[[_Command], _Command]:
+    """A file to write, which is checked before the work. It replaces only a file with one of these suffixes."""
+
+    def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        if path and not (path.name and path.parent.is_dir() and os.access(path.parent, os.W_OK | os.X_OK)):
+            raise click.BadParameter(f"cannot write {path}: its folder is missing or read-only")
+        if path and path.exists() and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"{path} exists, and only a {suffixes[0]} file is replaced")
+        return path
+
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option(name, type=kind, metavar=f"FILE{suffixes[0]}", required=required, callback=check, help=text)
 
 
 def report(text: str) -> Callable[[_Command], _Command]:
-    kind = click.Path(dir_okay=False, path_type=Path)
-    return click.option("--report", type=kind, metavar="FILE.html", callback=_check_report, help=text)
+    return output("--report", [".html", ".htm"], text)
 
 
 split = click.option(

@@ -6,13 +6,22 @@ import unicodedata
 import click
 
 _UNSAFE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")  # controls, undecodable bytes and line breaks
+_UNSAFE_DIRECTIONS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")  # these reorder the rest of a line
+
+
+def _steers(c: str) -> bool:
+    return unicodedata.category(c) in _UNSAFE_CATEGORIES or unicodedata.bidirectional(c) in _UNSAFE_DIRECTIONS
+
+
+def printable(text: str) -> str:
+    """What would steer the terminal is shown as an escape."""
+    return "".join(ascii(letter)[1:-1] if _steers(letter) else letter for letter in text)
 
 
 def print_line(text: str, err: bool = False) -> None:
-    """Prints and flushes one line. What would steer the terminal, or cannot be encoded, is shown as an escape."""
-    line = "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE_CATEGORIES else c for c in text)
+    """Prints and flushes one line. What is not printable, or cannot be encoded, is shown as an escape."""
     encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "utf-8"
-    click.echo(line.encode(encoding, "backslashreplace").decode(encoding), err=err)
+    click.echo(printable(text).encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 
 def print_error(fault: Exception) -> None:

@@ -15,6 +15,7 @@ from spikewake.evaluate.cost import cost_of
 from spikewake.evaluate.measure import measure, seen_in_training
 from spikewake.evaluate.rates import rate_interval, share_interval
 from spikewake.evaluate.summary import Summary, aligned, duration, figure
+from spikewake.evaluate.words import keyed_as_in_card
 from spikewake.marks import spread
 from spikewake.model import Model
 from spikewake.stages import SAMPLE_RATE, Array
@@ -27,6 +28,7 @@ class Clips:
     """The usable clips of the model's words in one split."""
 
     def __init__(self, model: Model, files: Files, most_a_word: int | None = None) -> None:
+        files = keyed_as_in_card(model.card, files)
         self.skipped: dict[Path, str] = {}
         self.files: Files = {word: [] for word in model.card.words if word in files}
         self.levels: list[Array] = []
@@ -93,7 +95,7 @@ def measure_commands(
     """With `negatives`, it also measures in a continuous stream. docs/commands.md lists the keys."""
     check_commands(model)
     folders, words = read_word_folders(root), model.card.words
-    files = getattr(folders, split)
+    files = keyed_as_in_card(model.card, getattr(folders, split))
     clips, confusion = Clips(model, files), np.zeros((len(words), len(words)), int)
     np.add.at(confusion, (clips.words, classify(model, clips.levels)), 1)
     unknown = {word: len(paths) for word, paths in files.items() if paths and word not in words}
@@ -105,6 +107,7 @@ def measure_commands(
         "interval_95": share_interval(correct, total),
         "split": split,
         "words": words,
+        "languages": model.card.languages,
         "unknown_words": unknown,
         "confusion": confusion.tolist(),
         "cost": clips.cost(model),

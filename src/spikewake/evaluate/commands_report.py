@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element
 
 from spikewake.evaluate.commands import cost_lines, cost_table, stream_lines
-from spikewake.evaluate.page import header, messages, note, page, section, table, tag, tile
+from spikewake.evaluate.page import header, in_order, messages, note, page, section, spoken, table, tag, tile
 from spikewake.evaluate.summary import Summary, figure
 
 
@@ -11,8 +11,9 @@ def render(summary: Summary) -> bytes:
     low, high = summary["interval_95"]
     cost, stream = summary["cost"], [tag("p", line) for line in stream_lines(summary)]
     return page(
-        f"{summary['model']} · spikewake evaluate",
-        header("evaluate", summary["model"], note(f"{len(summary['words'])} words, on the {summary['split']} split")),
+        "evaluate",
+        summary["model"],
+        header("evaluate", in_order(summary["model"]), about(summary)),
         *messages("Warnings", summary["warnings"], "warning"),
         tag(
             "div",
@@ -29,6 +30,11 @@ def render(summary: Summary) -> bytes:
         cost_section(cost),
         *messages("Skipped files", [skipped["message"] for skipped in summary["skipped"]], "note"),
     )
+
+
+def about(summary: Summary) -> Element:
+    languages = ", ".join(dict.fromkeys(summary["languages"]))
+    return note(in_order(f"{len(summary['words'])} words ({languages}), on the {summary['split']} split"))
 
 
 def cost_section(cost: Summary) -> Element:
@@ -48,9 +54,13 @@ def _matrix(summary: Summary) -> Element:
         shade = f"background: color-mix(in srgb, var(--{colour}) {strength:.0f}%, transparent)"
         return tag("td", str(count or ""), style=shade)
 
-    words, rows = summary["words"], []
+    def heading(word: str, language: str, scope: str) -> Element:
+        label: list[Element | str] = [" ", tag("small", language)] if len(set(summary["languages"])) > 1 else []
+        return tag("th", spoken(word, language), *label, scope=scope)
+
+    words, rows = list(zip(summary["words"], summary["languages"], strict=True)), []
     for said, (word, counts) in enumerate(zip(words, summary["confusion"], strict=True)):
         cells = (cell(count, max(1, sum(counts)), heard == said) for heard, count in enumerate(counts))
-        rows.append(tag("tr", tag("th", tag("bdi", word), scope="row"), *cells))
-    head = tag("thead", tag("tr", tag("td"), *(tag("th", tag("bdi", word), scope="col") for word in words)))
+        rows.append(tag("tr", heading(*word, "row"), *cells))
+    head = tag("thead", tag("tr", tag("td"), *(heading(*word, "col") for word in words)))
     return tag("div", tag("table", head, tag("tbody", *rows), class_="matrix"), class_="scroll", tabindex="0")

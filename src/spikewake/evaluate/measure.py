@@ -17,6 +17,7 @@ from spikewake.evaluate.results import Condition, Result, TakeClip, WordResult, 
 from spikewake.evaluate.scoring import NegativeScorer, TakeScorer
 from spikewake.evaluate.sources import Skip, read_noise, read_take, usable_rooms
 from spikewake.evaluate.streams import Surroundings
+from spikewake.evaluate.words import with_languages
 from spikewake.marks import mark_of, unpack_marks
 from spikewake.model import Model, score_to_q8
 from spikewake.stages import SAMPLE_RATE
@@ -46,7 +47,7 @@ def measure(
     The result holds no audio unless `clips` asks for that many of the weakest takes and of the highest false peaks.
     """
     if unknown := [word for word in positives if word not in model.card.words]:
-        raise ModelError(f'the model does not know "{unknown[0]}"; its words are: {", ".join(model.card.words)}')
+        raise ModelError(f'the model does not know "{unknown[0]}"; its words are: {with_languages(model.card)}')
     if threshold is not None and not 0 < threshold < 1:
         raise ModelError(f"the threshold must be a score strictly between 0 and 1, not {threshold}")
     threshold_q8 = model.trigger.threshold_q8 if threshold is None else score_to_q8(threshold)
@@ -90,7 +91,14 @@ def measure(
     return Result(
         threshold_q8,
         {
-            word: WordResult(trial.takes, trial.conditions(), found[trial.word], trial.weakest, trial.strongest)
+            word: WordResult(
+                model.card.languages[trial.word],
+                trial.takes,
+                trial.conditions(),
+                found[trial.word],
+                trial.weakest,
+                trial.strongest,
+            )
             for word, trial in trials.items()
         },
         hours=scorer.samples / SAMPLE_RATE / 3600,

@@ -1,7 +1,10 @@
 """The parts of a page that holds its own plots. It is built as a tree, so users' text stays text."""
 
 import base64
+import re
+import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from string import Template
 from xml.etree.ElementTree import Element, tostring
@@ -12,11 +15,12 @@ from spikewake.evaluate.figures import DARK, LIGHT, Plot, Theme
 TEMPLATE = Path(__file__).with_name("page.html")
 NARROW, NIGHT = "(max-width: 720px)", "(prefers-color-scheme: dark)"
 WIDE_INCHES, NARROW_INCHES = (10.0, 5.6), (4.4, 5.2)
+_KINDS = {"R": "R", "AL": "R", "NSM": "m", "BN": "m", "WS": " "}  # right-to-left letters, marks and joiners, spaces
 
 
-def page(title: str, *content: Element) -> bytes:
+def page(command: str, title: str, *content: Element) -> bytes:
     text = Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
-        title=_html(tag("title", title)),
+        title=_html(tag("title", f"\N{FIRST STRONG ISOLATE}{title}\N{POP DIRECTIONAL ISOLATE} · spikewake {command}")),
         main=_html(tag("main", *content)),
         light=_variables(LIGHT),
         dark=_variables(DARK),
@@ -29,8 +33,22 @@ def page(title: str, *content: Element) -> bytes:
     return text.encode(errors="backslashreplace")  # a file's name need not be valid Unicode
 
 
-def header(command: str, title: str, *notes: Element) -> Element:
-    return tag("header", tag("p", f"spikewake {command}", class_="brand"), tag("h1", tag("bdi", title)), *notes)
+def header(command: str, title: Element, *notes: Element) -> Element:
+    return tag("header", tag("p", f"spikewake {command}", class_="brand"), tag("h1", title), *notes)
+
+
+def spoken(word: str, language: str) -> Element:
+    """A word in its own direction. Its language chooses the font, as between Chinese and Japanese."""
+    return tag("span", tag("bdi", word), lang=language)
+
+
+def in_order(text: str) -> Element:
+    """A path or a message, from left to right. Each right-to-left phrase is isolated, or it would swap places with
+    the numbers and other such phrases beside it."""
+    kinds = "".join(_KINDS.get(unicodedata.bidirectional(letter), "L") for letter in text)
+    cuts = [0, *(cut for phrase in re.finditer("R([Rm ]*R)?m*", kinds) for cut in phrase.span()), len(text)]
+    parts = (text[start:end] for start, end in pairwise(cuts))
+    return tag("bdi", *(tag("bdi", part) if number % 2 else part for number, part in enumerate(parts)), dir="ltr")
 
 
 def tile(label: str, value: str, detail: str) -> Element:
@@ -46,7 +64,9 @@ def table(rows: list[list[str]]) -> Element:
 
 def messages(title: str, messages: list[str], kind: str) -> Iterator[Element]:
     if messages:
-        yield tag("section", tag("h2", title), tag("ul", *(tag("li", text) for text in messages)), class_=kind)
+        yield tag(
+            "section", tag("h2", title), tag("ul", *(tag("li", in_order(text)) for text in messages)), class_=kind
+        )
 
 
 def picture(description: str, plot: Plot, narrow: Plot | None = None) -> Element:

@@ -13,11 +13,13 @@ from spikewake.evaluate.page import (
     WIDE_INCHES,
     data_url,
     header,
+    in_order,
     messages,
     note,
     page,
     picture,
     section,
+    spoken,
     table,
     tag,
     tile,
@@ -36,12 +38,14 @@ def render(model: Model, result: Result, summary: Summary) -> bytes:
     word = summary["word"]
     found = result.words[word]
     return page(
-        f"{word} · spikewake evaluate",
+        "evaluate",
+        word,
         header(
             "evaluate",
-            word,
+            spoken(word, found.language),
+            note("Language: ", in_order(found.language)),
             note(f"{len(found.takes)} takes at {setting(summary)}"),
-            *([note("Model: ", tag("bdi", summary["model"]))] if "model" in summary else []),
+            *([note("Model: ", in_order(summary["model"]))] if "model" in summary else []),
         ),
         *messages("Warnings", result.warnings, "warning"),
         _tiles(summary),
@@ -109,7 +113,7 @@ def _example(model: Model, result: Result, word: str) -> Iterator[Element]:
             "From sound to spikes to a score",
             tag("div", image, tag("div", class_="playhead", hidden=""), class_="timeline"),
             _audio(samples, "The take in the picture", id="example"),
-            note("The take with the best score, ", tag("bdi", str(clip.path)), ". Each dash is one neuron's spike."),
+            note("The take with the best score, ", in_order(str(clip.path)), ". Each dash is one neuron's spike."),
         )
 
 
@@ -121,12 +125,12 @@ def _clips(found: WordResult, threshold_q8: int) -> Element:
 
     def take(clip: TakeClip) -> Element:
         verdict = f"{'Heard' if clip.heard else 'Missed'}, {condition_name(clip.snr_db)}"
-        return item(verdict, not clip.heard, clip.peak_q8, _near_word(clip), tag("bdi", str(clip.path)))
+        return item(verdict, not clip.heard, clip.peak_q8, _near_word(clip), in_order(str(clip.path)))
 
     def peak(clip: MomentClip) -> Element:
         moment, over = clip.moment, clip.moment.score_q8 >= threshold_q8
-        after: list[Element | str] = [", just after ", tag("bdi", str(moment.follows))] if moment.follows else []
-        source = tag("bdi", str(moment.path)), f" at {moment.time:.1f} s", *after
+        after: list[Element | str] = [", just after ", in_order(str(moment.follows))] if moment.follows else []
+        source = in_order(str(moment.path)), f" at {moment.time:.1f} s", *after
         return item(
             "Over the threshold" if over else "Under the threshold", over, moment.score_q8, clip.samples, *source
         )

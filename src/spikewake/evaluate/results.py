@@ -76,6 +76,7 @@ class Negatives:
 
 @dataclass(frozen=True)
 class WordResult:
+    language: str
     takes: list[Path]  # a file comes once for each mix
     conditions: dict[str, Condition]  # by `condition_name`
     negatives: Negatives

@@ -21,6 +21,7 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
     hours_needed = rate_interval(0, 1)[1] / per_hour  # with less, even no false accept at all would not show the rate
     return {
         "word": word,
+        "language": result.words[word].language,
         "threshold": _short_score(result.threshold_q8),
         "noise_files": result.noise_files,
         "rooms": result.rooms,
@@ -133,7 +134,7 @@ def advice(summary: Summary) -> Iterator[str]:
 def lines(summary: Summary) -> Iterator[str]:
     """For the terminal."""
     accepts = summary["false_accepts"]
-    yield f"{summary['word']}: {setting(summary)}"
+    yield f"{summary['word']} ({summary['language']}): {setting(summary)}"
     yield ""
     yield from aligned(recall_table(summary))
     yield ""
