@@ -1,8 +1,12 @@
 import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from beeps import beeps, encode
+from full_disk import room_for
 from numpy.testing import assert_array_equal
 
 from spikewake.data.cache import Job, LevelCache
@@ -63,3 +67,41 @@ def test_a_long_damaged_file_does_not_fill_the_cache_on_every_run(tmp_path, monk
         assert "cut short" in str(fault)
         sizes.append(len(cache.frames()))
     assert sizes[0] == sizes[1]
+
+
+def test_a_full_disk_gets_its_room_back(levels_of, tmp_path):
+    for name, seconds in ("short.wav", 3), ("long.wav", 20):
+        (tmp_path / name).write_bytes(encode(beeps([0.2], seconds)))
+    before, stored = levels_of(tmp_path / "short.wav")
+    with pytest.raises(OSError, match=r"levels\.i16"), room_for(100_000):
+        levels_of(tmp_path / "long.wav")
+    after, still_stored = levels_of(tmp_path / "short.wav")
+    assert (after.tolist(), still_stored) == (before.tolist(), stored)
+
+
+DECODE_IN_A_WORKER = """
+import multiprocessing, os, pathlib, signal, sys
+from spikewake.data import cache
+from spikewake.data.front_end import design
+from spikewake.recipe import FrontEndRecipe
+
+class Fatal(cache.LevelCache):
+    def _decode(self, task):
+        os.kill(multiprocessing.parent_process().pid if sys.argv[1] == "parent" else os.getpid(), signal.SIGKILL)
+
+if __name__ == "__main__":
+    cache.BYTES_A_TASK = 0
+    jobs = [cache.Job(pathlib.Path(file), (cache.Variant(),)) for file in (__file__, sys.executable)]
+    Fatal(pathlib.Path(__file__).parent, design(FrontEndRecipe())).fetch(jobs, 1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("victim", "code", "said"),
+    [("parent", -signal.SIGKILL, ""), ("worker", 1, "TrainingError: a process that decodes")],
+)
+def test_a_kill_leaves_no_process_waiting(tmp_path, victim, code, said):
+    (script := tmp_path / "decode.py").write_text(DECODE_IN_A_WORKER)
+    # This returns only when every process that holds the pipes has ended.
+    done = subprocess.run([sys.executable, script, victim], capture_output=True, text=True, timeout=120, check=False)
+    assert (done.returncode, said in done.stderr) == (code, True)

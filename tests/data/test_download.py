@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from full_disk import room_for
 
 from spikewake.cli import main
 from spikewake.data.collections import COLLECTIONS, Archive, Collection
@@ -134,3 +135,13 @@ def test_each_of_several_archives_is_fetched_once_and_from_the_mirror(site, tmp_
         assert download("--url", url.removesuffix("a.tar.gz")).exit_code == 0
     assert files_in(tmp_path / "speech-commands") == {"one/yes/a.wav": TAKE, "two/yes/a.wav": TAKE}
     assert len(site.starts) == 2
+
+
+def test_a_full_disk_is_named_and_what_a_killed_run_unpacked_is_cleared(site, tmp_path):
+    with room_for(100_000):
+        assert download().stderr.endswith(".partial: File too large\n")
+    [archive] = tmp_path.iterdir()
+    (half := tmp_path / f"{archive.name}.files").mkdir()
+    (half / "half.wav").touch()
+    assert download().exit_code == 0
+    assert files_in(tmp_path) == {"speech-commands/yes/a.wav": TAKE}

@@ -1,5 +1,7 @@
 """Alignments and splices, on levels whose content is known."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -31,7 +33,15 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n\r\n")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
+        CLEAN.replace("\t", " \t ").replace("\n", "\t\n"),
+        re.sub(r"\S+", r'"\g<0>"', CLEAN),
+    ],
+)
 def test_every_variant_of_an_aligned_file_is_labelled(read, text):
     phones = read(text)
     expected = np.repeat([-1, 0, 1, -1, 0, 1, -1], [121, 30, 30, 60, 60, 60, 50])
@@ -45,6 +55,7 @@ def test_every_variant_of_an_aligned_file_is_labelled(read, text):
         ("a.wav 0 1 K", "line 1"),
         (CLEAN + "a.wav\t2\t1\tK", "line 4"),
         ("a.wav\tnan\t1\tK", "line 1"),
+        ("a.wav\t0,2\t0,5\tK", r"such as 1\.25.*0,2"),
         ("c.wav\t0\t1\tK", "names none"),
     ],
 )

@@ -18,9 +18,9 @@ def test_a_folder_without_its_clutter_or_loops(files, tmp_path):
     assert list_recordings(tmp_path / "a") == files
 
 
-@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("\n", " \n\n")])
-def test_a_list_as_people_save_it(files, tmp_path, start, end):
-    (tmp_path / "list.txt").write_bytes((start + end.join(str(f.relative_to(tmp_path)) for f in files)).encode())
+@pytest.mark.parametrize("line", ["{}\n", "\ufeff{}\r\n", "\n {} \n\n", "{}\r", '"{}"\r\n', "'{}' \n"])
+def test_a_list_as_people_save_it(files, tmp_path, line):
+    (tmp_path / "list.txt").write_bytes("".join(line.format(f.relative_to(tmp_path)) for f in files).encode())
     assert list_recordings(tmp_path / "list.txt") == files
 
 

@@ -10,8 +10,9 @@ import multiprocessing
 import os
 import signal
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,8 @@ from tqdm import tqdm
 
 from spikewake.data.levels import measure_levels
 from spikewake.data.waveforms import Variant, read_pieces
-from spikewake.errors import AudioError
+from spikewake.errors import AudioError, TrainingError
+from spikewake.files import errors_naming
 from spikewake.stages import Array, FrontEnd
 
 LAYOUT = b"1"  # change this when the same request would give other levels
@@ -46,7 +48,15 @@ class Job:
         return hashlib.sha256(json.dumps([stamps, shapes]).encode()).hexdigest()[:32]
 
 
-def _die_on_interrupt() -> None:
+def _die_with_parent() -> None:
+    """A pool's worker would wait for ever for a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _start_worker() -> None:
+    threading.Thread(target=_die_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
@@ -95,7 +105,7 @@ class LevelCache:
         if len(tasks) == 1:  # starting a process would take longer
             return self._decode(tasks[0])
         found: dict[str, Entry | str] = {}
-        pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _die_on_interrupt)
+        pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _start_worker)
         try:
             # The workers inherit the block, so that Ctrl-C cannot reach them as a traceback while they start.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -107,6 +117,10 @@ class LevelCache:
                 for entries in results:
                     found |= entries
                     progress.update(len(entries))
+        except BrokenExecutor:
+            raise TrainingError(
+                "a process that decodes audio was killed, perhaps for lack of memory; the same command resumes"
+            ) from None
         finally:
             pool.shutdown(cancel_futures=True)
         return found
@@ -140,15 +154,21 @@ class LevelCache:
 
     def _append(self, pending: list[tuple[list[Span], Array]]) -> None:
         """Writes each piece, notes its place in its list, and empties `pending`."""
-        with self._locked(), self._frames_path.open("r+b") as file:
+        with self._locked(), errors_naming(self._frames_path):
             end = self._frame_count()
-            file.seek(end * 2 * self.front_end.frame_size)
-            for spans, levels in pending:
-                file.write(levels.tobytes())
-                spans.append((end, len(levels)))
-                end += len(levels)
-            file.flush()
-            os.fsync(file.fileno())
+            size = end * 2 * self.front_end.frame_size
+            try:
+                with self._frames_path.open("r+b") as file:
+                    file.seek(size)
+                    for spans, levels in pending:
+                        file.write(levels.tobytes())
+                        spans.append((end, len(levels)))
+                        end += len(levels)
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError:
+                os.truncate(self._frames_path, size)  # or each try would keep the last of a full disk
+                raise
         pending.clear()
 
     def _decode(self, task: dict[str, Job]) -> dict[str, Entry | str]:

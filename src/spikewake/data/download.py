@@ -3,8 +3,8 @@
 import fcntl
 import hashlib
 import os
+import shutil
 import tarfile
-import tempfile
 from http import HTTPStatus
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from spikewake.data.collections import Collection
 from spikewake.errors import DownloadError
+from spikewake.files import errors_naming
 
 TIMEOUT_S = 60
 CHUNK_BYTES = 1 << 16
@@ -39,13 +40,18 @@ def _receive(url: str, archive: BinaryIO) -> None:
 
 
 def _unpack(archive: BinaryIO, out: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as work:
-        (folder := Path(work, "files")).mkdir()
+    """The archive's lock also guards the folder, so one that is there was left by a killed run."""
+    folder = Path(f"{archive.name}.files")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    try:
         archive.seek(0)
         with tarfile.open(fileobj=archive, mode="r|*") as files:
             members = tqdm(files, "unpacking", leave=False, unit="file", disable=None)
             files.extractall(folder, members, filter="data")  # refuses devices, and paths and links that lead outside
         folder.rename(out)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _fetch(url: str, sha256: str, out: Path) -> None:
@@ -55,7 +61,7 @@ def _fetch(url: str, sha256: str, out: Path) -> None:
         raise DownloadError(f"{out} is in use; give --out a new folder")
     out.parent.mkdir(parents=True, exist_ok=True)
     path = out.with_name(f"{out.name}.{sha256[:8]}.partial")
-    with path.open("a+b") as archive:
+    with errors_naming(path), path.open("a+b") as archive:
         try:
             fcntl.flock(archive, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spikewake.data.recordings import read_lines
+from spikewake.data.recordings import read_lines, unquoted
 from spikewake.errors import TrainingError
 from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
@@ -49,13 +49,13 @@ class Alignments:
         for number, line in enumerate(read_lines(path), 1):
             try:
                 if line.strip():
-                    file, start, end, phone = line.strip().split("\t")
+                    file, start, end, phone = map(unquoted, line.strip().split("\t"))
                     if not 0 <= float(start) <= float(end) < math.inf:
                         raise ValueError
                     rows[file].append((float(start), float(end), self._phones.setdefault(phone, len(self._phones))))
             except ValueError:
-                fault = "expected a file, a start, an end and a phone, with tabs between"
-                raise TrainingError(f"{path}, line {number}: {fault}") from None
+                fault = "expected a file, a start and an end in seconds such as 1.25, and a phone, with tabs between"
+                raise TrainingError(f"{path}, line {number}: {fault}, not {line[:100]!r}") from None
         if len(self._phones) > MOST_PHONES:
             raise TrainingError(f"{path} has {len(self._phones)} different phones, and the most is {MOST_PHONES}")
         self._spans = {os.path.realpath(path.parent / file): np.array(spans) for file, spans in rows.items()}

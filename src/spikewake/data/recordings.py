@@ -12,7 +12,8 @@ Source = Path | tuple[Path, ...]  # a tuple holds files that are already listed
 
 def read_lines(path: Path) -> list[str]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        # Files that were joined have a byte-order mark inside too.
+        lines = [line.removeprefix("\ufeff") for line in path.read_text(encoding="utf-8").split("\n")]
     except UnicodeDecodeError:
         raise AudioError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if any("\0" in line for line in lines):
@@ -20,9 +21,15 @@ def read_lines(path: Path) -> list[str]:
     return lines
 
 
+def unquoted(text: str) -> str:
+    """Without spaces around it, or the quotes that file managers and spreadsheets add."""
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'" else text
+
+
 def read_list(path: Path) -> list[Path]:
     """The paths in a text file, one a line, relative to its folder."""
-    return [path.parent / line.strip() for line in read_lines(path) if line.strip()]
+    return [path.parent / name for name in map(unquoted, read_lines(path)) if name]
 
 
 def _walk(folder: Path) -> list[Path]:

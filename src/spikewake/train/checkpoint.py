@@ -3,6 +3,7 @@
 import hashlib
 import io
 import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,22 @@ class Checkpoint:
 
     def save(self, state: dict[str, Any]) -> None:
         torch.save({"format": FORMAT_VERSION, **state}, data := io.BytesIO())
-        write_atomically(self.path, data.getvalue())
+        try:
+            write_atomically(self.path, data.getvalue())
+        except OSError as fault:
+            remedy = "once that is put right, the same command resumes"
+            raise TrainingError(f"cannot write {self.path}: {fault.strerror}; {remedy}") from None
 
     def load(self) -> dict[str, Any] | None:
         if not self.path.exists():
             return None
         try:
+            with zipfile.ZipFile(self.path) as archive:
+                if archive.testzip():  # PyTorch writes checksums, but does not check them
+                    raise zipfile.BadZipFile
             state: dict[str, Any] = torch.load(self.path, map_location="cpu", weights_only=True)
             version = state["format"]
-        except (RuntimeError, pickle.UnpicklingError, EOFError, ValueError, LookupError, OSError):
+        except (zipfile.BadZipFile, RuntimeError, pickle.UnpicklingError, EOFError, ValueError, LookupError, OSError):
             raise TrainingError(f"{self.path} is damaged; delete it to train from the start") from None
         if version > FORMAT_VERSION:
             raise TrainingError(f"{self.path} is from a newer spikewake; upgrade, or delete it")
