@@ -1,6 +1,7 @@
 """Measures how many real-time Wyoming streams `spikewake serve` carries on one core. Linux only.
 
 python benchmarks/serve_load.py --streams 100 --streams 300
+python benchmarks/serve_load.py --floods 20
 """
 
 import math
@@ -10,9 +11,10 @@ import select
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -72,9 +74,9 @@ class Stream:
 
 
 @contextmanager
-def server_on(core: int, streams: int) -> Iterator[tuple[int, int]]:
+def server_on(core: int, clients: int) -> Iterator[tuple[int, int]]:
     """Yields its process id and port."""
-    command = [sys.executable, "-m", "spikewake", "serve", "--uri=tcp://127.0.0.1:0", f"--max-connections={streams}"]
+    command = [sys.executable, "-m", "spikewake", "serve", "--uri=tcp://127.0.0.1:0", f"--max-connections={clients}"]
     pin = lambda: os.sched_setaffinity(0, {core})  # noqa: E731
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=pin) as server:
         try:
@@ -84,6 +86,16 @@ def server_on(core: int, streams: int) -> Iterator[tuple[int, int]]:
             yield server.pid, int(port[1])
         finally:
             server.terminate()
+
+
+def flood(port: int, model: str, backwards: np.ndarray) -> None:
+    """Sends chunks as fast as the server takes them, and never reads, until the server ends."""
+    pieces = np.array_split(backwards, len(backwards) // CHUNK_SAMPLES)
+    frames = b"".join(encode(AudioChunk(SAMPLE_RATE, 2, 1, piece.tobytes())) for piece in pieces)
+    with socket.create_connection(("127.0.0.1", port)) as connection, suppress(ConnectionError):
+        connection.sendall(encode(Detect([model])))
+        while True:
+            connection.sendall(frames)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -123,15 +135,18 @@ def due(started: float, timestamp: int, phase: float) -> float:
     return started + (timestamp + phase * CHUNK_MS) / 1000
 
 
-def measure(loop: np.ndarray, model: str, count: int, seconds: int, core: int) -> bool:
+def measure(loop: np.ndarray, model: str, count: int, floods: int, seconds: int, core: int) -> bool:
     chunks = seconds * 1000 // CHUNK_MS
     heads = [chunk_head(chunk * CHUNK_MS) for chunk in range(chunks)]
     streams = [Stream(loop, index * len(loop) // count, chunks, model) for index in range(count)]
     if not (expected := sum(len(stream.expected) for stream in streams)):
         raise click.ClickException(f"{model} hears no word in this audio, so there is no delay to measure")
-    with server_on(core, count) as (pid, port), ExitStack() as sockets:
+    with server_on(core, count + floods) as (pid, port), ExitStack() as sockets:
         for stream in streams:
             sockets.enter_context(stream.connect(port, model))
+        for _ in range(floods):
+            threading.Thread(target=flood, args=(port, model, loop[::-1]), daemon=True).start()
+        time.sleep(1)  # for the floods to get going
         started, cpu_before = time.monotonic(), cpu_seconds(pid)
         play(streams, heads, started)
         share, megabytes = (cpu_seconds(pid) - cpu_before) / (time.monotonic() - started), peak_megabytes(pid)
@@ -153,8 +168,9 @@ def measure(loop: np.ndarray, model: str, count: int, seconds: int, core: int) -
 @click.argument("audio", type=click.Path(exists=True, dir_okay=False, path_type=Path), default=EXAMPLE)
 @click.option("--model", default="alexa", show_default=True, help="A shipped wake word that AUDIO holds.")
 @click.option("--streams", "counts", type=click.IntRange(1), multiple=True, default=[100], show_default=True)
+@click.option("--floods", type=click.IntRange(0), default=0, help="More clients, that send as fast as they can.")
 @click.option("--seconds", type=click.IntRange(1), default=60, show_default=True)
-def main(audio: Path, model: str, counts: tuple[int, ...], seconds: int) -> None:
+def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, seconds: int) -> None:
     """Loops AUDIO in 10 ms chunks. Fails if a detection is lost or extra, or the 99th percentile reaches 100 ms."""
     *client_cores, server_core = sorted(os.sched_getaffinity(0))
     if not client_cores:
@@ -162,7 +178,7 @@ def main(audio: Path, model: str, counts: tuple[int, ...], seconds: int) -> None
     os.sched_setaffinity(0, client_cores)
     loop = np.concatenate([block[0] for block in read_blocks(audio)])
     print("streams detections lost extra median ms  p99 ms  max ms server CPU   MB")
-    if not all([measure(loop, model, count, seconds, server_core) for count in counts]):  # noqa: C419
+    if not all([measure(loop, model, count, floods, seconds, server_core) for count in counts]):  # noqa: C419
         sys.exit(1)
 
 

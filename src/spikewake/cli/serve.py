@@ -41,8 +41,6 @@ def serve(
     uri: str, folder: Path | None, threshold: float | None, zeroconf: bool, max_connections: int, idle_seconds: int
 ) -> None:
     """Offer wake words to Home Assistant, over the Wyoming protocol."""
-    import asyncio
-
     with needs_extra("serve"):
         from spikewake.serve.catalogue import Catalogue
         from spikewake.serve.server import parse_uri, run
@@ -53,7 +51,7 @@ def serve(
     except ValueError as fault:
         raise click.BadParameter(str(fault), param_hint="--uri") from None
     service = Service(Catalogue(folder, _log), _log, threshold, max_connections, idle_seconds)
-    asyncio.run(run(service, address, zeroconf, _log))
+    run(service, address, zeroconf, _log)
 
 
 def _log(text: str) -> None:

@@ -14,6 +14,7 @@ from spikewake.serve.pcm import Converter
 from spikewake.stages import SAMPLE_RATE
 
 Report = Callable[[str, int, float], None]  # takes a name, a timestamp and a score
+_TIDY_ABOVE = 64  # chunks whose timestamps are kept
 
 
 class Hearing:
@@ -27,25 +28,24 @@ class Hearing:
         for offer in offers:
             by_model.setdefault(id(offer.model), []).append(offer)
         self._offers_by_model = list(by_model.values())
-        self._detectors: list[Detector] = []
+        self._detectors: list[tuple[Detector, list[Offer]]] = []
         self._detectors_start = 0  # like every position here, in 16 kHz samples from the stream's start
         self._chunk_ends: list[int] = []
         self._chunk_timestamps: list[int | None] = []
 
     def add(self, audio: bytes, timestamp: int | None) -> None:
-        self._converter.add(audio)
-        position = self._converter.position
+        position = self._converter.add(audio)
         if not self._chunk_ends or position > self._chunk_ends[-1]:
             self._chunk_ends.append(position)
             self._chunk_timestamps.append(timestamp)
 
     def catch_up(self) -> Iterator[None]:
         for pcm in self._converter.take():
-            yield
             yield from self._hear(pcm)
-        # The resampler lags, so a word can still end in a chunk that has been handed to it.
-        settled = bisect_left(self._chunk_ends, self._converter.position - self._converter.most_lag)
-        del self._chunk_ends[:settled], self._chunk_timestamps[:settled]
+        if len(self._chunk_ends) > _TIDY_ABOVE:
+            # The resampler lags, so a word can still end in a chunk that has been handed to it.
+            settled = bisect_left(self._chunk_ends, self._converter.position - self._converter.most_lag)
+            del self._chunk_ends[:settled], self._chunk_timestamps[:settled]
 
     def change_format(self, form: AudioFormat) -> Iterator[None]:
         """The detectors listen on through a new rate or width. Another count of channels needs new ones."""
@@ -55,7 +55,7 @@ class Hearing:
     def finish(self) -> Iterator[None]:
         """Hears a word that ends with the audio."""
         yield from self._drain()
-        for detector, offers in zip(self._detectors, self._offers_by_model, strict=True):
+        for detector, offers in self._detectors:
             self._tell([(detection, offers) for detection in detector.flush()])
             yield
         self._detectors, self._detectors_start = [], self._converter.position
@@ -65,11 +65,14 @@ class Hearing:
         yield from self._hear(self._converter.drain())
 
     def _hear(self, pcm: bytes) -> Iterator[None]:
-        for offers in self._offers_by_model[len(self._detectors) :]:
-            self._detectors.append(Detector(offers[0].model, self._threshold, channels=self._converter.form.channels))
-            yield
+        if not self._detectors:
+            for offers in self._offers_by_model:
+                detector = Detector(offers[0].model, self._threshold, channels=self._converter.form.channels)
+                self._detectors.append((detector, offers))
+                yield
+            yield  # also with no model to listen, since converting was work
         found: list[tuple[Detection, list[Offer]]] = []
-        for detector, offers in zip(self._detectors, self._offers_by_model, strict=True):
+        for detector, offers in self._detectors:
             for detection in detector.process(pcm):
                 found.append((detection, offers))
             yield

@@ -29,20 +29,19 @@ class Converter:
 
     def __init__(self, form: AudioFormat, start: int) -> None:
         self.form, self._start = form, start
+        self.position = start  # the 16 kHz samples that the stream has had so far
         self._row_bytes = form.width * form.channels
         self._piece_bytes = self._row_bytes * (PIECE_SAMPLES * form.rate // (SAMPLE_RATE * form.channels))
         self._resampler = Resampler(form.rate, form.channels)
         self._held, self._received = b"", 0
         self.most_lag = _FILTER_SAMPLES * SAMPLE_RATE // min(form.rate, SAMPLE_RATE)
 
-    @property
-    def position(self) -> int:
-        """The 16 kHz samples that the stream has had so far."""
-        return self._start + self._received // self._row_bytes * SAMPLE_RATE // self.form.rate
-
-    def add(self, audio: bytes) -> None:
+    def add(self, audio: bytes) -> int:
+        """Returns the new position."""
         self._held += audio
         self._received += len(audio)
+        self.position = self._start + self._received // self._row_bytes * SAMPLE_RATE // self.form.rate
+        return self.position
 
     def take(self) -> Iterator[bytes]:
         """Yields what is held in pieces, but for the start of a sample that the next chunk completes."""

@@ -4,8 +4,10 @@ import asyncio
 import errno
 import os
 import resource
+import selectors
 import signal
 import socket
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -17,6 +19,7 @@ from spikewake.errors import SpikewakeError
 from spikewake.serve.service import Connection, Service
 
 Address = tuple[str, int] | Path
+ROUND_S = 0.02
 BACKLOG = 128
 SPARE_FILES = 4 * BACKLOG + 64  # asyncio accepts a few rounds of connections before the first can be refused
 
@@ -31,9 +34,29 @@ def parse_uri(uri: str) -> Address:
     raise ValueError(f"{uri} is neither tcp://HOST:PORT nor unix://PATH")
 
 
-async def run(service: Service, address: Address, zeroconf: bool, log: Callable[[str], None]) -> None:
+def run(service: Service, address: Address, zeroconf: bool, log: Callable[[str], None]) -> None:
     """Serves until SIGTERM."""
     _allow_open_files(2 * service.max_connections + SPARE_FILES)
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(_PacedSelector())) as runner:
+        runner.run(_serve(service, address, zeroconf, log))
+
+
+class _PacedSelector(selectors.DefaultSelector):
+    """Lets input gather between rounds: waking and reading cost far more than hearing 10 ms of audio does."""
+
+    _next_round = 0.0
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout == 0:  # work is waiting, so a client is ahead of real time: neither this round waits, nor the next
+            self._next_round = 0.0
+            return super().select(0)
+        time.sleep(max(0, self._next_round - time.monotonic()))
+        ready = super().select(timeout)
+        self._next_round = time.monotonic() + ROUND_S
+        return ready
+
+
+async def _serve(service: Service, address: Address, zeroconf: bool, log: Callable[[str], None]) -> None:
     watching = asyncio.create_task(service.watch())
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, watching.cancel)
     async with listening(service, address) as bound:
