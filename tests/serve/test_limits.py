@@ -156,6 +156,19 @@ def test_a_connection_past_the_limit_is_refused_until_one_ends(server):
     assert "beep" in server.offered()
 
 
+@pytest.mark.parametrize("opening", [b"", chunk_with()])
+def test_the_client_that_asks_for_too_many_channels_and_models_is_the_one_dropped(server, monkeypatch, opening):
+    monkeypatch.setattr(service, "MAX_EARS", 8)
+
+    def intrude():
+        with server.connect() as connection:
+            connection.sendall(encode(Detect(["beep", "boop"])) + opening + chunk_with(channels=4))
+            assert gist(read_to_the_end(connection)) == ["busy"]
+        assert server.talk(BEEP, AudioChunk(16000, 2, 7, bytes(14))) == []
+
+    assert gist(server.talk(BEEP, *AUDIO[:55], intrude, *AUDIO[55:])) == ["beep"]
+
+
 def test_a_client_that_vanishes_leaves_nothing_behind(server, monkeypatch):
     made = []
 

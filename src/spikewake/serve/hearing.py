@@ -33,6 +33,11 @@ class Hearing:
         self._chunk_ends: list[int] = []
         self._chunk_timestamps: list[int | None] = []
 
+    @property
+    def ears(self) -> int:
+        """One for each model on each channel. Memory goes by this."""
+        return len(self._offers_by_model) * self._converter.form.channels
+
     def add(self, audio: bytes, timestamp: int | None) -> None:
         position = self._converter.add(audio)
         if not self._chunk_ends or position > self._chunk_ends[-1]:

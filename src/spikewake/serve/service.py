@@ -18,6 +18,7 @@ from spikewake.serve.throttle import Throttle
 STALL_S = 10.0  # of silence inside a frame
 LINGER_S = 1.0  # closing a socket with unread input resets it, and the client could lose the error event
 MAX_UNSENT_BYTES = 1 << 20
+MAX_EARS = 8192  # channels times models, over all clients
 OWN_TURN_S = 0.00025  # what a client may use as its bytes arrive; real-time audio needs less
 SHARED_TURN_S = 0.002  # what those that need more share in each round of the event loop, however many they are
 CHECK_EVERY_S = 0.5
@@ -42,6 +43,10 @@ class Service:
         self.connections: set[Connection] = set()
         self.leaving: set[Connection] = set()  # dropped, and given a moment to read why
         self._waiting: deque[Connection] = deque()
+
+    def check_room(self) -> None:
+        if sum(connection.session.ears for connection in self.connections) > MAX_EARS:
+            raise ClientError(f"the server is at its limit of {MAX_EARS} channels times models", "busy")
 
     def queue(self, connection: "Connection") -> None:
         if not self._waiting:
@@ -75,7 +80,7 @@ class Service:
 class Connection(asyncio.BufferedProtocol):
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._session = Session(service.catalogue, service.threshold, self._send, self._log)
+        self.session = Session(service.catalogue, service.threshold, self._send, self._log, service.check_room)
         self._backlog: Iterator[None] | None = None
         self._last_heard = time.monotonic()
 
@@ -91,7 +96,7 @@ class Connection(asyncio.BufferedProtocol):
     def connection_lost(self, _fault: Exception | None) -> None:
         self._service.connections.discard(self)
         self._service.leaving.discard(self)
-        del self._session  # it refers back to this, and would keep its detectors until the next garbage collection
+        del self.session  # it refers back to this, and would keep its detectors until the next garbage collection
         self._backlog = None
 
     def get_buffer(self, _size_hint: int) -> memoryview:
@@ -101,7 +106,7 @@ class Connection(asyncio.BufferedProtocol):
         if self not in self._service.connections:
             return
         self._last_heard = time.monotonic()
-        self._backlog = self._session.receive(bytes(self._service.read_buffer[:count]))
+        self._backlog = self.session.receive(bytes(self._service.read_buffer[:count]))
         if not self._work(self._last_heard + OWN_TURN_S):
             self._transport.pause_reading()
             self._service.queue(self)
@@ -121,7 +126,7 @@ class Connection(asyncio.BufferedProtocol):
             return
         elif silent_s > self._service.idle_s:
             self._drop(f"nothing came for {self._service.idle_s:g} s", "timeout")
-        elif silent_s > STALL_S and self._session.frames.is_inside_frame:
+        elif silent_s > STALL_S and self.session.frames.is_inside_frame:
             self._drop(f"the rest of a frame did not come for {STALL_S:g} s", "timeout")
 
     def abort(self) -> None:

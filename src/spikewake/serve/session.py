@@ -27,13 +27,20 @@ class Session:
         threshold: float | None,
         send: Callable[[bytes], None],
         log: Callable[[str], None],
+        check_room: Callable[[], None] = lambda: None,
     ) -> None:
+        """`check_room` is called when `ears` has changed, before they are made. It may raise ClientError."""
         self.frames = FrameReader()
         self._catalogue, self._threshold, self._send, self._log = catalogue, threshold, send, log
+        self._check_room = check_room
         self._names: list[str] = []  # none means any
         self._unknown_names: list[str] = []
         self._hearing: Hearing | None = None
         self._format: tuple[object, object, object] | None = None  # the hearing's, as the client wrote it
+
+    @property
+    def ears(self) -> int:
+        return self._hearing.ears if self._hearing else 0
 
     def receive(self, received: bytes) -> Iterator[None]:
         """Yields after each short step of work. Raises ClientError or AudioError if the client has to go."""
@@ -44,8 +51,10 @@ class Session:
                 if not self._hearing:
                     report = partial(_report, self._send, self._log)  # no cycle, so an ended stream is freed at once
                     self._hearing = Hearing(self._choose(), self._threshold, read_format(data), report)
+                    self._check_room()
                 elif form != self._format:
                     yield from self._hearing.change_format(read_format(data))
+                    self._check_room()
                 self._format = form
                 self._hearing.add(event.payload or b"", _read_timestamp(data))
             else:
