@@ -5,6 +5,8 @@
 
 #include "stages.h"
 
+#define MAX_TOGETHER 64
+
 /* A whole model's stream, or just its front end. `busy` refuses a second thread while the GIL is released. */
 typedef struct {
     PyObject_HEAD
@@ -12,8 +14,10 @@ typedef struct {
     size_t memory_size;
     int busy;
     sw_model model;
-    sw_state *state;
+    sw_state *state, *states[MAX_TOGETHER]; /* its own, then its followers' */
+    int32_t streams;
     sw_spectrum_state spectrum;
+    PyObject *followers; /* NULL, or a tuple of the streams that share this one's spectrum */
 } Stream;
 
 /* One network step, as `STEP` in model.py lays it out. */
@@ -26,6 +30,7 @@ typedef struct {
 static void stream_free(PyObject *object) {
     Stream *self = (Stream *)object;
     PyTypeObject *type = Py_TYPE(object);
+    Py_XDECREF(self->followers);
     PyMem_Free(self->bytes);
     PyMem_Free(self->memory);
     PyObject_Free(object);
@@ -62,7 +67,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, int whole) {
     place_spectrum(self, &arena);
     self->memory_size = whole ? sw_state_size(&self->model) : arena.used;
     if (!(self->memory = PyMem_Calloc(1, self->memory_size))) goto no_memory;
-    if (whole) self->state = sw_init(&self->model, self->memory, self->memory_size);
+    self->streams = 1;
+    if (whole) self->state = self->states[0] = sw_init(&self->model, self->memory, self->memory_size);
     else place_spectrum(self, &(sw_arena){self->memory, 0});
     return (PyObject *)self;
 no_memory:
@@ -78,9 +84,18 @@ static PyObject *front_end_new(PyTypeObject *type, PyObject *args, PyObject *Py_
     return create(type, args, 0);
 }
 
-static int in_use(const Stream *self) {
-    if (self->busy) PyErr_SetString(PyExc_RuntimeError, "another thread is using this stream");
-    return self->busy;
+/* The stream itself, then each follower. */
+static Stream *member(Stream *self, int32_t i) { return i ? (Stream *)PyTuple_GetItem(self->followers, i - 1) : self; }
+
+static void set_busy(Stream *self, int busy) {
+    for (int32_t i = 0; i < self->streams; i++) member(self, i)->busy = busy;
+}
+
+static int in_use(Stream *self) {
+    int busy = 0;
+    for (int32_t i = 0; i < self->streams; i++) busy |= member(self, i)->busy;
+    if (busy) PyErr_SetString(PyExc_RuntimeError, "another thread is using this stream");
+    return busy;
 }
 
 /* Turns `rows` rows of int16 into at most `rows / stride + 1` items, and returns how many it wrote. */
@@ -96,11 +111,11 @@ static PyObject *run(Stream *self, PyObject *source, Work work, int32_t row_leng
     } else if (!in_use(self) &&
                (out = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)((rows / (size_t)stride + 1) * item_size)))) {
         void *target = PyByteArray_AsString(out);
-        self->busy = 1;
+        set_busy(self, 1);
         Py_BEGIN_ALLOW_THREADS
         items = work(self, in.buf, rows, target);
         Py_END_ALLOW_THREADS
-        self->busy = 0;
+        set_busy(self, 0);
         if (PyByteArray_Resize(out, (Py_ssize_t)(items * item_size)) < 0) Py_CLEAR(out);
     }
     PyBuffer_Release(&in);
@@ -123,11 +138,14 @@ static size_t process_samples(Stream *self, const int16_t *samples, size_t count
     const size_t microphones = (size_t)self->model.front_end.microphones;
     size_t steps = 0;
     for (size_t used = 0; used < count;) {
-        sw_result result;
-        used += sw_process(self->state, samples + used * microphones, count - used, &result);
-        steps = record(out, steps, result, sw_clock(self->state));
+        sw_result results[MAX_TOGETHER];
+        used += sw_process_together(self->states, self->streams, samples + used * microphones, count - used, results);
+        for (int32_t i = 0; results->scored && i < self->streams; i++) {
+            results[i].scored = 1;
+            steps = record(out, steps, results[i], sw_clock(self->state));
+        }
     }
-    return steps;
+    return steps / (size_t)self->streams;
 }
 
 static size_t process_levels(Stream *self, const int16_t *levels, size_t frames, void *out) {
@@ -143,7 +161,7 @@ static size_t process_levels(Stream *self, const int16_t *levels, size_t frames,
 }
 
 static size_t process_logits(Stream *self, const int16_t *logits, size_t count, void *out) {
-    for (size_t step = 0; step < count; step++, logits += self->model.network.readout.words) {
+    for (size_t step = 0; step < count; step++, logits += self->model.words) {
         record(out, step, sw_trigger_step(self->state, logits), 0);
     }
     return count;
@@ -163,8 +181,9 @@ static size_t measure_levels(Stream *self, const int16_t *samples, size_t count,
 }
 
 static PyObject *stream_process(Stream *self, PyObject *samples) {
-    const int32_t stride = self->model.front_end.hop * self->model.encoder.pool;
-    return run(self, samples, process_samples, self->model.front_end.microphones, stride, sizeof(Step));
+    const int32_t shortest = sw_block_samples(&self->model) / 2; /* a corrected clock can shorten a step */
+    const size_t row_size = (size_t)self->streams * sizeof(Step);
+    return run(self, samples, process_samples, self->model.front_end.microphones, shortest, row_size);
 }
 
 static PyObject *stream_process_levels(Stream *self, PyObject *levels) {
@@ -172,7 +191,7 @@ static PyObject *stream_process_levels(Stream *self, PyObject *levels) {
 }
 
 static PyObject *stream_process_logits(Stream *self, PyObject *logits) {
-    return run(self, logits, process_logits, self->model.network.readout.words, 1, sizeof(Step));
+    return run(self, logits, process_logits, self->model.words, 1, sizeof(Step));
 }
 
 static PyObject *front_end_levels(Stream *self, PyObject *samples) {
@@ -224,6 +243,41 @@ static PyObject *stream_use_vectors(Stream *self, PyObject *args) {
     return PyBool_FromLong(sw_use_vectors(self->state, allowed));
 }
 
+static PyObject *stream_correct_clock(Stream *self, PyObject *args) {
+    int error_ppm;
+    if (!PyArg_ParseTuple(args, "i", &error_ppm) || in_use(self)) return NULL;
+    return PyBool_FromLong(sw_correct_clock(self->state, error_ppm));
+}
+
+static PyObject *stream_lead(Stream *self, PyObject *followers) {
+    const Py_ssize_t count = PyTuple_Size(followers);
+    if (in_use(self)) return NULL;
+    if (self->followers || count >= MAX_TOGETHER) return PyErr_Format(PyExc_ValueError, "too many followers");
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const Stream *other = (Stream *)PyTuple_GetItem(followers, i);
+        if (Py_TYPE((PyObject *)other) != Py_TYPE((PyObject *)self) || other == self || other->followers ||
+            other->model.encoder.inputs != self->model.encoder.inputs) {
+            return PyErr_Format(PyExc_ValueError, "a follower must be another stream with frames of the same size");
+        }
+        self->states[i + 1] = other->state;
+    }
+    self->followers = Py_NewRef(followers);
+    self->streams = 1 + (int32_t)count;
+    Py_RETURN_NONE;
+}
+
+static PyObject *stream_asleep(Stream *self, PyObject *Py_UNUSED(nothing)) {
+    return in_use(self) ? NULL : PyBool_FromLong(self->state->sleep.skipped);
+}
+
+static PyObject *stream_language_logits(Stream *self, PyObject *Py_UNUSED(nothing)) {
+    int16_t logits_q8[SW_MAX_BRANCHES];
+    const int32_t languages = self->model.branching.languages;
+    if (in_use(self)) return NULL;
+    for (int32_t i = 0; i < languages; i++) logits_q8[i] = self->state->branches.routers[i].state.logits_q8[0];
+    return PyBytes_FromStringAndSize((const char *)logits_q8, 2 * languages);
+}
+
 static PyObject *stream_state_size(Stream *self, PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromSize_t(self->memory_size);
 }
@@ -235,16 +289,29 @@ static PyObject *stream_work(Stream *self, PyObject *Py_UNUSED(nothing)) {
                          (unsigned long long)work.synaptic_operations, (unsigned long long)work.neuron_operations);
 }
 
+/* Layers that rest still hold their last spikes, so they give zeros. A failure clears `*stages`. */
+static void append_spikes(PyObject **stages, const int16_t *spikes, int32_t width, int rests) {
+    PyObject *bytes = *stages ? PyBytes_FromStringAndSize((const char *)spikes, 2 * width) : NULL;
+    if (bytes && rests) memset(PyBytes_AsString(bytes), 0, 2 * (size_t)width);
+    if (!bytes || PyList_Append(*stages, bytes) < 0) Py_CLEAR(*stages);
+    Py_XDECREF(bytes);
+}
+
+static void append_layers(PyObject **stages, const sw_network *network, const sw_network_state *state, int rests) {
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        append_spikes(stages, state->layers[i].spikes, network->layers[i].width, rests);
+    }
+}
+
 static PyObject *stream_spikes(Stream *self, PyObject *Py_UNUSED(nothing)) {
-    const sw_network *network = &self->model.network;
-    PyObject *stages = in_use(self) ? NULL : PyList_New(1 + network->layer_count);
-    for (int32_t i = 0; stages && i <= network->layer_count; i++) {
-        const int16_t *spikes = i ? self->state->network.layers[i - 1].spikes : self->state->encoder.spikes;
-        const int32_t width = i ? network->layers[i - 1].width : self->model.encoder.outputs;
-        PyObject *bytes = PyBytes_FromStringAndSize((const char *)spikes, 2 * width);
-        /* A network that sleeps behind its listener still holds its last spikes. */
-        if (bytes && i && self->state->listener.missed) memset(PyBytes_AsString(bytes), 0, 2 * (size_t)width);
-        if (!bytes || PyList_SetItem(stages, i, bytes) < 0) Py_CLEAR(stages);
+    const sw_state *state = self->state;
+    if (in_use(self)) return NULL;
+    PyObject *stages = PyList_New(0);
+    append_spikes(&stages, state->encoder.spikes, self->model.encoder.outputs, state->sleep.skipped);
+    append_layers(&stages, &self->model.network, &state->network, state->sleep.skipped || state->listener.missed);
+    for (int32_t i = 0; i < self->model.branching.branches; i++) {
+        const sw_branch *branch = &state->branches.branches[i];
+        append_layers(&stages, &branch->network, &branch->state, state->sleep.skipped);
     }
     return stages;
 }
@@ -256,6 +323,10 @@ static PyMethodDef stream_methods[] = {
     {"reset", (PyCFunction)stream_reset, METH_NOARGS, NULL},
     {"set_threshold", (PyCFunction)stream_set_threshold, METH_VARARGS, NULL},
     {"use_vectors", (PyCFunction)stream_use_vectors, METH_VARARGS, NULL},
+    {"correct_clock", (PyCFunction)stream_correct_clock, METH_VARARGS, NULL},
+    {"lead", (PyCFunction)stream_lead, METH_VARARGS, NULL},
+    {"asleep", (PyCFunction)stream_asleep, METH_NOARGS, NULL},
+    {"language_logits", (PyCFunction)stream_language_logits, METH_NOARGS, NULL},
     {"work", (PyCFunction)stream_work, METH_NOARGS, NULL},
     {"spikes", (PyCFunction)stream_spikes, METH_NOARGS, NULL},
     {"state_size", (PyCFunction)stream_state_size, METH_NOARGS, NULL},
@@ -277,8 +348,23 @@ static int add_type(PyObject *module, const char *name, newfunc constructor, PyM
     return status;
 }
 
+static PyObject *clock_error(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_buffer samples;
+    sw_beat beat;
+    int period;
+    int32_t error_ppm;
+    if (!PyArg_ParseTuple(args, "y*i", &samples, &period)) return NULL;
+    const int usable = sw_beat_start(&beat, period) && (uintptr_t)samples.buf % 2 == 0;
+    if (usable) sw_beat_listen(&beat, samples.buf, (size_t)samples.len / 2);
+    PyBuffer_Release(&samples);
+    if (!usable) return PyErr_Format(PyExc_ValueError, "expected aligned int16, and a period of 0.1 to 2 seconds");
+    return sw_beat_error(&beat, &error_ppm) ? PyLong_FromLong(error_ppm) : Py_NewRef(Py_None);
+}
+
+static PyMethodDef functions[] = {{"clock_error", clock_error, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
+
 PyMODINIT_FUNC PyInit__runtime(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "spikewake._runtime", .m_size = -1};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "spikewake._runtime", .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
     if (module && (add_type(module, "spikewake._runtime.Stream", stream_new, stream_methods) < 0 ||
                    add_type(module, "spikewake._runtime.FrontEnd", front_end_new, front_end_methods) < 0)) {

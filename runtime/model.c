@@ -4,6 +4,7 @@
 #define HEADER_SIZE 16
 #define MAX_WIDTH 2048
 #define MAX_HIDDEN 1024
+#define MAX_WORDS 256
 
 typedef struct {
     const uint8_t *at;
@@ -120,19 +121,27 @@ static void read_dense(reader *in, sw_dense *dense, int32_t inputs, int32_t outp
 }
 
 static void read_readout(reader *in, sw_readout *readout, int32_t inputs) {
-    readout->words = field(in, 1, 256);
+    readout->words = field(in, 1, MAX_WORDS);
     readout->window = field(in, 1, 255);
     readout->hidden = field(in, 0, MAX_HIDDEN);
     read_dense(in, &readout->first, inputs, readout->hidden ? readout->hidden : readout->words);
     read_dense(in, &readout->second, readout->hidden, readout->hidden ? readout->words : 0);
 }
 
-static void read_network(reader *in, sw_network *network, int32_t inputs, int32_t fewest_layers) {
-    network->layer_count = field(in, fewest_layers, SW_MAX_LAYERS);
+/* Returns the outputs of the last layer. */
+static int32_t read_layers(reader *in, sw_network *network, int32_t inputs, int32_t fewest) {
+    const sw_readout none = {0, 0, 0, {0, 0, NULL, NULL, NULL}, {0, 0, NULL, NULL, NULL}};
+    network->layer_count = field(in, fewest, SW_MAX_LAYERS);
+    network->readout = none;
     for (int32_t i = 0; i < network->layer_count; i++) {
         read_layer(in, &network->layers[i], inputs);
         inputs = network->layers[i].width;
     }
+    return inputs;
+}
+
+static void read_network(reader *in, sw_network *network, int32_t inputs, int32_t fewest_layers) {
+    inputs = read_layers(in, network, inputs, fewest_layers);
     if (network->layer_count) read_readout(in, &network->readout, inputs);
 }
 
@@ -142,6 +151,57 @@ static int has_strides(const sw_network *network) {
     return found;
 }
 
+static void read_router(reader *in, const sw_model *model, sw_router *router) {
+    const sw_network *shared = &model->network;
+    int32_t neurons = 0;
+    for (int32_t i = model->branching.routed_after; i < shared->layer_count; i++) neurons += shared->layers[i].width;
+    read_readout(in, &router->readout, shared->layers[model->branching.routed_after - 1].width);
+    router->embedding = array(in, neurons, 1);
+    if (router->readout.words != 1) in->valid = 0;
+}
+
+static void read_branch(reader *in, const sw_model *model, sw_branch *branch) {
+    branch->language = field(in, 0, sw_max(model->branching.languages - 1, 0));
+    read_network(in, &branch->network, model->network.layers[model->network.layer_count - 1].width, 1);
+    if (has_strides(&branch->network)) in->valid = 0;
+}
+
+const uint8_t *sw_read_router(const sw_model *model, const uint8_t *at, sw_router *router) {
+    reader in = {at, (size_t)(model->branching.end - at), 1};
+    read_router(&in, model, router);
+    return in.at;
+}
+
+const uint8_t *sw_read_branch(const sw_model *model, const uint8_t *at, sw_branch *branch) {
+    reader in = {at, (size_t)(model->branching.end - at), 1};
+    read_branch(&in, model, branch);
+    return in.at;
+}
+
+/* What follows the shared layers: one readout, or the routers and the branches. */
+static void read_top(reader *in, sw_model *model, int32_t inputs) {
+    const sw_branching none = {0, 0, 0, 0, NULL, NULL};
+    sw_branching *branching = &model->branching;
+    sw_router router;
+    sw_branch branch;
+    *branching = none;
+    branching->branches = field(in, 0, SW_MAX_BRANCHES);
+    if (!branching->branches) read_readout(in, &model->network.readout, inputs);
+    model->words = model->network.readout.words;
+    if (!branching->branches) return;
+    branching->languages = field(in, 0, branching->branches);
+    branching->routed_after = field(in, 1, model->network.layer_count);
+    branching->gate_q8 = field(in, 0, 1024);
+    branching->bytes = in->at;
+    for (int32_t i = 0; i < branching->languages; i++) read_router(in, model, &router);
+    for (int32_t i = 0; i < branching->branches; i++) {
+        read_branch(in, model, &branch);
+        model->words += branch.network.readout.words;
+    }
+    branching->end = in->at;
+    if (model->words > MAX_WORDS || has_strides(&model->network)) in->valid = 0;
+}
+
 static void read_listener(reader *in, sw_model *model) {
     sw_listener *listener = &model->listener;
     read_network(in, &listener->network, model->encoder.outputs, 0);
@@ -149,15 +209,22 @@ static void read_listener(reader *in, sw_model *model) {
     listener->wake_q8 = field(in, INT16_MIN, INT16_MAX);
     listener->past = field(in, 1, 255);
     listener->awake = field(in, 1, SW_MAX_STEPS);
-    if (has_strides(&listener->network) || has_strides(&model->network)) in->valid = 0;
+    if (has_strides(&listener->network) || has_strides(&model->network) || model->branching.branches) in->valid = 0;
 }
 
-static void read_silence(reader *in, sw_silence *silence) {
+static void read_silence(reader *in, sw_silence *silence, int32_t most_steps) {
     silence->quiet_spikes = field(in, 0, INT16_MAX);
-    silence->mute_after = field(in, 0, SW_MAX_STEPS);
-    silence->reset_every = field(in, 0, SW_MAX_STEPS);
+    silence->mute_after = field(in, 0, most_steps);
+    silence->reset_every = field(in, 0, most_steps);
     silence->reset_after = field(in, 0, SW_MAX_STEPS);
     silence->keep_q15 = field(in, 0, INT16_MAX);
+}
+
+static void read_sleep(reader *in, sw_model *model) {
+    const int can_sleep = model->front_end.hop % 8 == 0 && !has_strides(&model->network);
+    model->sleep.after = field(in, 0, can_sleep ? SW_MAX_STEPS : 0);
+    model->sleep.past = field(in, 0, 16);
+    model->sleep.margin_q8 = field(in, 0, 4096);
 }
 
 static void read_trigger(reader *in, sw_trigger *trigger) {
@@ -166,6 +233,7 @@ static void read_trigger(reader *in, sw_trigger *trigger) {
     trigger->refractory = field(in, 0, SW_MAX_STEPS);
     trigger->keep_q8 = field(in, 0, 4096);
     trigger->take_q8 = field(in, 0, 4096);
+    trigger->sooner = field(in, 0, SW_MAX_STEPS);
 }
 
 static sw_status check_header(const uint8_t *bytes, size_t size) {
@@ -184,9 +252,10 @@ sw_status sw_model_load(sw_model *model, const void *bytes, size_t size) {
     array(&in, HEADER_SIZE, 1);
     read_front_end(&in, &model->front_end);
     read_encoder(&in, &model->encoder, sw_frame_size(&model->front_end));
-    read_network(&in, &model->network, model->encoder.outputs, 1);
+    read_top(&in, model, read_layers(&in, &model->network, model->encoder.outputs, 1));
     read_listener(&in, model);
-    read_silence(&in, &model->silence);
+    read_silence(&in, &model->silence, model->branching.branches ? 0 : SW_MAX_STEPS);
+    read_sleep(&in, model);
     read_trigger(&in, &model->trigger);
     model->card_size = field(&in, 0, 1 << 20);
     model->card = array(&in, model->card_size, 1);

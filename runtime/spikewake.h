@@ -27,6 +27,8 @@ extern "C" {
 #define SW_SAMPLE_RATE 16000
 #define SW_FORMAT_VERSION 1
 #define SW_MAX_LAYERS 8
+#define SW_HARMLESS_CLOCK_ERROR_PPM 20000
+#define SW_WORST_CLOCK_ERROR_PPM 200000
 #define SW_NO_SCORE INT16_MIN /* the score while the network is muted or asleep */
 
 typedef enum {
@@ -79,8 +81,14 @@ typedef struct {
 typedef struct {
     int32_t layer_count;
     sw_layer layers[SW_MAX_LAYERS];
-    sw_readout readout;
+    sw_readout readout; /* without words under branches */
 } sw_network;
+
+typedef struct {
+    int32_t branches; /* 0 in a model of one language */
+    int32_t languages, routed_after, gate_q8;
+    const uint8_t *bytes, *end; /* the routers, then the branches */
+} sw_branching;
 
 typedef struct {
     sw_network network; /* without layers in a model of one stage */
@@ -92,16 +100,23 @@ typedef struct {
 } sw_silence;
 
 typedef struct {
-    int32_t threshold_q8, hold, refractory, keep_q8, take_q8;
+    int32_t after, past, margin_q8;
+} sw_sleep;
+
+typedef struct {
+    int32_t threshold_q8, hold, refractory, keep_q8, take_q8, sooner;
 } sw_trigger;
 
 typedef struct {
     sw_front_end front_end;
     sw_encoder encoder;
     sw_network network;
+    sw_branching branching;
     sw_listener listener;
     sw_silence silence;
+    sw_sleep sleep;
     sw_trigger trigger;
+    int32_t words;
     const uint8_t *card; /* UTF-8 JSON, not terminated: words, recipe, figures, credits */
     int32_t card_size;
 } sw_model;
@@ -113,6 +128,7 @@ typedef struct {
     int fired;        /* this step detected `word` */
     int32_t word;     /* index of the likeliest word */
     int32_t score_q8; /* its log-odds: the probability is 1 / (1 + exp(-score_q8 / 256)) */
+    int asleep;       /* the sound was steady, so the step took no spectrum and ran no network */
 } sw_result;
 
 typedef struct {
@@ -131,7 +147,7 @@ size_t sw_state_size(const sw_model *model);
 /* Starts a stream in `memory`, which must stay in place. NULL if it is too small or not 8-byte aligned. */
 sw_state *sw_init(const sw_model *model, void *memory, size_t size);
 
-/* Forgets all audio and restarts the clock. Keeps the threshold and the choice of path. */
+/* Forgets all audio and restarts the clock. Keeps the threshold, the path and the clock's correction. */
 void sw_reset(sw_state *state);
 
 void sw_set_threshold(sw_state *state, int32_t threshold_q8);
@@ -148,6 +164,24 @@ uint64_t sw_clock(const sw_state *state);
 
 /* What the stages after the encoder have done since then. */
 sw_work sw_work_done(const sw_state *state);
+
+/* `error_ppm` is how many samples in a million the clock takes too many. If it is between the harmless and the worst
+ * error, either way, later samples are retimed, which corrects every time constant. Returns whether they are. */
+int sw_correct_clock(sw_state *state, int32_t error_ppm);
+
+/* Measures that error from clicks or beeps whose period is known. The fields are private. */
+typedef struct {
+    int32_t period, previous, quick_q10, slow_q10, loud, since, intervals, span, best_intervals, best_span;
+} sw_beat;
+
+/* `period` is in samples at exactly 16 kHz. Returns 0 unless it is 0.1 to 2 seconds. */
+int sw_beat_start(sw_beat *beat, int32_t period);
+
+/* Takes one microphone's samples, in chunks of any size. */
+void sw_beat_listen(sw_beat *beat, const int16_t *samples, size_t count);
+
+/* Returns 0, and leaves `*error_ppm` alone, until it has heard eight even beats in a row. */
+int sw_beat_error(const sw_beat *beat, int32_t *error_ppm);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,8 @@
 #define SW_MAX_MICROPHONES 2
 #define SW_MAX_STEPS 10000
 #define SW_MAX_LEVEL_Q8 16383
+#define SW_MAX_BRANCHES 32
+#define SW_SLEEP_BANDS 3
 
 /* Hands out consecutive pieces of the caller's memory. With no base, it only measures. */
 typedef struct {
@@ -27,6 +29,9 @@ SW_INLINE void *sw_take(sw_arena *arena, int32_t count, size_t item_size) {
 /* A frame holds each microphone's bands in turn. */
 SW_INLINE int32_t sw_frame_size(const sw_front_end *front_end) { return front_end->microphones * front_end->bands; }
 
+/* A block holds the samples of one step of the encoder. */
+SW_INLINE int32_t sw_block_samples(const sw_model *model) { return model->encoder.pool * model->front_end.hop; }
+
 /* What the stages after the floor share. */
 typedef struct {
     int vectors;
@@ -35,6 +40,17 @@ typedef struct {
 } sw_context;
 
 /* Each stage's state starts as zeros, which its `place` function then points at zeroed memory. */
+
+typedef struct {
+    int32_t lead_in, filled, newest; /* the lead-in is what the first frame needs beyond a hop */
+    int32_t stride_q16, phase_q16;   /* a stride of 0 leaves the samples as they are */
+    int16_t recent[SW_MAX_MICROPHONES][4];
+    int16_t *blocks; /* a ring */
+} sw_intake_state;
+
+typedef struct {
+    int32_t usual_q8[SW_SLEEP_BANDS], calm, skipped;
+} sw_sleep_state;
 
 typedef struct {
     int32_t filled;
@@ -75,6 +91,24 @@ typedef struct {
 } sw_network_state;
 
 typedef struct {
+    sw_readout readout;
+    const int8_t *embedding;
+    sw_readout_state state;
+} sw_router;
+
+typedef struct {
+    int32_t language;
+    sw_network network;
+    sw_network_state state;
+} sw_branch;
+
+typedef struct {
+    sw_router *routers;
+    sw_branch *branches;
+    int16_t *logits_q8;
+} sw_branches_state;
+
+typedef struct {
     sw_network_state network;
     int32_t next, missed, awake;
     uint8_t *past;
@@ -87,7 +121,7 @@ typedef struct {
 
 typedef struct {
     int started;
-    int32_t yes_q8, no_q8, word, run, cooldown;
+    int32_t yes_q8, no_q8, word, run, cooldown, fired_word;
 } sw_trigger_state;
 
 struct sw_state {
@@ -95,10 +129,13 @@ struct sw_state {
     int32_t threshold_q8;
     uint64_t clock;
     sw_context context;
+    sw_intake_state intake;
+    sw_sleep_state sleep;
     sw_spectrum_state spectrum;
     sw_floor_state floor;
     sw_encoder_state encoder;
     sw_network_state network;
+    sw_branches_state branches;
     sw_listener_state listener;
     sw_silence_state silence;
     sw_trigger_state trigger;
@@ -106,6 +143,22 @@ struct sw_state {
 
 /* model.c: reads the front end's section of a model on its own, for training. */
 sw_status sw_front_end_load(sw_front_end *front_end, const void *bytes, size_t size);
+
+/* model.c: reads a part of a model that was loaded, and returns where the next begins. */
+const uint8_t *sw_read_router(const sw_model *model, const uint8_t *at, sw_router *router);
+const uint8_t *sw_read_branch(const sw_model *model, const uint8_t *at, sw_branch *branch);
+
+/* intake.c: consumes samples until the newest block has `wanted`. */
+void sw_intake_place(const sw_model *model, sw_intake_state *state, sw_arena *arena);
+size_t sw_intake_push(const sw_model *model, sw_intake_state *state, int32_t wanted, const int16_t *samples,
+                      size_t count);
+SW_INLINE int16_t *sw_held_block(const sw_model *model, const sw_intake_state *state, int32_t age) {
+    const int32_t slot = state->newest - age + (age > state->newest ? model->sleep.past + 1 : 0);
+    return state->blocks + slot * sw_block_samples(model) * model->front_end.microphones;
+}
+
+/* sleep.c: returns how many of the latest blocks must now be heard, which is 0 while asleep. */
+int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_t *block);
 
 /* fft.c: `frame` holds 512 samples whose squares sum to under 0.95 * 2^28, and room for two more.
  * It and `spare`, as long, are overwritten. `power` gets 257 bins. */
@@ -143,6 +196,10 @@ int sw_network_step(const sw_network *network, sw_network_state *state, const in
 void sw_listener_place(const sw_model *model, sw_listener_state *state, sw_arena *arena);
 int sw_listener_step(sw_state *state, const int16_t *spikes);
 
+/* branches.c: placing returns the scratch that they need, and a step returns every word's logit. */
+int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_arena *arena);
+const int16_t *sw_branches_step(sw_state *state, const int16_t *spikes);
+
 /* silence.c: returns whether the readout is muted. */
 int sw_silence_step(sw_state *state, int32_t input_spikes);
 
@@ -151,5 +208,9 @@ sw_result sw_trigger_step(sw_state *state, const int16_t *logits_q8);
 
 /* stream.c: everything after the spectrum, for one frame. */
 sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8);
+
+/* stream.c: sw_process for streams that share the first one's intake, sleep and spectrum. Their frames must be alike. */
+size_t sw_process_together(sw_state *const *states, int32_t streams, const int16_t *samples, size_t count,
+                           sw_result *results);
 
 #endif

@@ -17,7 +17,7 @@ static int32_t smooth(const sw_trigger *trigger, sw_trigger_state *memory, int32
 }
 
 static sw_result likeliest(const int16_t *logits_q8, int32_t words) {
-    sw_result result = {1, 0, 0, SW_NO_SCORE};
+    sw_result result = {1, 0, 0, SW_NO_SCORE, 0};
     int32_t rival_q8 = 0; /* "no word" has the logit 0 */
     if (!logits_q8) return result;
     for (int32_t word = 1; word < words; word++) {
@@ -33,17 +33,18 @@ static sw_result likeliest(const int16_t *logits_q8, int32_t words) {
 sw_result sw_trigger_step(sw_state *state, const int16_t *logits_q8) {
     const sw_trigger *trigger = &state->model->trigger;
     sw_trigger_state *memory = &state->trigger;
-    sw_result result = likeliest(logits_q8, state->model->network.readout.words);
+    sw_result result = likeliest(logits_q8, state->model->words);
     if (trigger->keep_q8) result.score_q8 = smooth(trigger, memory, result.score_q8);
 
     if (result.word != memory->word) memory->run = 0;
     memory->word = result.word;
     memory->run = logits_q8 && result.score_q8 >= state->threshold_q8 ? sw_min(memory->run, trigger->hold) + 1 : 0;
-    if (memory->cooldown > 0) {
-        memory->cooldown--;
-    } else if (memory->run == trigger->hold) {
+    if (memory->run == trigger->hold && memory->cooldown <= (result.word == memory->fired_word ? 0 : trigger->sooner)) {
         result.fired = 1;
+        memory->fired_word = result.word;
         memory->cooldown = trigger->refractory;
+    } else if (memory->cooldown > 0) {
+        memory->cooldown--;
     }
     return result;
 }

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from beeps import BANDS, beep_model, beeps, on_channel, starts_of
 
-from spikewake import AudioError, Detector, ModelError, _runtime
+from spikewake import AudioError, Detector, ModelError
 from spikewake.model import STEP
 
 MODEL = beep_model()
@@ -131,15 +131,14 @@ def test_different_words_on_different_channels():
     assert starts_of(Detector(MODEL, channels=2).process(stereo)) == STARTS
 
 
-def test_several_models_hear_what_each_hears_alone(monkeypatch):
+def test_several_models_hear_what_each_hears_alone():
     models = [beep_model("high", 2000), MODEL, beep_model("other hop", hop=128)]
     sound = SOUND + beeps([1], 4, hertz=2000)
     alone = [found for model in models for found in Detector(model).process(sound)]
-    made, front_end = [], _runtime.FrontEnd
-    monkeypatch.setattr(_runtime, "FrontEnd", lambda section: made.append(section) or front_end(section))
-    assert Detector(models).process(sound) == sorted(alone, key=lambda found: found.time)
+    together = Detector(models)
+    assert together.process(sound) == sorted(alone, key=lambda found: found.time)
     assert len(alone) == 7
-    assert len(made) == 2
+    assert len(together._groups) == 2, "two of them share their spectra"
 
 
 def test_a_model_by_its_path(tmp_path):

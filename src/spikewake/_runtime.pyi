@@ -15,17 +15,30 @@ class Stream:
         """Raises ValueError, with a message that continues the file's name."""
     def process(self, samples: _Int16Buffer, /) -> bytearray: ...
     def process_levels(self, levels: _Int16Buffer, /) -> bytearray:
-        """Enters after the spectrum, with frames from `FrontEnd.levels`."""
+        """Enters after the spectrum, with frames from `FrontEnd.levels`. It never sleeps."""
     def process_logits(self, logits_q8: _Int16Buffer, /) -> bytearray:
         """Runs the trigger alone. The records' clock is 0."""
     def reset(self) -> None: ...
     def set_threshold(self, threshold_q8: int, /) -> None: ...
     def use_vectors(self, allowed: bool, /) -> bool: ...
+    def correct_clock(self, error_ppm: int, /) -> bool: ...
+    def lead(self, *followers: Stream) -> None:
+        """Up to 63 streams with the same `Model.hearing_key` share this one's spectrum from now on.
+
+        `process` then returns each step's record for this stream and for each of them in turn.
+        """
+    def asleep(self) -> bool:
+        """Whether it slept through the latest step."""
+    def language_logits(self) -> bytes:
+        """Each router's latest output, as int16 in Q8."""
     def state_size(self) -> int: ...
     def work(self) -> tuple[int, int, int, int]:
         """The fields of `sw_work`: input spikes, hidden spikes, synaptic operations and neuron operations."""
     def spikes(self) -> list[bytes]:
-        """Right after a step: the encoder's spikes and then each layer's, as int16."""
+        """Right after a step: the encoder's spikes and then those of `Model.all_layers`, as int16."""
+
+def clock_error(samples: _Int16Buffer, period: int, /) -> int | None:
+    """`sw_beat_error` after these samples, or None if they hold no beat."""
 
 class FrontEnd:
     """The runtime's front end alone, so that training sees the features that detection will."""

@@ -1,6 +1,8 @@
 """Wake words in a stream of samples."""
 
+import itertools
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spikewake import _runtime
 from spikewake.errors import AudioError, ModelError
 from spikewake.model import STEP, Model, score_from_q8, score_to_q8
 from spikewake.samples import BLOCK_SAMPLES, Block, Resampler, check_floats, check_format, to_int16
@@ -18,6 +19,7 @@ ModelSource = str | os.PathLike[str] | Model
 Samples = NDArray[Any] | bytes | bytearray | memoryview
 FLUSH_SAMPLES = SAMPLE_RATE // 2
 _MIN_MERGE_SAMPLES = SAMPLE_RATE // 2
+_MOST_TOGETHER = 64  # the limit of `Stream.lead`
 
 
 @dataclass(frozen=True)
@@ -50,25 +52,25 @@ class Detector:
             raise ModelError("a detector needs at least one model")
         self.models = tuple(source if isinstance(source, Model) else Model.load(source) for source in sources)
         self.sample_rate, self.channels = int(sample_rate), int(channels)
-        self._ears = [_Ear(model, threshold, self.channels) for model in self.models]
+        alike = defaultdict(list)
+        for number, loaded in enumerate(self.models):
+            alike[loaded.hearing_key, number // _MOST_TOGETHER].append(loaded)
+        threshold_q8 = None if threshold is None else score_to_q8(threshold)
+        self._groups = [_Group(models, threshold_q8, self.channels) for models in alike.values()]
         self.reset()
 
     @property
     def score(self) -> float:
         """The latest score: the highest among the models and channels, and 0 before the first."""
-        return max(ear.score for ear in self._ears)
+        return max(group.score for group in self._groups)
 
     def reset(self) -> None:
         """Forgets all audio and restarts the clock."""
         self._unaligned = b""  # the start of a sample, or of one sample for each channel
         self._consumed = 0
         self._resampler = Resampler(self.sample_rate, self.channels)
-        self._front_ends = {
-            key: [(group, _runtime.FrontEnd(ear.front_end.pack())) for group in ear.groups]
-            for key, ear in {ear.spectrum_key: ear for ear in self._ears}.items()
-        }
-        for ear in self._ears:
-            ear.reset()
+        for group in self._groups:
+            group.reset()
 
     def process(self, samples: Samples) -> list[Detection]:
         """Takes the next chunk, of any size, and returns the detections in it.
@@ -119,53 +121,53 @@ class Detector:
             check_floats(array)
 
     def _hear(self, block: Block) -> list[Detection]:
-        levels = {
-            key: [front_end.levels(np.ascontiguousarray(block[group].T)) for group, front_end in front_ends]
-            for key, front_ends in self._front_ends.items()
-        }
-        detections = [found for ear in self._ears for found in ear.hear(levels[ear.spectrum_key])]
+        detections = [found for group in self._groups for found in group.hear(block)]
         return sorted(detections, key=lambda detection: detection.time)
 
 
-class _Ear:
-    """One model on every channel. Mixing the channels could cancel the voice or bury it, so each has a stream.
+class _Group:
+    """Models that share their spectra, on every channel. A mix could cancel the voice or bury it, so each has a stream.
 
     A model with two microphones has a stream for each pair of channels, and hears a lone channel with both.
     """
 
-    def __init__(self, model: Model, threshold: float | None, channels: int) -> None:
-        self.front_end, self.spectrum_key = model.front_end, model.front_end.spectrum_key
+    def __init__(self, models: list[Model], threshold_q8: int | None, channels: int) -> None:
         pairs = [[first, min(first + 1, channels - 1)] for first in range(0, channels, 2)]
-        self.groups: Sequence[int | list[int]] = pairs if model.front_end.microphones == 2 else range(channels)
-        self._words, self._languages = model.card.words, model.card.languages
-        self._merge_samples = max(model.trigger.refractory * model.step_samples, _MIN_MERGE_SAMPLES)
-        self._streams = [model.stream() for _ in self.groups]
-        if threshold is not None:
-            for stream in self._streams:
-                stream.set_threshold(score_to_q8(threshold))
+        self._inputs: Sequence[int | list[int]] = pairs if models[0].front_end.microphones == 2 else range(channels)
+        self._models, self._streams = models, [[model.stream() for model in models] for _ in self._inputs]
+        self._merge_samples = [max(x.trigger.refractory * x.step_samples, _MIN_MERGE_SAMPLES) for x in models]
+        for streams in self._streams:
+            streams[0].lead(*streams[1:])
+            if threshold_q8 is not None:
+                for stream in streams:
+                    stream.set_threshold(threshold_q8)
         self.reset()
 
+    @property
+    def score(self) -> float:
+        return max((score_from_q8(int(steps["score_q8"].max())) for steps in self._latest.values()), default=0.0)
+
     def reset(self) -> None:
-        self.score = 0.0
-        self._last_channel, self._merge_until = 0, 0
-        for stream in self._streams:
+        self._latest: dict[int, NDArray[Any]] = {}  # each channel's last step
+        self._merging = [(0, 0)] * len(self._models)  # each model's last channel to report, and until when it counts
+        for stream in itertools.chain(*self._streams):
             stream.reset()
 
-    def hear(self, levels: list[bytearray]) -> list[Detection]:
+    def hear(self, block: Block) -> list[Detection]:
         """The first channel to fire reports the word, and the others are taken to have heard the same one."""
-        events, latest_q8 = [], []
-        for channel, (stream, frames) in enumerate(zip(self._streams, levels, strict=True)):
-            steps = np.frombuffer(stream.process_levels(frames), STEP)
-            latest_q8 += steps["score_q8"][-1:].tolist()
-            for step in steps["fired"].nonzero()[0]:
-                clock, score_q8, word, _ = steps[step].item()
-                events.append((clock, -score_q8, channel, word))
-        if latest_q8:
-            self.score = score_from_q8(max(latest_q8))
+        events, count = [], len(self._models)
+        for channel, (rows, streams) in enumerate(zip(self._inputs, self._streams, strict=True)):
+            if records := streams[0].process(np.ascontiguousarray(block[rows].T)):
+                steps = np.frombuffer(records, STEP)
+                self._latest[channel] = steps[-count:]
+                for index in steps["fired"].nonzero()[0].tolist():
+                    clock, score_q8, word, _ = steps[index].item()
+                    events.append((clock, index % count, -score_q8, channel, word))
         detections = []
-        for clock, negated_q8, channel, word in sorted(events):
-            if channel == self._last_channel or clock > self._merge_until:
-                self._last_channel, self._merge_until = channel, clock + self._merge_samples
+        for clock, number, negated_q8, channel, word in sorted(events):
+            (last_channel, until), card = self._merging[number], self._models[number].card
+            if channel == last_channel or clock > until:
+                self._merging[number] = channel, clock + self._merge_samples[number]
                 score = score_from_q8(-negated_q8)
-                detections.append(Detection(clock / SAMPLE_RATE, self._words[word], score, self._languages[word]))
+                detections.append(Detection(clock / SAMPLE_RATE, card.words[word], score, card.languages[word]))
         return detections

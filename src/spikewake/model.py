@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from spikewake import _runtime
+from spikewake.branching import Branch, Branching
 from spikewake.errors import ModelError
 from spikewake.files import write_atomically
 from spikewake.marks import unpack_marks
@@ -23,11 +24,12 @@ from spikewake.stages import (
     Reader,
     Readout,
     Silence,
+    Sleep,
     Trigger,
     pack_array,
     pack_fields,
-    pack_network,
-    read_network,
+    pack_layers,
+    read_layers,
 )
 
 FORMAT_VERSION = 1
@@ -66,11 +68,26 @@ class Model:
     front_end: FrontEnd
     encoder: Encoder
     layers: tuple[Layer, ...]
-    readout: Readout
+    readout: Readout | Branching
     trigger: Trigger
     card: Card
     silence: Silence = field(default_factory=Silence)
     listener: Listener | None = None
+    sleep: Sleep = field(default_factory=Sleep)
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return self.readout.branches if isinstance(self.readout, Branching) else ()
+
+    @property
+    def all_layers(self) -> tuple[Layer, ...]:
+        """The shared layers, then each branch's."""
+        return self.layers + tuple(layer for branch in self.branches for layer in branch.layers)
+
+    @property
+    def hearing_key(self) -> tuple[object, ...]:
+        """Equal for models that take the same spectra at the same times, and so can share them."""
+        return self.front_end.spectrum_key, self.encoder.pool, self.step_samples, self.sleep
 
     @property
     def threshold(self) -> float:
@@ -78,8 +95,8 @@ class Model:
 
     @property
     def parameters(self) -> int:
-        stacks: list[Model | Listener] = [self, self.listener] if self.listener else [self]
-        return 2 + sum(stack.readout.parameters + sum(layer.parameters for layer in stack.layers) for stack in stacks)
+        listening = (*self.listener.layers, self.listener.readout) if self.listener else ()
+        return 2 + self.readout.parameters + sum(part.parameters for part in (*self.all_layers, *listening))
 
     @property
     def step_samples(self) -> int:
@@ -91,8 +108,10 @@ class Model:
 
     def to_bytes(self) -> bytes:
         card = json.dumps(asdict(self.card), ensure_ascii=False, separators=(",", ":")).encode()
-        body = self.front_end.pack() + self.encoder.pack() + pack_network(self.layers, self.readout)
-        body += (self.listener.pack() if self.listener else pack_fields(0)) + self.silence.pack() + self.trigger.pack()
+        body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
+        body += self.readout.pack() if isinstance(self.readout, Branching) else pack_fields(0) + self.readout.pack()
+        body += self.listener.pack() if self.listener else pack_fields(0)
+        body += self.silence.pack() + self.sleep.pack() + self.trigger.pack()
         body += pack_fields(len(card)) + pack_array(np.frombuffer(card, "u1"), "u1")
         return _HEADER.pack(b"SPKW", FORMAT_VERSION, _HEADER.size + len(body), zlib.crc32(body)) + body
 
@@ -109,11 +128,12 @@ class Model:
         front_end = FrontEnd.read(reader)
         encoder = Encoder.read(reader, front_end.frame_size)
         inputs = encoder.outputs(front_end.frame_size)
-        layers, readout = read_network(reader, reader.fields(1)[0], inputs)
+        layers = read_layers(reader, inputs)
+        readout = Branching.read(reader, layers) or Readout.read(reader, layers[-1].width)
         listener = Listener.read(reader, inputs)
-        silence, trigger = Silence(*reader.fields(5)), Trigger(*reader.fields(5))
+        silence, sleep, trigger = Silence(*reader.fields(5)), Sleep(*reader.fields(3)), Trigger(*reader.fields(6))
         card = _parse_card(reader.array("u1", *reader.fields(1)).tobytes(), readout.words, name)
-        return cls(front_end, encoder, layers, readout, trigger, card, silence, listener)
+        return cls(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep)
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:

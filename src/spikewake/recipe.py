@@ -136,6 +136,12 @@ class SilenceRecipe(_Table):
     reset_keeps: float = Field(0.8, ge=0, le=0.999)
 
 
+class SleepRecipe(_Table):
+    after_s: float = Field(0.9, ge=0, le=10)
+    past_steps: int = Field(2, ge=0, le=16)
+    margin_db: float = Field(3, ge=0, le=48)
+
+
 class BatchRecipe(_Table):
     seconds: float = Field(2.22, ge=1, le=10)
     words: int = Field(12, ge=1, le=4096)
@@ -145,6 +151,7 @@ class BatchRecipe(_Table):
     speech: Count = 18
     mined: Count = 12
     noise: Count = 2
+    hiss: Count = 0
 
 
 class AugmentRecipe(_Table):
@@ -205,6 +212,7 @@ class TrainingRecipe(_Table):
     weight_decay: float = Field(0.15, ge=0, le=10)
     clip_norm: float = Field(1, gt=0)
     activity_penalty: float = Field(0.03, ge=0)
+    rest_penalty: float = Field(1, ge=0)
     negative_weight: float = Field(3, gt=0)
     answer_ms: _Span[float] = (30, 330)
     mining_rounds: int = Field(5, ge=0, le=1000)
@@ -230,6 +238,7 @@ class Recipe(_Table):
     readout: ReadoutRecipe = ReadoutRecipe()
     listener: ListenerRecipe = ListenerRecipe()
     silence: SilenceRecipe = SilenceRecipe()
+    sleep: SleepRecipe = SleepRecipe()
     trigger: TriggerRecipe = TriggerRecipe()
     batch: BatchRecipe = BatchRecipe()
     augment: AugmentRecipe = AugmentRecipe()

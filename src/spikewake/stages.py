@@ -206,16 +206,15 @@ class Readout:
         return cls(window, hidden, Dense.read(reader, hidden_width or inputs, words))
 
 
-def pack_network(layers: tuple[Layer, ...], readout: Readout) -> bytes:
-    return pack_fields(len(layers)) + b"".join(layer.pack() for layer in layers) + readout.pack()
+def pack_layers(layers: tuple[Layer, ...]) -> bytes:
+    return pack_fields(len(layers)) + b"".join(layer.pack() for layer in layers)
 
 
-def read_network(reader: Reader, layer_count: int, inputs: int) -> tuple[tuple[Layer, ...], Readout]:
-    layers = []
-    for _ in range(layer_count):
-        layers.append(Layer.read(reader, inputs))
-        inputs = layers[-1].width
-    return tuple(layers), Readout.read(reader, inputs)
+def read_layers(reader: Reader, inputs: int) -> tuple[Layer, ...]:
+    layers: list[Layer] = []
+    for _ in range(*reader.fields(1)):
+        layers.append(Layer.read(reader, layers[-1].width if layers else inputs))
+    return tuple(layers)
 
 
 @dataclass(frozen=True)
@@ -229,12 +228,12 @@ class Listener:
     awake: int  # steps
 
     def pack(self) -> bytes:
-        return pack_network(self.layers, self.readout) + pack_fields(self.wake_q8, self.past, self.awake)
+        return pack_layers(self.layers) + self.readout.pack() + pack_fields(self.wake_q8, self.past, self.awake)
 
     @classmethod
     def read(cls, reader: Reader, inputs: int) -> Self | None:
-        [layer_count] = reader.fields(1)
-        return cls(*read_network(reader, layer_count, inputs), *reader.fields(3)) if layer_count else None
+        layers = read_layers(reader, inputs)
+        return cls(layers, Readout.read(reader, layers[-1].width), *reader.fields(3)) if layers else None
 
 
 @dataclass(frozen=True)
@@ -252,12 +251,23 @@ class Silence:
 
 
 @dataclass(frozen=True)
+class Sleep:
+    after: int = 0  # steps of steady sound; at 0 it never sleeps
+    past: int = 0  # steps of samples that are held, to be heard on waking
+    margin_q8: int = 0
+
+    def pack(self) -> bytes:
+        return pack_fields(*astuple(self))
+
+
+@dataclass(frozen=True)
 class Trigger:
     threshold_q8: int
     hold: int  # steps in a row
     refractory: int  # steps
     keep_q8: int = 0  # minus the logarithm of the share that smoothing keeps; 0 for no smoothing
     take_q8: int = 0  # the same for the share that it takes from the new step
+    sooner: int = 0  # steps by which another word may fire before the refractory time is over
 
     def pack(self) -> bytes:
         return pack_fields(*astuple(self))

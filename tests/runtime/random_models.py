@@ -10,13 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spikewake.branching import Branch, Branching, Router
 from spikewake.model import Card, Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Trigger
+from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from . import reference, signals
 
 SEEDS = range(48)
 FIELD_SEEDS = range(48, 80)  # these also draw the field design's measures
+SLEEP_SEEDS = range(80, 96)  # the odd ones have the field design's measures too
+BRANCH_SEEDS = range(96, 112)  # the odd ones sleep too
+ALL_SEEDS = range(112)
 STEPS = 80
 WIDTHS = 1, 3, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 40, 48, 64, 71, 80, 96, 130, 300  # around every vector length
 
@@ -105,11 +109,11 @@ def dense(rng, x, outputs):
     return Dense(weights, fitted(gain * 2**24, np.int32), fitted(-gain * sums.mean(axis=0), np.int16))
 
 
-def readout(rng, spikes):
+def readout(rng, spikes, words=None):
     window = pick(rng, 1, 2, 7, 20, 255)
     counts = reference.window_counts(window, spikes)
     hidden = dense(rng, counts, pick(rng, *WIDTHS)) if pick(rng, False, True) else None
-    return Readout(window, hidden, dense(rng, reference.hidden(hidden, counts), pick(rng, 1, 1, 2, 5, 19)))
+    return Readout(window, hidden, dense(rng, reference.hidden(hidden, counts), words or pick(rng, 1, 1, 2, 5, 19)))
 
 
 def trigger(rng, logits):
@@ -145,6 +149,20 @@ def with_field_measures(rng, model, spikes):
     return replace(model, listener=Listener(layers, output, wake, pick(rng, 1, 3, 6, 255), pick(rng, 1, 2, 4)))
 
 
+def with_branches(rng, model, spikes):
+    after, languages = pick(rng, 1, int(rng.integers(len(model.layers))) + 1), pick(rng, 0, 1, 2, 3, 3)
+    below = functools.reduce(lambda x, stage: reference.layer(stage, x), model.layers[:after], spikes)
+    neurons = sum(stage.width for stage in model.layers[after:])
+    routers = tuple(Router(readout(rng, below, 1), anything(rng, np.int8, neurons)) for _ in range(languages))
+    top = Branching(routers, (), after, pick(rng, 0, 100, 256, 1024))
+    shared, _ = reference.routed(replace(model, readout=top), spikes)
+    numbers = [*range(languages), int(rng.integers(languages or 1))]
+    top = replace(top, branches=tuple(Branch(n, *stack(rng, shared, [1] * pick(rng, 1, 2))[:2]) for n in numbers))
+    model = replace(model, readout=top, card=card(top.words))
+    sooner = {"refractory": 8, "sooner": pick(rng, 0, 5, 8, 10_000)}
+    return replace(model, trigger=replace(trigger(rng, reference.branches(model, spikes)), **sooner))
+
+
 def card(words):
     return Card([f"word {index}" for index in range(words)], ["en"] * words)
 
@@ -161,19 +179,28 @@ def case(seed):
     """A model, a signal on which it is lively, and the reference's steps for the two."""
     rng = np.random.default_rng(seed)
     front = front_end(rng)
+    is_field = seed in FIELD_SEEDS or (seed in SLEEP_SEEDS and seed % 2)
+    sleeps = seed in SLEEP_SEEDS or (seed in BRANCH_SEEDS and seed % 2)
+    front = replace(front, hop=front.hop // 8 * 8) if sleeps else front
     coder = encoder(rng, front.hop)
-    if seed in FIELD_SEEDS:
-        front, coder = with_field_inputs(rng, seed, front, coder)
+    if is_field:
+        front, coder = with_field_inputs(rng, seed // 2 if sleeps else seed, front, coder)
     strides = [1] * pick(rng, 1, 2, 2, 3, 4, 8)
-    strides[rng.integers(len(strides))] = pick(rng, 1, 2, 3) if coder.pool < 16 else 1
+    strides[rng.integers(len(strides))] = pick(rng, 1, 2, 3) if coder.pool < 16 and seed < SLEEP_SEEDS[0] else 1
     samples = signals.medley(rng, front.window + STEPS * front.hop * coder.pool * math.prod(strides))
+    if sleeps:
+        samples = signals.with_lulls(rng, samples, front.hop * coder.pool)
     if front.microphones == 2:
         samples = np.stack([samples, samples[::-1] // 3], axis=1).ravel()
     spikes = reference.encoder(coder, reference.floor(front, reference.spectrum(front, samples)))
     layers, output, logits = stack(rng, spikes, strides)
     model = Model(front, coder, layers, output, trigger(rng, logits), card(output.words))
-    if seed in FIELD_SEEDS:
+    if is_field:
         model = with_field_measures(rng, model, spikes)
+    if seed in BRANCH_SEEDS:
+        model = with_branches(rng, model, spikes)
+    if sleeps:
+        model = replace(model, sleep=Sleep(pick(rng, 1, 3, 6), pick(rng, 0, 1, 2, 16), pick(rng, 400, 1000, 4096)))
     return Case(model, samples, reference.run(model, samples))
 
 
@@ -207,7 +234,7 @@ def heaviest(weight, gain):
     return Case(model, samples, reference.run(model, samples))
 
 
-CASES = {f"seed {seed}": functools.partial(case, seed) for seed in [*SEEDS, *FIELD_SEEDS]} | {
+CASES = {f"seed {seed}": functools.partial(case, seed) for seed in ALL_SEEDS} | {
     "heaviest negative weights": functools.partial(heaviest, -128, 2**31 - 1),
     "heaviest positive weights": functools.partial(heaviest, 127, 2**31 - 1),
     "heaviest negative gains": functools.partial(heaviest, -128, -(2**31)),

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,9 +43,38 @@ def squared(z):
     return wide(z.real**2 + z.imag**2)
 
 
-def frames(front_end, samples):
+def retimed(samples, error_ppm):
+    """[samples, microphones]"""
+    stride = (1_000_000 + error_ppm) * 65536 // 1_000_000
+    places = np.arange(0, (len(samples) + 1) << 16, stride)
+    a, b, c, d = (wide(np.pad(samples, ((4, 0), (0, 0))))[(places >> 16) + k] for k in range(4))
+    phase = (places[:, None] & 65535) >> 6
+    total = rounded((3 * (b - c) + d - a) * phase, 10) + 2 * a - 5 * b + 4 * c - d
+    return sat(b + rounded((rounded(total * phase, 10) + c - a) * phase, 11))
+
+
+def asleep(stage, blocks):
+    """`blocks` is [steps, samples, microphones]."""
+    if not stage.after:
+        return np.zeros(len(blocks), bool)
+    x = wide(blocks).reshape(len(blocks), -1, 8, blocks.shape[2])
+    first, second = x[:, :, :4].sum(2), x[:, :, 4:].sum(2)
+    bands = np.diff(first + second, axis=1), first - second, x[:, :, 0] - x[:, :, 2]
+    energy = np.stack([blocks.shape[1] + (band**2).sum((1, 2)) for band in bands], axis=1)
+    levels = 256 * (bits(energy) - 2) + (256 * energy >> bits(energy) - 1)
+    usual, calm, sleeps = levels[0], 0, []
+    for rise in (level - usual for level in levels):
+        steady = ((-2 * stage.margin_q8 < rise) & (rise < stage.margin_q8)).all()
+        calm = max(min(calm, stage.after) + (1 if steady else -math.ceil(stage.after / 3)), 0)
+        sleeps.append(calm > stage.after)
+        usual = usual if sleeps[-1] else usual + rounded(rise, 3)
+    return np.array(sleeps)
+
+
+def frames(front_end, samples, seams=()):
     """Returns the scaled frames and their shifts."""
     slopes = sat(np.diff(wide(samples), prepend=0))
+    slopes[list(seams)] = 0
     starts = np.arange(0, len(slopes) - front_end.window + 1, front_end.hop)
     d = slopes[starts[:, None] + np.arange(front_end.window)]
     energy = (d**2).sum(axis=1, keepdims=True)
@@ -78,13 +108,13 @@ def band_matrix(front_end):
     return matrix
 
 
-def spectrum(front_end, samples):
-    """`samples` are interleaved."""
-    return np.hstack([levels_of(front_end, column) for column in samples.reshape(-1, front_end.microphones).T])
+def spectrum(front_end, samples, seams=()):
+    """`samples` are interleaved. At each of `seams`, sleep has left a gap."""
+    return np.hstack([levels_of(front_end, column, seams) for column in samples.reshape(-1, front_end.microphones).T])
 
 
-def levels_of(front_end, samples):
-    f, shift = frames(front_end, samples)
+def levels_of(front_end, samples, seams=()):
+    f, shift = frames(front_end, samples, seams)
     total = power(f) @ band_matrix(front_end)
     octave = np.maximum(bits(total) - 1, 0)
     g = (256 * total >> octave) - 256
@@ -183,6 +213,27 @@ def readout(stage, spikes, clears=()):
     return sat(dense(stage.output, hidden(stage.hidden, window_counts(stage.window, spikes, clears))))
 
 
+def routed(model, x):
+    """The shared layers' last spikes, and each router's logits."""
+    top, routes, offset = model.readout, np.zeros((len(x), 0), np.int64), 0
+    for number, stage in enumerate(model.layers):
+        if number >= top.routed_after and top.routers:
+            weights = np.zeros((len(stage.weights), len(top.routers), stage.width), np.int8)
+            weights[0] = [router.embedding[offset : offset + stage.width] for router in top.routers]
+            stage, offset = replace(stage, weights=np.hstack([stage.weights, weights])), offset + stage.width
+            x = np.hstack([x, np.clip(routes >> 6, 0, 15)])
+        x = layer(stage, x)
+        if number + 1 == top.routed_after:
+            routes = np.hstack([routes, *(readout(router.readout, x) for router in top.routers)])
+    return x, routes
+
+
+def branches(model, x):
+    x, routes = routed(model, x)
+    doubts = np.minimum(routes, 0) * model.readout.gate_q8 >> 8 if routes.size else np.zeros((len(x), 1), np.int64)
+    return np.hstack([sat(network(branch, x) + doubts[:, [branch.language]]) for branch in model.branches])
+
+
 def network(stack, x, fades=(), keep=0, clears=()):
     for stage in stack.layers:
         fades = [step // stage.stride for step in fades]
@@ -225,7 +276,7 @@ def add_logs(a, b):
 def trigger(stage, logits, live=None):
     """Returns STEP records with no clock."""
     steps = np.zeros(len(logits), STEP)
-    run, last_word, last_fired, yes, no = 0, None, -np.inf, -32768, 0
+    run, last_word, last_fired, fired_word, yes, no = 0, None, -np.inf, None, -32768, 0
     for m, row in enumerate(logits.tolist()):
         word = row.index(max(row))
         score = row[word] - max([0, *row[:word], *row[word + 1 :]])
@@ -236,14 +287,14 @@ def trigger(stage, logits, live=None):
             no = add_logs(no - stage.keep_q8, -add_logs(0, score) - stage.take_q8)
             score = sat(yes - no)
         run = 0 if dead or score < stage.threshold_q8 else run + 1 if word == last_word else 1
-        fired = run == stage.hold and m - last_fired > stage.refractory
-        last_word, last_fired = word, m if fired else last_fired
+        fired = run == stage.hold and m - last_fired > stage.refractory - stage.sooner * (word != fired_word)
+        last_word, last_fired, fired_word = (word, m, word) if fired else (word, last_fired, fired_word)
         steps[m] = 0, score, word, fired
     return steps
 
 
-def input_spikes(model, samples):
-    return encoder(model.encoder, floor(model.front_end, spectrum(model.front_end, samples)))
+def input_spikes(model, samples, seams=()):
+    return encoder(model.encoder, floor(model.front_end, spectrum(model.front_end, samples, seams)))
 
 
 def spike_trains(model, samples):
@@ -253,14 +304,28 @@ def spike_trains(model, samples):
     )
 
 
-def run(model, samples):
-    x, stride = input_spikes(model, samples), math.prod(stage.stride for stage in model.layers)
+def logits_of(model, x):
+    """The logits of each step, and whether the trigger may use them."""
+    if model.branches:
+        return branches(model, x), np.ones(len(x), bool)
+    stride = math.prod(stage.stride for stage in model.layers)
     muted, fades = silence(model.silence, x)
     muted = muted[stride - 1 :: stride]
     if model.listener:
         logits, awake = two_stages(model, x, fades, muted)
-    else:
-        logits, awake = network(model, x, fades, model.silence.keep_q15, np.flatnonzero(muted)), True
-    steps = trigger(model.trigger, logits, awake & ~muted)
-    steps["clock"] = model.front_end.window - model.front_end.hop + model.step_samples * np.arange(1, len(steps) + 1)
+        return logits, awake & ~muted
+    return network(model, x, fades, model.silence.keep_q15, np.flatnonzero(muted)), ~muted
+
+
+def run(model, samples):
+    front, size = model.front_end, model.step_samples
+    lead_in, rest = np.split(samples.reshape(-1, front.microphones), [front.window - front.hop])
+    blocks = rest[: len(rest) // size * size].reshape(-1, size, front.microphones)
+    sleeps = asleep(model.sleep, blocks)
+    heard = np.flatnonzero(sum(delayed(~sleeps[::-1], k) for k in range(model.sleep.past + 1))[::-1])
+    seams = len(lead_in) + size * (np.flatnonzero(np.diff(heard) > 1) + 1)
+    logits, live = np.zeros((len(blocks), model.readout.words), np.int64), np.zeros(len(blocks), bool)
+    logits[heard], live[heard] = logits_of(model, input_spikes(model, np.vstack([lead_in, *blocks[heard]]), seams))
+    steps = trigger(model.trigger, logits, live & ~sleeps)
+    steps["clock"] = len(lead_in) + size * np.arange(1, len(steps) + 1)
     return steps

@@ -41,6 +41,13 @@ def medley(rng, length):
     return np.concatenate([make(kind, rng, length // (2 * len(KINDS)) + 1) for kind in rng.permutation(2 * [*KINDS])])
 
 
+def with_lulls(rng, samples, block):
+    """Puts in two stretches of steady noise on a DC offset, each some dozens of blocks long."""
+    first, second, third = np.split(samples, np.sort(rng.integers(len(samples), size=2)))
+    early, late = (as_samples(rng.normal(rng.uniform(-3000, 3000), 30, block * rng.integers(25, 50))) for _ in range(2))
+    return np.concatenate([first, early, second, late, third])
+
+
 def chunked(rng, samples):
     """Pieces of every scale, empty and single ones among them."""
     sizes = (2 ** rng.uniform(0, 12, len(samples) // 200)).astype(int) - 1

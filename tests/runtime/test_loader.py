@@ -1,14 +1,17 @@
 """The loader against docs/model-file.md."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from spikewake import _runtime
+from spikewake.branching import Branch, Branching, Router
 from spikewake.model import Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Trigger
+from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from .damage import mended, with_word
-from .random_models import FIELD_SEEDS, SEEDS, card, case
+from .random_models import ALL_SEEDS, card, case
 
 # Each setting's lowest and highest value, with the others as `build` has them.
 LIMITS = {
@@ -52,6 +55,14 @@ LIMITS = {
     "keep_q15": (0, 32767),
     "keep": (0, 4096),
     "take": (0, 4096),
+    "sooner": (0, 10000),
+    "sleep_after": (0, 10000),
+    "sleep_past": (0, 16),
+    "sleep_margin": (0, 4096),
+    "branches": (1, 32),
+    "language": (0, 0),
+    "routed_after": (1, 1),
+    "gate": (0, 1024),
 }
 NEVER_NEGATIVE = "taper", "leak", "adapt_leak"
 
@@ -59,7 +70,7 @@ NEVER_NEGATIVE = "taper", "leak", "adapt_leak"
 def build(**changes):
     """The bytes of a small model whose arrays all have the sizes that its fields say."""
     lowest = {name: low for name, (low, _) in LIMITS.items()} | dict.fromkeys(NEVER_NEGATIVE, 0)
-    value = lowest | {"window": 32, "coarse": 9, "taps": 3, "cepstra": 0} | changes
+    value = lowest | {"window": 32, "coarse": 9, "taps": 3, "cepstra": 0, "routers": 1} | changes
     bands, width, hidden, words = value["bands"], value["width"], value["hidden"], value["words"]
 
     def table(name, size):
@@ -84,10 +95,15 @@ def build(**changes):
     layers = tuple(layer(width if index else encoder.outputs(front_end.frame_size)) for index in range(value["layers"]))
     readout = Readout(value["readout_window"], dense(width, hidden) if hidden else None, dense(hidden or width, words))
     trigger = Trigger(value["threshold"], value["hold"], value["refractory"], value["keep"], value["take"])
+    trigger, sleep = replace(trigger, sooner=value["sooner"]), Sleep(*(value[n] for n in LIMITS if "sleep" in n))
     silence = Silence(*(value[n] for n in ("quiet_spikes", "mute_after", "reset_every", "reset_after", "keep_q15")))
     staged = changes.keys() & {"wake", "past", "awake"}
     listener = Listener(layers, readout, value["wake"], value["past"], value["awake"]) if staged else None
-    return Model(front_end, encoder, layers, readout, trigger, card(words), silence, listener).to_bytes()
+    if changes.keys() & {"branches", "language", "routed_after", "gate", "routers"}:
+        routers = (Router(Readout(1, None, dense(width, 1)), np.ones(0, np.int8)),) * value["routers"]
+        branches = (Branch(value["language"], (layer(width),), readout),) * value["branches"]
+        readout = Branching(routers, branches, value["routed_after"], value["gate"])
+    return Model(front_end, encoder, layers, readout, trigger, card(words), silence, listener, sleep).to_bytes()
 
 
 def assert_refused(data, reason):
@@ -116,6 +132,14 @@ def test_negative_tables(name):
         ({"microphones": 2, "bands": 64}, {"bands": 65}),
         ({"bands": 5, "cepstra": 5}, {"cepstra": 6}),
         ({"past": 4}, {"stride": 2}),
+        ({"sleep_after": 4}, {"stride": 2}),
+        ({"sleep_after": 4}, {"hop": 20}),
+        ({"branches": 2, "routers": 2, "language": 1}, {"routers": 3}),
+        ({"branches": 2, "words": 128}, {"words": 129}),
+        ({"routers": 0}, {"stride": 2}),
+        ({"branches": 2}, {"past": 4}),
+        ({"branches": 2}, {"mute_after": 1}),
+        ({"branches": 2}, {"reset_every": 1}),
     ],
 )
 def test_limits_that_depend_on_another_field(allowed, beyond):
@@ -149,7 +173,7 @@ def test_a_newer_version_is_named_whatever_follows():
     assert_refused(with_word(build(), 4, 2)[:16] + b"another layout", "newer")
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, *FIELD_SEEDS])
+@pytest.mark.parametrize("seed", ALL_SEEDS)
 def test_python_reads_what_it_wrote(seed):
     model = case(seed).model
     assert Model.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()

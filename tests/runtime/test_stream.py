@@ -15,7 +15,7 @@ from spikewake.model import STEP, Model, shipped_models
 from spikewake.stages import Listener, Trigger
 
 from . import random_models, reference, signals
-from .random_models import CASES, FIELD_SEEDS, SEEDS, case
+from .random_models import BRANCH_SEEDS, CASES, FIELD_SEEDS, SEEDS, case
 
 both_paths = pytest.mark.parametrize("vectors", [False, True], ids=["plain", "vector"])
 
@@ -157,6 +157,24 @@ def test_the_random_models_are_lively():
 def test_each_field_measure_matters_in_some_random_models(remove):
     examples = [case(seed) for seed in FIELD_SEEDS]
     assert sum((steps(start(remove(x.model)).process(x.samples)) != x.expected).any() for x in examples) >= 3
+
+
+@pytest.mark.parametrize(
+    "remove",
+    [
+        lambda x: replace(x, readout=replace(x.readout, gate_q8=0)),
+        lambda x: replace(x, readout=replace(x.readout, routers=tuple(map(without_embedding, x.readout.routers)))),
+        lambda x: replace(x, trigger=replace(x.trigger, sooner=0)),
+    ],
+    ids=["gate", "embedding", "another word sooner"],
+)
+def test_each_part_of_the_branching_matters_in_some_random_models(remove):
+    examples = [case(seed) for seed in BRANCH_SEEDS]
+    assert sum((steps(start(remove(x.model)).process(x.samples)) != x.expected).any() for x in examples) >= 3
+
+
+def without_embedding(router):
+    return replace(router, embedding=0 * router.embedding)
 
 
 def test_the_random_models_cover_every_option():

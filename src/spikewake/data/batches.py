@@ -17,7 +17,7 @@ from spikewake.stages import Array
 
 PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
 FRONT, BEFORE, AFTER, NOISE, MORE_NOISE = range(TRACKS := 5)
-WORD, PART_WORD, SPEECH, MINED, NOTHING = range(5)
+WORD, PART_WORD, SPEECH, MINED, NOTHING, HISS = range(6)
 END_SPREAD_S = 0.5  # the sound in front ends anywhere in a stretch this long, near the window's end
 SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets speech around it like one
 TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
@@ -30,6 +30,7 @@ class Batch:
     answer: Array  # [windows, steps]: the word's score must be high at one of these
     silence: Array  # [windows, steps]: every score must be low at all of these
     phones: Array  # [windows, heads, steps]: the speech sound that each step must name, or -1
+    rest: Array  # [windows]: there is only hiss, so no neuron should fire
 
 
 class Planner:
@@ -44,8 +45,8 @@ class Planner:
     ) -> None:
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
         self._words = [urn_of_takes(takes, recipe) for takes in words]
-        counts = np.array([takes["original"].sum() for takes in words])
-        self._word_chances = None if recipe.batch.even_words else counts / counts.sum()
+        sizes = np.array([takes["original"].sum() for takes in words])
+        self._word_chances = None if recipe.batch.even_words else sizes / sizes.sum()
         self._splices = [
             urn_of_takes(takes, recipe) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
         ]
@@ -58,7 +59,8 @@ class Planner:
         self._steps = recipe.window_steps
         self._time = np.arange(self._steps * recipe.step_frames, dtype=np.float32)
         batch = recipe.batch
-        self._kind = np.repeat(np.arange(5), [batch.words, batch.part_words, batch.speech, batch.mined, batch.noise])
+        counts = batch.words, batch.part_words, batch.speech, batch.mined, batch.noise, batch.hiss
+        self._kind = np.repeat(np.arange(len(counts)), counts)
         self.windows = len(self._kind)
         bands = np.linspace(0, 1, recipe.front_end.bands, dtype=np.float32)
         self._curves = np.cos(np.pi * np.arange(1, 7, dtype=np.float32)[:, None] * bands)
@@ -107,6 +109,8 @@ class Planner:
         first[:, NOISE:] = np.where(rng.random((windows, 1)) < 0.3, rng.uniform(0, frames / 3, (windows, 1)), 0)
         tempo[:, NOISE] *= rng.choice([-1, 1], windows)
 
+        heard[rest := self._kind == HISS] = False
+
         source = self._source_frames(rng, anchor, at, tempo)
         sounding = heard[..., None] & (self._time >= first[..., None]) & (self._time < last[..., None])
         sounding[:, FRONT] &= (source[:, FRONT] >= low[:, None]) & (source[:, FRONT] < high[:, None])
@@ -121,7 +125,7 @@ class Planner:
         since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
         answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
         silence = ~is_word[:, None] | (since_end < -(1 - TOO_EARLY) * length[:, None]) & ~answer
-        return Batch(score, np.where(is_word, word, -1), answer, silence, self._phones_of(positions))
+        return Batch(score, np.where(is_word, word, -1), answer, silence, self._phones_of(positions), rest)
 
     def _phones_of(self, positions: Array) -> Array:
         """A step names the sound of a moment ago, so that it has heard what follows that sound."""

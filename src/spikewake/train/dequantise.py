@@ -63,7 +63,7 @@ def load_lower_layers(network: Network, model: Model, count: int) -> None:
 @torch.no_grad()
 def load_integers(network: Network, model: Model) -> None:
     """Fills the encoder and the whole main stack."""
-    if len(network.main.layers) != len(model.layers):
+    if len(network.main.layers) != len(model.layers) or not isinstance(model.readout, stages.Readout):
         raise ModelError("the model's weights do not match its recipe")
     load_lower_layers(network, model, len(model.layers))
     readout, unit = network.main.readout, network.main.readout.recipe.spike_unit

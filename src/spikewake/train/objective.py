@@ -19,6 +19,7 @@ class Targets(NamedTuple):
     answer: Tensor
     silence: Tensor
     phones: Tensor
+    rest: Tensor
 
 
 def word_scores(logits: Tensor, hold: int) -> Tensor:
@@ -86,7 +87,7 @@ def window_losses(
     main: Response, listener: Response | None, targets: Targets, recipe: Recipe, progress: float
 ) -> Tensor:
     """One loss a window: its misses and false accepts, its firing and its phones. `progress` runs from 0 to 1."""
-    penalty = recipe.training.activity_penalty
+    penalty = recipe.training.activity_penalty + recipe.training.rest_penalty * targets.rest
     losses = _word_losses(main.logits, targets, recipe) + penalty * _firing(main)
     if main.phone_logits is not None:
         weight = (1 - progress) * recipe.phones.weight + progress * recipe.phones.last_weight

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from spikewake import stages
+from spikewake.data.levels import db_to_q8
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Encoder, Network, SpikingLayer
@@ -25,19 +26,24 @@ def _fixed(values: Array, bits: int, dtype: type[np.signedinteger]) -> Array:
     return np.asarray(np.round(values * 2**bits).clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype))
 
 
-def _eight_bits(weights: Tensor) -> tuple[Array, Array]:
-    """int8 [inputs, outputs], and what one unit is worth in each column."""
+def _eight_bits(weights: Tensor, grain: Array | float | None = None) -> tuple[Array, Array]:
+    """int8 [inputs, outputs], and what one unit is worth in each column: a multiple of `grain`, if there is one."""
     values = _numbers(weights)
     unit = np.maximum(np.abs(values).max(axis=0), 1e-12) / 127
+    if grain is not None:
+        unit = np.maximum(np.ceil(unit / grain - 1e-3), 1) * grain
     return _fixed(values / unit, 0, np.int8), unit
 
 
 def _layer(layer: SpikingLayer) -> stages.Layer:
     scale, shift, leak, adapt_step, adapt_leak = _numbers(layer.neuron_parameters(layer.mean, layer.variance))
-    (weights, weight_unit), (taps, tap_unit) = _eight_bits(layer.weights), _eight_bits(layer.filter)
+    # If each weight is a whole number of the membrane's units, no current is rounded, and NIR gives the same spikes.
+    is_portable = layer.recipe.filter_taps == layer.firing.levels == 1 and layer.firing.reset_to_zero
+    grain, recurrent_grain = (2**-10 / np.maximum(np.abs(scale), 1e-12), 2**-10) if is_portable else (None, None)
+    (weights, weight_unit), (taps, tap_unit) = _eight_bits(layer.weights, grain), _eight_bits(layer.filter)
     recurrence = None
     if (feedback := layer.feedback()) is not None:
-        recurrent, unit = _eight_bits(feedback)
+        recurrent, unit = _eight_bits(feedback, recurrent_grain)
         recurrence = recurrent, _fixed(unit, 10 + 24, np.int32)
     return stages.Layer(
         stride=layer.recipe.stride,
@@ -82,6 +88,14 @@ def silence_stage(recipe: Recipe) -> stages.Silence:
     return stages.Silence(quiet_spikes, next(times), next(times), next(times), round(32768 * silence.reset_keeps))
 
 
+def sleep_stage(recipe: Recipe) -> stages.Sleep:
+    """A network with strides, or one that names whole clips, never sleeps."""
+    sleep = recipe.sleep
+    if not sleep.after_s or recipe.training.whole_clips or any(layer.stride > 1 for layer in recipe.layers):
+        return stages.Sleep()
+    return stages.Sleep(recipe.encoder_steps(sleep.after_s), sleep.past_steps, db_to_q8(sleep.margin_db))
+
+
 def trigger_stage(recipe: Recipe) -> stages.Trigger:
     """The threshold is a score of 0.5, until one is chosen."""
     trigger, keep, take = recipe.trigger, 0.0, 0.0
@@ -99,4 +113,5 @@ def quantise(network: Network, recipe: Recipe, front_end: stages.FrontEnd, card:
         past, awake = map(recipe.encoder_steps, (recipe.listener.past_s, recipe.listener.awake_s))
         listener = stages.Listener(*_stack(network.listener), 0, max(past, 1), max(awake, 1))
     encoder, (layers, readout) = _encoder(network.encoder), _stack(network.main)
-    return Model(front_end, encoder, layers, readout, trigger_stage(recipe), card, silence_stage(recipe), listener)
+    trigger, silence, sleep = trigger_stage(recipe), silence_stage(recipe), sleep_stage(recipe)
+    return Model(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep)

@@ -104,8 +104,7 @@ class Trainer:
         batch = self._plan(rng)
         own = slice(processes.rank(), None, processes.count())
         features = self._features(batch.score.rows(own)).to(self.device)
-        truth = batch.word, batch.answer, batch.silence, batch.phones
-        targets = Targets(*(torch.from_numpy(array[own]).to(self.device) for array in truth))
+        targets = Targets(*(torch.from_numpy(getattr(batch, name)[own]).to(self.device) for name in Targets._fields))
         if self.recipe.readout.dropout or self.recipe.listener.readout.dropout:
             torch.manual_seed(int(rng.integers(2**32)) + processes.rank())
 

@@ -1,0 +1,70 @@
+/* Several languages on shared layers: a router for each language, and branches that hear its words. */
+#include "stages.h"
+
+#define MAX_EMBEDDING_SPIKES 15
+
+/* The routers and branches are described in the state, so that an sw_model stays small. */
+int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_arena *arena) {
+    const sw_branching *branching = &model->branching;
+    const uint8_t *at = branching->bytes;
+    int32_t scratch = 0;
+    state->routers = sw_take(arena, branching->languages, sizeof *state->routers);
+    state->branches = sw_take(arena, branching->branches, sizeof *state->branches);
+    state->logits_q8 = sw_take(arena, branching->branches ? model->words : 0, 2);
+    for (int32_t i = 0; i < branching->languages; i++) {
+        sw_router unplaced, *router = arena->base ? &state->routers[i] : &unplaced;
+        at = sw_read_router(model, at, router);
+        sw_readout_place(&router->readout, &router->state, arena);
+    }
+    for (int32_t i = 0; i < branching->branches; i++) {
+        sw_branch unplaced, *branch = arena->base ? &state->branches[i] : &unplaced;
+        at = sw_read_branch(model, at, branch);
+        sw_network_place(&branch->network, &branch->state, arena);
+        scratch = sw_max(scratch, sw_network_scratch(&branch->network));
+    }
+    return scratch;
+}
+
+/* Each language that its router hears is one more input to the layer. */
+static void embed(sw_state *state, int32_t layer, int32_t offset) {
+    for (int32_t i = 0; i < state->model->branching.languages; i++) {
+        const sw_router *router = &state->branches.routers[i];
+        const int16_t spikes = (int16_t)sw_clamp(router->state.logits_q8[0] >> 6, 0, MAX_EMBEDDING_SPIKES);
+        sw_accumulate(state->network.layers[layer].pending, state->model->network.layers[layer].width,
+                      router->embedding + offset, &spikes, 1, &state->context);
+    }
+}
+
+static const int16_t *share(sw_state *state, const int16_t *spikes) {
+    const sw_network *shared = &state->model->network;
+    const sw_branching *branching = &state->model->branching;
+    for (int32_t layer = 0, offset = 0; layer < shared->layer_count; layer++) {
+        if (layer >= branching->routed_after) {
+            embed(state, layer, offset);
+            offset += shared->layers[layer].width;
+        }
+        sw_layer_step(&shared->layers[layer], &state->network.layers[layer], spikes, &state->context);
+        spikes = state->network.layers[layer].spikes;
+        for (int32_t i = 0; layer + 1 == branching->routed_after && i < branching->languages; i++) {
+            sw_router *router = &state->branches.routers[i];
+            sw_readout_step(&router->readout, &router->state, spikes, &state->context);
+        }
+    }
+    return spikes;
+}
+
+const int16_t *sw_branches_step(sw_state *state, const int16_t *spikes) {
+    const sw_branching *branching = &state->model->branching;
+    int16_t *logit_q8 = state->branches.logits_q8;
+    spikes = share(state, spikes);
+    for (int32_t i = 0; i < branching->branches; i++) {
+        sw_branch *branch = &state->branches.branches[i];
+        const int32_t routed_q8 = branching->languages ? state->branches.routers[branch->language].state.logits_q8[0] : 0;
+        const int32_t doubt_q8 = sw_min(routed_q8, 0) * branching->gate_q8 >> 8;
+        sw_network_step(&branch->network, &branch->state, spikes, &state->context);
+        for (int32_t word = 0; word < branch->network.readout.words; word++) {
+            *logit_q8++ = sw_saturate(branch->state.readout.logits_q8[word] + doubt_q8);
+        }
+    }
+    return state->branches.logits_q8;
+}

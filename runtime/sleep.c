@@ -1,0 +1,54 @@
+/* Decides from the samples alone whether a block is worth a spectrum. */
+#include "stages.h"
+
+#define GROUP 8
+
+/* Three crude bands, which peak near 750, 1500 and 4000 Hz. All are differences, so DC and hum count for little. */
+SW_INLINE void add_energies(const int16_t *x, int32_t count, int32_t stride, int64_t *energies) {
+    int64_t low = 0, middle = 0, high = 0;
+    int32_t previous = 0;
+    for (int32_t n = 0; n < GROUP; n++) previous += x[n * stride];
+    for (const int16_t *end = x + count * stride; x < end; x += GROUP * stride) {
+        const int32_t first = x[0] + x[stride] + x[2 * stride] + x[3 * stride];
+        const int32_t second = x[4 * stride] + x[5 * stride] + x[6 * stride] + x[7 * stride];
+        const int32_t slow = first + second - previous, quick = x[0] - x[2 * stride];
+        previous = first + second;
+        low += (int64_t)slow * slow;
+        middle += (int64_t)(first - second) * (first - second);
+        high += (int64_t)quick * quick;
+    }
+    energies[0] += low, energies[1] += middle, energies[2] += high;
+}
+
+static int32_t level_q8(uint64_t energy) {
+    const int octave = sw_bit_length(energy) - 1;
+    return 256 * (octave - 1) + (int32_t)(energy << 8 >> octave);
+}
+
+int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_t *block) {
+    const sw_sleep *sleep = &model->sleep;
+    const int32_t count = sw_block_samples(model), skipped = state->skipped;
+    /* They start above 0, so that a flickering last bit is no sound. */
+    int64_t energies[SW_SLEEP_BANDS] = {count, count, count};
+    int32_t rises_q8[SW_SLEEP_BANDS];
+    int calm = 1;
+    if (!sleep->after) return 1;
+    if (model->front_end.microphones == 1) add_energies(block, count, 1, energies);
+    else for (int m = 0; m < SW_MAX_MICROPHONES; m++) add_energies(block + m, count, SW_MAX_MICROPHONES, energies);
+    for (int band = 0; band < SW_SLEEP_BANDS; band++) {
+        const int32_t now_q8 = level_q8((uint64_t)energies[band]);
+        if (!state->usual_q8[band]) state->usual_q8[band] = now_q8;
+        rises_q8[band] = now_q8 - state->usual_q8[band];
+        calm &= rises_q8[band] < sleep->margin_q8 && -rises_q8[band] < 2 * sleep->margin_q8;
+    }
+    /* Even hiss has its odd loud block, so one alone buys only a third of the time awake. */
+    state->calm = sw_max(sw_min(state->calm, sleep->after) + (calm ? 1 : -(sleep->after + 2) / 3), 0);
+    if (state->calm > sleep->after) {
+        state->skipped = sw_min(skipped, sleep->past) + 1;
+        return 0;
+    }
+    /* Only while awake, so that a sound which swells slowly still wakes it. */
+    for (int band = 0; band < SW_SLEEP_BANDS; band++) state->usual_q8[band] += sw_round(rises_q8[band], 3);
+    state->skipped = 0;
+    return sw_min(skipped, sleep->past) + 1;
+}
