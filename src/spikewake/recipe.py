@@ -139,7 +139,7 @@ class SilenceRecipe(_Table):
 class SleepRecipe(_Table):
     after_s: float = Field(0.9, ge=0, le=10)
     past_steps: int = Field(2, ge=0, le=16)
-    margin_db: float = Field(3, ge=0, le=48)
+    margin_db: float = Field(2.8, ge=0, le=48)
 
 
 class BatchRecipe(_Table):
