@@ -3,40 +3,54 @@ import settings from "settings";
 
 const [DARKEST_Q8, BRIGHTEST_Q8] = [3400, 9400]; // from under a quiet room's hiss to loud speech: 70 dB
 const RAMP = [[8, 11, 18], [40, 22, 84], [120, 36, 128], [205, 68, 110], [250, 145, 90], [253, 245, 190]];
-const COLOURS = Array.from({ length: 256 }, (_, shade) => {
+const RGBA = Array.from({ length: 256 }, (_, shade) => {
   const place = (shade / 256) * (RAMP.length - 1);
   const [below, above] = RAMP.slice(Math.floor(place));
   return [...below.map((value, n) => value + (above[n] - value) * (place % 1)), 255];
 });
+const COLOURS = new Uint32Array(new Uint8Array(RGBA.flat()).buffer);
 const sheet = document.createElement("canvas").getContext("2d");
 
 export function paintSpectrogram(pen, { frames, x, height }) {
   if (!frames.length) return;
-  const bands = frames[0].levels.length;
-  const image = new ImageData(frames.length, bands);
+  const [columns, bands] = [frames.length, frames[0].levels.length];
+  const image = new ImageData(columns, bands);
+  const pixels = new Uint32Array(image.data.buffer);
   frames.forEach(({ levels }, column) => {
-    levels.forEach((level, band) => {
-      const shade = Math.floor((256 * (level - DARKEST_Q8)) / (BRIGHTEST_Q8 - DARKEST_Q8));
-      image.data.set(COLOURS[Math.max(0, Math.min(shade, 255))], 4 * ((bands - 1 - band) * frames.length + column));
-    });
+    for (let band = 0; band < bands; band++) {
+      const shade = Math.floor((256 * (levels[band] - DARKEST_Q8)) / (BRIGHTEST_Q8 - DARKEST_Q8));
+      pixels[(bands - 1 - band) * columns + column] = COLOURS[Math.max(0, Math.min(shade, 255))];
+    }
   });
-  Object.assign(sheet.canvas, { width: image.width, height: image.height });
+  Object.assign(sheet.canvas, { width: columns, height: bands });
   sheet.putImageData(image, 0, 0);
   const left = x(frames[0].time - settings.frameSeconds);
   pen.drawImage(sheet.canvas, left, 0, x(frames.at(-1).time) - left, height);
 }
 
-export function paintSpikes(pen, { steps, x, height, stepWidth }, stage) {
+/** Writes each dot's opacity into the pixels, since a rectangle for each spike would cost several times as much. */
+export function paintSpikes(pen, view, stage) {
+  const { width, height } = pen.canvas;
+  const image = new ImageData(width, height);
+  const opacity = image.data.subarray(3);
   const rowHeight = height / settings.stages[stage].width;
-  const snap = (length) => Math.floor(length * devicePixelRatio) / devicePixelRatio;
-  const [dotWidth, dotHeight] = [Math.max(0.6 * stepWidth, 1), Math.max(snap(rowHeight), 1 / devicePixelRatio)];
-  pen.globalAlpha = Math.min((1.6 * rowHeight) / dotHeight, 1); // neurons that share a row of pixels add up
-  for (const { time, stages } of steps) {
-    const left = x(time) - (stepWidth + dotWidth) / 2;
-    stages[stage].forEach((spike, neuron) => {
-      if (spike) pen.fillRect(left, snap(height - (neuron + 1) * rowHeight), dotWidth, dotHeight);
-    });
+  const dotWidth = Math.max(Math.round(0.6 * view.stepWidth * devicePixelRatio), 1);
+  const dotHeight = Math.max(Math.floor(rowHeight), 1);
+  const ink = 400 * rowHeight; // neurons that share a row of pixels add up
+  for (const { time, stages } of view.steps) {
+    const right = Math.round(view.x(time) * devicePixelRatio);
+    const [left, spikes] = [Math.max(right - dotWidth, 0), stages[stage]];
+    for (let neuron = 0; neuron < spikes.length; neuron++) {
+      if (!spikes[neuron]) continue;
+      const top = Math.floor((spikes.length - 1 - neuron) * rowHeight);
+      for (let row = top; row < top + dotHeight; row++) {
+        for (let column = left; column < right; column++) opacity[4 * (row * width + column)] += ink;
+      }
+    }
   }
+  pen.putImageData(image, 0, 0);
+  pen.globalCompositeOperation = "source-in";
+  pen.fillRect(0, 0, view.width, view.height);
 }
 
 export function paintScore(pen, view) {

@@ -28,21 +28,23 @@ export class Scope {
       const canvas = element("canvas", { class: lane.kind, role: "img", "aria-label": about });
       const label = lane.name ? [element("bdi", {}, lane.name), element("small", {}, lane.note)] : [];
       container.append(element("p", {}, ...label), canvas);
-      this.#lanes.push({ ...lane, canvas });
+      this.#lanes.push({ ...lane, canvas, colour: getComputedStyle(canvas).color });
     }
   }
 
   /** Shows `stream` from `start` to `end`, with a line at the time `cursor` if there is one. */
   draw(stream, start, end, cursor) {
     const [frames, steps] = [stream.frames, stream.steps].map((items) => between(items, start, end));
-    for (const { kind, canvas, paint } of this.#lanes) {
+    for (const { kind, canvas, colour, paint } of this.#lanes) {
       const { clientWidth: width, clientHeight: height } = canvas;
+      if (!width) return; // the page is in a hidden frame
       const x = (time) => ((time - start) / (end - start)) * width;
       const view = { frames, steps, start, end, x, width, height, stepWidth: x(start + settings.stepSeconds) };
-      const pen = cleanPen(canvas, width, height);
+      const pen = cleanPen(canvas, colour);
+      pen.save();
       paint(pen, view);
+      pen.restore();
       if (kind === "time") continue;
-      pen.globalAlpha = 1;
       lanes.shadeSleep(pen, view);
       pen.fillStyle = "#ffffffb0";
       if (cursor !== undefined) pen.fillRect(x(cursor) - 0.5, 0, 1, height);
@@ -50,12 +52,12 @@ export class Scope {
   }
 }
 
-function cleanPen(canvas, width, height) {
-  // Setting a canvas's size clears it.
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+function cleanPen(canvas, colour) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d");
-  const { color } = getComputedStyle(canvas);
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, canvas.clientWidth + 1, canvas.clientHeight + 1);
   const text = { font: "12px system-ui, sans-serif", textBaseline: "top" };
-  return Object.assign(pen, text, { fillStyle: color, strokeStyle: color, lineWidth: 1.5, lineJoin: "round" });
+  return Object.assign(pen, text, { fillStyle: colour, strokeStyle: colour, lineWidth: 1.5, lineJoin: "round" });
 }
