@@ -43,12 +43,20 @@ static void report_frames(const int16_t *samples, size_t count, uint64_t clock) 
     }
 }
 
+/* Layers that rest still hold their last spikes, so they report none. */
+static void report_layers(const sw_network *network, const sw_network_state *memory, int rests) {
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        on_spikes(memory->layers[i].spikes, rests ? 0 : network->layers[i].width);
+    }
+}
+
 static void report_step(sw_result result) {
     const sw_work work = sw_work_done(state);
-    const int asleep = state->listener.missed > 0;
-    on_spikes(state->encoder.spikes, model.encoder.outputs);
-    for (int32_t i = 0; i < model.network.layer_count; i++) {
-        on_spikes(state->network.layers[i].spikes, asleep ? 0 : model.network.layers[i].width);
+    const int asleep = result.asleep || state->listener.missed;
+    on_spikes(state->encoder.spikes, result.asleep ? 0 : model.encoder.outputs);
+    report_layers(&model.network, &state->network, asleep);
+    for (int32_t i = 0; i < model.branching.branches; i++) {
+        report_layers(&state->branches.branches[i].network, &state->branches.branches[i].state, asleep);
     }
     on_step((double)sw_clock(state), result.score_q8, result.word, result.fired, asleep,
             (double)(work.input_spikes + work.hidden_spikes),

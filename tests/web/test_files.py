@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from beeps import beep_model, beeps, encode
 
+from runtime import random_models
 from spikewake import Detector
 from spikewake.model import Card, Model
 
-from .pages import EXAMPLE, EXAMPLE_SAMPLES, colours, drop, heard, listed, wait_for_file
+from .pages import EXAMPLE, EXAMPLE_SAMPLES, colours, drop, heard, listed, seek, wait_for_file
 
 BEEPS = beeps([0.5, 2], 3)
 
@@ -26,6 +27,23 @@ def test_a_dropped_file_is_heard_and_drawn(show):
     assert min(colours(page, "canvas")) > 4
 
 
+def test_it_shows_that_a_quiet_room_costs_nothing(show):
+    page = show(Model.load("alexa"))
+    drop(page, encode(beeps([], 5)))
+    seek(page, 4.5)
+    assert [page.inner_text(meter) for meter in ("#state", "#spikes", "#operations")] == ["Asleep", "0", "0"]
+
+
+def test_each_branch_has_lanes_that_name_its_words(show):
+    case = random_models.case(random_models.BRANCH_SEEDS[1])
+    page = show(case.model)
+    drop(page, encode(case.samples))
+    names = page.locator("p:has(+ canvas.branch) bdi").all_text_contents()
+    assert len(names) == len(case.model.all_layers) - len(case.model.layers)
+    assert ", ".join(dict.fromkeys(names)) == ", ".join(case.model.card.words)
+    assert min(colours(page, "canvas.branch")) > 2
+
+
 def test_the_keyboard_chooses_a_file_and_plays_its_word(show):
     page = show(Model.load("alexa"))
     with page.expect_file_chooser() as chooser:
@@ -34,9 +52,8 @@ def test_the_keyboard_chooses_a_file_and_plays_its_word(show):
     chooser.value.set_files(EXAMPLE)
     wait_for_file(page)
     page.get_by_role("button", name="Play the word at").press("Enter")
-    page.wait_for_selector("h1 span:not(.lit)")
-    assert page.evaluate("document.querySelector('audio').currentTime") > 1
-    page.wait_for_selector("h1 .lit")
+    page.wait_for_selector("h1 span:not(.lit)")  # the display has gone back to before the word
+    assert page.evaluate("!player.paused && player.currentTime > 1")
 
 
 @pytest.mark.parametrize(

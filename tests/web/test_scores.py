@@ -15,6 +15,7 @@ from spikewake.model import STEP, Model, shipped_models
 
 from .pages import EXAMPLE_SAMPLES, TO_BYTES
 
+SEEDS = 3, 49, 97
 HEAR = f"""async text => {{
     const {{ decode, hearBestChannel }} = await import("recording");
     const sound = await decode(new File([{TO_BYTES}(text)], "sound.wav"), new Audio());
@@ -64,10 +65,18 @@ def test_shipped_models_on_real_speech_between_silences(show, sample_corpus, nam
     check(show(model), model, np.concatenate([speech, hiss, EXAMPLE_SAMPLES[32_000:52_000]]))
 
 
-@pytest.mark.parametrize("seed", [*random_models.SEEDS[:2], *random_models.FIELD_SEEDS[:6]])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_models(show, seed):
     case = random_models.case(seed)
     check(show(case.model), case.model, case.samples)
+
+
+def test_the_random_models_have_every_part_that_the_page_reads():
+    models = [random_models.case(seed).model for seed in SEEDS]
+    assert any(model.front_end.microphones == 2 for model in models)
+    assert any(model.listener for model in models)
+    assert any(model.branches and model.sleep.after for model in models)
+    assert any(layer.stride > 1 for model in models for layer in model.layers)
 
 
 def test_every_16_bit_value_reaches_the_runtime(show):

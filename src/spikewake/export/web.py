@@ -6,6 +6,8 @@ Everything is inside the page, since a browser lets one that was opened from the
 import base64
 import hashlib
 import json
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from string import Template
 from urllib.parse import quote
@@ -32,8 +34,6 @@ def web_page(model: Model) -> str:
 
 
 def _settings(model: Model) -> dict[str, object]:
-    widths = [len(spikes) // 2 for spikes in model.stream().spikes()]
-    names = ["Input", *(f"Layer {number}" for number in range(1, len(widths)))]
     return {
         "words": model.card.words,
         "languages": model.card.languages,
@@ -44,10 +44,21 @@ def _settings(model: Model) -> dict[str, object]:
         "sampleRate": SAMPLE_RATE,
         "frameSeconds": model.front_end.hop / SAMPLE_RATE,
         "stepSeconds": model.step_samples / SAMPLE_RATE,
-        "stages": [{"name": name, "width": width} for name, width in zip(names, widths, strict=True)],
+        "stages": list(_stages(model)),
         "model": _base64(model.to_bytes()),
         "runtime": _base64((SOURCES / "runtime.wasm").read_bytes()),
     }
+
+
+def _stages(model: Model) -> Iterator[dict[str, object]]:
+    """The raster's lanes, in the order in which the runtime lists their spikes."""
+    yield {"role": "input", "name": "Input", "width": model.encoder.outputs(model.front_end.frame_size)}
+    for number, layer in enumerate(model.layers, 1):
+        yield {"role": "layer", "name": f"Layer {number}", "width": layer.width}
+    words = iter(model.card.words)
+    for branch in model.branches:
+        name = ", ".join(islice(words, branch.readout.words))
+        yield from ({"role": "branch", "name": name, "width": layer.width} for layer in branch.layers)
 
 
 def _as_url(module: str) -> str:

@@ -8,10 +8,10 @@ export const SPAN_SECONDS = 6;
 
 const LANES = [
   { kind: "spectrogram", name: "Spectrogram", note: "low to high pitch", paint: lanes.paintSpectrogram },
-  ...settings.stages.map(({ name, width }, stage) => ({
-    kind: "spikes",
+  ...settings.stages.map(({ role, name, width }, stage) => ({
+    kind: `${role} spikes`,
     name,
-    note: `${width} neuron${width === 1 ? "" : "s"}`,
+    note: `${role === "branch" ? "branch, " : ""}${width} neuron${width === 1 ? "" : "s"}`,
     paint: (pen, view) => lanes.paintSpikes(pen, view, stage),
   })),
   { kind: "score", name: "Score", note: `fires at ${settings.threshold.toFixed(2)}`, paint: lanes.paintScore },
