@@ -10,7 +10,8 @@
 /* A whole model's stream, or just its front end. `busy` refuses a second thread while the GIL is released. */
 typedef struct {
     PyObject_HEAD
-    void *bytes, *memory;
+    PyObject *bytes; /* what `model` points into, shared with its siblings */
+    void *memory;
     size_t memory_size;
     int busy;
     sw_model model;
@@ -31,7 +32,7 @@ static void stream_free(PyObject *object) {
     Stream *self = (Stream *)object;
     PyTypeObject *type = Py_TYPE(object);
     Py_XDECREF(self->followers);
-    PyMem_Free(self->bytes);
+    Py_XDECREF(self->bytes);
     PyMem_Free(self->memory);
     PyObject_Free(object);
     Py_DECREF(type);
@@ -39,6 +40,21 @@ static void stream_free(PyObject *object) {
 
 static void place_spectrum(Stream *self, sw_arena *arena) {
     sw_spectrum_place(&self->model.front_end, &self->spectrum, arena);
+}
+
+/* Gives a loaded stream its state, or else releases it. */
+static PyObject *start(Stream *self, int whole) {
+    sw_arena arena = {NULL, 0};
+    place_spectrum(self, &arena);
+    self->memory_size = whole ? sw_state_size(&self->model) : arena.used;
+    if (!(self->memory = PyMem_Calloc(1, self->memory_size))) {
+        Py_DECREF(self);
+        return PyErr_NoMemory();
+    }
+    self->streams = 1;
+    if (whole) self->state = self->states[0] = sw_init(&self->model, self->memory, self->memory_size);
+    else place_spectrum(self, &(sw_arena){self->memory, 0});
+    return (PyObject *)self;
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *args, int whole) {
@@ -51,29 +67,30 @@ static PyObject *create(PyTypeObject *type, PyObject *args, int whole) {
     };
     const char *bytes;
     Py_ssize_t size;
-    sw_arena arena = {NULL, 0};
     if (!PyArg_ParseTuple(args, "y#", &bytes, &size)) return NULL;
     Stream *self = (Stream *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
-    if (!(self->bytes = PyMem_Malloc((size_t)size))) goto no_memory;
-    memcpy(self->bytes, bytes, (size_t)size);
-    sw_status status = whole ? sw_model_load(&self->model, self->bytes, (size_t)size)
-                             : sw_front_end_load(&self->model.front_end, self->bytes, (size_t)size);
+    if (!(self->bytes = PyBytes_FromStringAndSize(bytes, size))) {
+        Py_DECREF(self);
+        return NULL;
+    }
+    bytes = PyBytes_AsString(self->bytes);
+    sw_status status = whole ? sw_model_load(&self->model, bytes, (size_t)size)
+                             : sw_front_end_load(&self->model.front_end, bytes, (size_t)size);
     if (status != SW_OK) {
         Py_DECREF(self);
         PyErr_SetString(PyExc_ValueError, faults[status]);
         return NULL;
     }
-    place_spectrum(self, &arena);
-    self->memory_size = whole ? sw_state_size(&self->model) : arena.used;
-    if (!(self->memory = PyMem_Calloc(1, self->memory_size))) goto no_memory;
-    self->streams = 1;
-    if (whole) self->state = self->states[0] = sw_init(&self->model, self->memory, self->memory_size);
-    else place_spectrum(self, &(sw_arena){self->memory, 0});
-    return (PyObject *)self;
-no_memory:
-    Py_DECREF(self);
-    return PyErr_NoMemory();
+    return start(self, whole);
+}
+
+static PyObject *stream_sibling(Stream *self, PyObject *Py_UNUSED(nothing)) {
+    Stream *sibling = (Stream *)PyType_GenericAlloc(Py_TYPE((PyObject *)self), 0);
+    if (!sibling) return NULL;
+    sibling->bytes = Py_NewRef(self->bytes);
+    sibling->model = self->model;
+    return start(sibling, 1);
 }
 
 static PyObject *stream_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
@@ -320,6 +337,7 @@ static PyMethodDef stream_methods[] = {
     {"process", (PyCFunction)stream_process, METH_O, NULL},
     {"process_levels", (PyCFunction)stream_process_levels, METH_O, NULL},
     {"process_logits", (PyCFunction)stream_process_logits, METH_O, NULL},
+    {"sibling", (PyCFunction)stream_sibling, METH_NOARGS, NULL},
     {"reset", (PyCFunction)stream_reset, METH_NOARGS, NULL},
     {"set_threshold", (PyCFunction)stream_set_threshold, METH_VARARGS, NULL},
     {"use_vectors", (PyCFunction)stream_use_vectors, METH_VARARGS, NULL},

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 import pytest
-from beeps import beep_model
+from beeps import beep_model, beeps
 
-from spikewake import Model, ModelError
+from spikewake import Model, ModelError, _runtime
 from spikewake.model import Card, score_from_q8, score_to_q8
 
 MODEL = replace(beep_model(), card=Card(["北京"], ["zh"], {"steps": 3}, {"recall": 0.5}, ["a credit"]))
@@ -52,3 +52,14 @@ def test_a_missing_model_lists_the_shipped_ones():
 def test_scores_convert_both_ways():
     assert all(score_to_q8(score_from_q8(q8)) == q8 for q8 in range(-5000, 5000, 7))
     assert 0 <= score_from_q8(-65535) < score_from_q8(65535) <= 1
+
+
+def test_a_sibling_starts_fresh_and_outlives_the_stream_it_came_from():
+    model, sound = beep_model(), beeps([0.5], 1)
+    expected = _runtime.Stream(model.to_bytes()).process(sound)
+    used = _runtime.Stream(model.to_bytes())
+    used.set_threshold(30000)
+    assert used.process(sound) != expected
+    sibling = used.sibling()
+    del used
+    assert sibling.process(sound) == model.stream().process(sound) == model.stream().process(sound) == expected

@@ -134,7 +134,8 @@ class _Group:
     def __init__(self, models: list[Model], threshold_q8: int | None, channels: int) -> None:
         pairs = [[first, min(first + 1, channels - 1)] for first in range(0, channels, 2)]
         self._inputs: Sequence[int | list[int]] = pairs if models[0].front_end.microphones == 2 else range(channels)
-        self._models, self._streams = models, [[model.stream() for model in models] for _ in self._inputs]
+        first = [model.stream() for model in models]
+        self._models, self._streams = models, [first, *([x.sibling() for x in first] for _ in self._inputs[1:])]
         self._merge_samples = [max(x.trigger.refractory * x.step_samples, _MIN_MERGE_SAMPLES) for x in models]
         for streams in self._streams:
             streams[0].lead(*streams[1:])

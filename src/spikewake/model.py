@@ -6,6 +6,7 @@ import os
 import struct
 import zlib
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -104,7 +105,7 @@ class Model:
         return self.front_end.hop * self.encoder.pool * math.prod(layer.stride for layer in self.layers)
 
     def stream(self) -> _runtime.Stream:
-        return _runtime.Stream(self.to_bytes())
+        return _unused_stream(self.to_bytes()).sibling()
 
     def to_bytes(self) -> bytes:
         card = json.dumps(asdict(self.card), ensure_ascii=False, separators=(",", ":")).encode()
@@ -152,6 +153,12 @@ class Model:
 
 def shipped_models() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.model"))
+
+
+@lru_cache(maxsize=32)
+def _unused_stream(data: bytes) -> _runtime.Stream:
+    """A server starts many streams of one model, which is then checked once and held in memory once."""
+    return _runtime.Stream(data)
 
 
 def _parse_card(text: bytes, words: int, name: str) -> Card:
