@@ -189,7 +189,7 @@ static void read_top(reader *in, sw_model *model, int32_t inputs) {
     if (!branching->branches) read_readout(in, &model->network.readout, inputs);
     model->words = model->network.readout.words;
     if (!branching->branches) return;
-    branching->languages = field(in, 0, branching->branches);
+    branching->languages = field(in, 0, SW_MAX_BRANCHES);
     branching->routed_after = field(in, 1, model->network.layer_count);
     branching->gate_q8 = field(in, 0, 1024);
     branching->bytes = in->at;
