@@ -32,7 +32,8 @@ def wait_for_file(page):
 
 
 def wait_for_paint(page):
-    page.evaluate("new Promise(requestAnimationFrame)")
+    """The page rests for 20 ms between pictures."""
+    page.evaluate("new Promise(painted => setTimeout(requestAnimationFrame, 25, painted))")
 
 
 def seek(page, seconds):

@@ -6,6 +6,7 @@ import { Scope, SPAN_SECONDS } from "scope";
 import settings from "settings";
 
 const LIT_SECONDS = 1.5;
+const REST_MS = 20;
 const MAX_LISTED = 1000;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const NOTHING = { frames: [], steps: [], end: 0 };
@@ -13,7 +14,7 @@ const NOTHING = { frames: [], steps: [], end: 0 };
 const scope = new Scope(byId("scope"));
 const wordElements = describeModel();
 let shown = { stream: NOTHING };
-let pendingFrame = 0;
+let [stale, drawing] = [false, false];
 new ResizeObserver(redraw).observe(byId("scope"));
 
 /** Shows the end of a stream from the microphone. */
@@ -89,20 +90,30 @@ function describeModel() {
   return chips;
 }
 
-function redraw() {
-  pendingFrame ||= requestAnimationFrame(() => {
-    pendingFrame = 0;
-    const { stream, cursor, live } = shown;
-    if (cursor === undefined) {
-      scope.draw(stream, stream.end - SPAN_SECONDS, stream.end);
-      showMeters(live ? stream : NOTHING, stream.end);
-    } else {
-      const span = Math.min(SPAN_SECONDS, stream.end);
-      const start = Math.max(0, Math.min(cursor - span / 2, stream.end - span));
-      scope.draw(stream, start, start + span, cursor);
-      showMeters(stream, cursor);
-    }
-  });
+/** Rests after each picture, or on a slow device the pictures would crowd out the microphone's samples. */
+async function redraw() {
+  stale = true;
+  if (drawing) return;
+  drawing = true;
+  while (stale) {
+    await new Promise(requestAnimationFrame);
+    stale = false;
+    draw(shown);
+    await new Promise((rested) => setTimeout(rested, REST_MS));
+  }
+  drawing = false;
+}
+
+function draw({ stream, cursor, live }) {
+  if (cursor === undefined) {
+    scope.draw(stream, stream.end - SPAN_SECONDS, stream.end);
+    showMeters(live ? stream : NOTHING, stream.end);
+  } else {
+    const span = Math.min(SPAN_SECONDS, stream.end);
+    const start = Math.max(0, Math.min(cursor - span / 2, stream.end - span));
+    scope.draw(stream, start, start + span, cursor);
+    showMeters(stream, cursor);
+  }
 }
 
 function showMeters(stream, time) {

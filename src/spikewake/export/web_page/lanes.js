@@ -80,11 +80,18 @@ export function paintTime(pen, { start, end, x, width }) {
   }
 }
 
-export function shadeSleep(pen, { steps, x, height, stepWidth }) {
-  pen.beginPath(); // one path, so that neighbours leave no seam
-  for (const step of steps) if (step.asleep) pen.rect(x(step.time) - stepWidth, 0, stepWidth, height);
-  pen.fillStyle = "#a5b4fc2b";
-  pen.fill();
+export function shadeSleep(pen, { steps, x, height, stepWidth }, label) {
+  let left;
+  steps.forEach(({ time, asleep }, index) => {
+    if (!asleep) return;
+    if (!steps[index - 1]?.asleep) left = x(time) - stepWidth;
+    if (steps[index + 1]?.asleep) return;
+    const width = x(time) - left;
+    pen.fillStyle = "#a5b4fc2b";
+    pen.fillRect(left, 0, width, height);
+    pen.fillStyle = "#c7d2fe";
+    if (pen.measureText(label).width + 12 < width) pen.fillText(label, left + 6, 6);
+  });
 }
 
 /** Such as 1:02.5 */

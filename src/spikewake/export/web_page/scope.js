@@ -45,7 +45,7 @@ export class Scope {
       paint(pen, view);
       pen.restore();
       if (kind === "time") continue;
-      lanes.shadeSleep(pen, view);
+      lanes.shadeSleep(pen, view, kind === "spectrogram" ? "asleep" : "");
       pen.fillStyle = "#ffffffb0";
       if (cursor !== undefined) pen.fillRect(x(cursor) - 0.5, 0, 1, height);
     }
