@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from beeps import BANDS, beep_model, encode
 
+from spikewake.branching import Branch, Branching
 from spikewake.model import Card
 from spikewake.stages import Dense, Readout
 
@@ -47,3 +48,12 @@ def second_microphone_model():
     weights[:, :, 1] = model.layers[0].weights.reshape(1, 5, BANDS, 1)
     layer = replace(model.layers[0], weights=weights.reshape(1, -1, 1))
     return replace(model, front_end=replace(model.front_end, microphones=2), layers=(layer,))
+
+
+def branched_model():
+    """Hears "北京" at 1000 Hz with a branch of one layer, and "خيارات" at 500 Hz with a branch of two."""
+    model, alone = two_word_model(), beep_model()
+    relay = replace(alone.layers[0], weights=np.full((1, 1, 1), 32, "i1"))
+    first, second = (replace(relay, weights=32 * np.eye(2, dtype="i1")[None, :, [n]]) for n in range(2))
+    branches = Branch(0, (first,), alone.readout), Branch(0, (second, relay), alone.readout)
+    return replace(model, readout=Branching((), branches, 1, 0), card=Card(["北京", "خيارات"], ["zh", "ar"]))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from beeps import beep_model, beeps
 
+from runtime import random_models
 from spikewake import Model
 from spikewake.data.levels import measure_levels
 from spikewake.data.word_span import loudest_span
@@ -24,13 +25,30 @@ def test_the_count_agrees_with_the_runtimes_own(model):
     assert (cost["spikes"][0], sum(cost["spikes"][1:])) == pytest.approx((input_spikes, hidden_spikes))
 
 
+@pytest.mark.parametrize("seed", random_models.BRANCH_SEEDS[:8])
+def test_the_count_of_routers_and_branches_agrees_with_the_runtimes_own(seed):
+    case = random_models.case(seed)
+    model, stream = case.model, case.model.stream()
+    levels = measure_levels(model.front_end, case.samples.reshape(-1, model.front_end.microphones))
+    levels = levels[: 60 * model.encoder.pool]
+    stream.process_levels(levels)
+    _, hidden_spikes, synaptic, _ = (count * 16000 / (60 * model.step_samples) for count in stream.work())
+    cost, readouts = cost_of(model, [levels]), [x.readout for x in (*model.branches, *model.readout.routers)]
+    assert sum(cost["spikes"][1:]) == pytest.approx(hidden_spikes)
+    # The formula counts all of a readout's second stage, where the runtime skips the hidden values that are 0.
+    skippable = sum(x.output.weights.size for x in readouts if x.hidden) * 16000 / model.step_samples
+    assert -1e-3 < cost["synaptic_operations"] - synaptic < skippable + 1e-3
+
+
 def test_high_spikes_and_filter_taps_are_multiply_adds():
     graded = Model.load("alexa")
     levels = measure_levels(graded.front_end, SOUND)[:120]
     layers = tuple(replace(layer, levels=1) for layer in graded.layers)
     binary = replace(graded, encoder=replace(graded.encoder, pool=1), layers=layers)
     lines, binary_lines = (cost_of(model, [levels])["lines"] for model in (graded, binary))
-    high = sum((spikes > 1).sum() * x.width for spikes, x in zip(spikes_in(graded, levels), layers, strict=False))
+    high = sum(
+        (spikes > 1).sum() * x.width for spikes, x in zip(spikes_in(graded, levels).stages, layers, strict=False)
+    )
     assert (
         lines["synapses"]["multiply_adds"]
         == pytest.approx(high / 1.2)

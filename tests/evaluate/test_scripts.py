@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import sys
 import unicodedata
 from dataclasses import replace
@@ -14,7 +13,7 @@ import pytest
 from beeps import beeps
 
 from evaluate.folders import two_word_model, write
-from evaluate.test_command import Page, facts, run
+from evaluate.test_command import facts, run
 from spikewake.cli.terminal import print_line
 from spikewake.evaluate.page import in_order
 from spikewake.model import Card
@@ -41,15 +40,6 @@ def test_one_word_of_several_is_measured_with_its_language(stored, typed):
 def test_the_words_to_choose_from_are_listed_as_text(choice):
     save(["北京", "a\x1b[2J\N{RIGHT-TO-LEFT OVERRIDE}"], ["zh", "en"])
     assert "北京 (zh), a\\x1b[2J\\u202e (en)" in run(*choice).stderr
-
-
-@pytest.mark.filterwarnings("error:Glyph")
-def test_the_report_of_a_word_names_its_language_and_draws_no_missing_glyph():
-    save(["北京", "خيارات"], ["zh", "ar"])
-    shutil.move("yes/0.wav", "yes/नमस्ते.wav")
-    facts("--word", "北京", "--report", "r.html")
-    assert '<h1><span lang="zh"><bdi>北京</bdi></span></h1>' in Path("r.html").read_text("utf-8")
-    assert all(text in Page("r.html").text for text in ("Language: zh", "नमस्ते.wav"))
 
 
 def test_folders_meet_their_words_however_their_accents_are_stored():

@@ -15,7 +15,7 @@ from spikewake.evaluate.commands import Clips, check_commands
 from spikewake.evaluate.summary import Summary
 from spikewake.marks import spread
 from spikewake.model import Model
-from spikewake.network import Encoder, Network
+from spikewake.network import Network
 from spikewake.network.operations import operations_for
 from spikewake.stages import SAMPLE_RATE, Array
 from spikewake.train.dequantise import network_of
@@ -29,13 +29,18 @@ def _second_of(model: Model, levels: Array) -> Array:
     return fitted(levels, SAMPLE_RATE // model.front_end.hop, model.front_end)
 
 
+def _steps(model: Model) -> Tensor:
+    return torch.tensor([model.encoder.coarse_q8, model.encoder.fine_q8]) / 256
+
+
 @torch.no_grad()
-def _binned_spikes(encoder: Encoder, model: Model, clips: Clips) -> Tensor:
+def _binned_spikes(model: Model, clips: Clips) -> Tensor:
     """Each stream's mean in each tenth of the clip's loudest second."""
     rows = []
     for first in range(0, len(clips.levels), BATCH_CLIPS):
         levels = np.stack([_second_of(model, clip) for clip in clips.levels[first : first + BATCH_CLIPS]])
-        spikes = encoder(torch.from_numpy(features_of(model.front_end, levels))).values
+        features, encoder = torch.from_numpy(features_of(model.front_end, levels)), model.encoder
+        spikes = operations_for(features).encode(features, _steps(model), encoder.contrast_q8 / 256, encoder.pool)
         rows.append(functional.adaptive_avg_pool1d(spikes.transpose(1, 2), PROBE_BINS).flatten(1))
     return torch.cat(rows)
 
@@ -66,27 +71,41 @@ def reconstruct(features: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
     return features[:, :1] + moves.sum(2).cumsum(1), spikes.sum((2, 3))
 
 
-def _by_clip_and_band(network: Network, model: Model, clips: Clips) -> dict[str, Tensor]:
-    """Means over time, [clips, bands], of the error in dB, the size of the loss's gradient, and the spikes."""
+def _gradient(network: Network, features: Tensor, words: Array) -> Tensor:
+    scores = word_scores(network(features.requires_grad_())[0].logits, 1).amax(1)
+    return torch.autograd.grad(functional.softplus(-scores[range(len(words)), words]).sum(), features)[0]
+
+
+def _by_clip_and_band(network: Network | None, model: Model, clips: Clips) -> dict[str, Tensor]:
+    """Means over time, [clips, bands], of the error in dB, the spikes and, with a network, the size of its gradient."""
     chosen, parts = list(spread(range(len(clips.levels)), GRADIENT_CLIPS)), []
     for numbers in np.array_split(chosen, -(-len(chosen) // BATCH_CLIPS)):
         # A model of whole clips has its own length. The others get a second each, so that they stack.
         cropped = (clips.levels[n] if model.card.whole_clips else _second_of(model, clips.levels[n]) for n in numbers)
-        levels = np.stack([as_heard(model, clip) for clip in cropped])
-        features = torch.from_numpy(features_of(model.front_end, levels)).requires_grad_()
-        scores = word_scores(network(features)[0].logits, 1).amax(1)
-        loss = functional.softplus(-scores[range(len(numbers)), clips.words[numbers]]).sum()
-        [gradient] = torch.autograd.grad(loss, features)
-        traces, spikes = reconstruct(features.detach(), network.encoder.steps().detach())
-        error = OCTAVE_DB * (features.detach() - traces).abs()
-        parts.append(torch.stack([error, gradient.abs(), spikes]).mean(2))
-    return dict(zip(("error_db", "gradient", "activity"), torch.cat(parts, 1), strict=True))
+        features = torch.from_numpy(features_of(model.front_end, np.stack([as_heard(model, clip) for clip in cropped])))
+        traces, spikes = reconstruct(features, _steps(model))
+        measures = [OCTAVE_DB * (features - traces), spikes]
+        measures += [_gradient(network, features, clips.words[numbers])] if network else []
+        parts.append(torch.stack(measures).abs().mean(2))
+    return dict(zip(("error_db", "activity", "gradient"), torch.cat(parts, 1), strict=False))
 
 
 def _correlation(some: Tensor, others: Tensor) -> float | None:
     """None if either does not vary."""
     value = torch.corrcoef(torch.stack([some.flatten(), others.flatten()]).double())[0, 1]
     return float(value) if value.isfinite() else None
+
+
+def _gradient_correlations(means: dict[str, Tensor]) -> Summary:
+    # A clip's loss sets the scale of its whole gradient, which would drown the differences between its bands.
+    shares = means["gradient"] / means["gradient"].mean(1, keepdim=True).clamp(min=1e-30)
+    return {
+        name: {
+            "across_bands": _correlation(means["gradient"].mean(0), means[key].mean(0)),
+            "within_clips": _correlation(shares, means[key] - means[key].mean(1, keepdim=True)),
+        }
+        for name, key in (("error", "error_db"), ("activity", "activity"))
+    }
 
 
 def _steps_db(model: Model) -> list[dict[str, float]]:
@@ -104,14 +123,12 @@ def analyze(model: Model, root: Path, split: str = "test") -> Summary:
     check_commands(model)
     if not model.encoder.residual or model.encoder.cepstra_q9 is not None:
         raise ModelError("the analyses are of the residual encoder on bands, and this model has another encoder")
-    network, folders = network_of(model), read_word_folders(root)
+    # The gradient needs the float network, which is rebuilt only for a model with one readout.
+    network, folders = None if model.branches else network_of(model), read_word_folders(root)
     train, test = (Clips(model, files, CLIPS_A_WORD) for files in (folders.train, getattr(folders, split)))
-    rows = [_binned_spikes(network.encoder, model, clips) for clips in (train, test)]
+    rows = [_binned_spikes(model, clips) for clips in (train, test)]
     correct = int((linear_probe(rows[0], torch.from_numpy(train.words), rows[1]).numpy() == test.words).sum())
     means = _by_clip_and_band(network, model, test)
-    bands = {name: values.mean(0) for name, values in means.items()}
-    # A clip's loss sets the scale of its whole gradient, which would drown the differences between its bands.
-    shares = means["gradient"] / means["gradient"].mean(1, keepdim=True).clamp(min=1e-30)
     return {
         "split": split,
         "words": model.card.words,
@@ -124,14 +141,8 @@ def analyze(model: Model, root: Path, split: str = "test") -> Summary:
             "trained_on": len(rows[0]),
         },
         "reconstruction_error_db": float(means["error_db"].mean()),
-        "gradient_correlation": {
-            name: {
-                "across_bands": _correlation(bands["gradient"], bands[key]),
-                "within_clips": _correlation(shares, means[key] - means[key].mean(1, keepdim=True)),
-            }
-            for name, key in (("error", "error_db"), ("activity", "activity"))
-        },
-        "bands": {name: values.tolist() for name, values in bands.items()},
+        "gradient_correlation": _gradient_correlations(means) if network else None,
+        "bands": {name: values.mean(0).tolist() for name, values in means.items()},
         "encoder_steps": _steps_db(model),
         "skipped": [{"file": str(path), "message": text} for path, text in (train.skipped | test.skipped).items()],
     }

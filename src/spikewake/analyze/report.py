@@ -12,6 +12,8 @@ from spikewake.evaluate.figures import Theme, empty_chart
 from spikewake.evaluate.page import header, in_order, messages, note, page, picture, section, tag, tile
 from spikewake.evaluate.summary import Summary, aligned, figure
 
+NO_GRADIENT = "The gradient is not analysed in a model with language branches."
+
 
 def _shown(correlation: float | None) -> str:
     return "undefined" if correlation is None else f"{correlation:.2f}"
@@ -26,7 +28,7 @@ def lines(summary: Summary) -> Iterator[str]:
     probe = summary["probe"]
     yield f"Linear probe on the input spikes: {probe['accuracy']:.1%} ({probe['correct']} of {probe['clips']} clips)"
     yield f"Mean reconstruction error: {summary['reconstruction_error_db']:.2f} dB"
-    yield from (_correlation_line(summary, name) for name in summary["gradient_correlation"])
+    yield from [_correlation_line(summary, name) for name in summary["gradient_correlation"] or ()] or [NO_GRADIENT]
     if steps := summary["encoder_steps"]:
         first, last = (f"{record['coarse_db']:.2f} and {record['fine_db']:.2f} dB" for record in (steps[0], steps[-1]))
         yield f"The encoder's steps: {first} at the start, {last} at the end"
@@ -37,8 +39,8 @@ def lines(summary: Summary) -> Iterator[str]:
 
 def _firing(cost: Summary, theme: Theme) -> Figure:
     chart, axes = empty_chart("", "Share that fires in a step")
-    names = ["input", *(f"layer {number}" for number in range(1, len(cost["spikes"])))]
-    bars = axes.bar(names, [1 - sparsity for sparsity in cost["sparsity"]], color=theme.series[: len(names)])
+    names = [name.replace(" ", "\n") for name in cost["stages"]]
+    bars = axes.bar(names, [1 - sparsity for sparsity in cost["sparsity"]], color=theme.series)
     axes.bar_label(bars, [f"{figure(count)}/s" for count in cost["spikes"]], padding=2)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return chart
@@ -64,14 +66,15 @@ def _gradient(bands: Summary, key: str, label: str, theme: Theme) -> Figure:
 
 def render(summary: Summary) -> bytes:
     cost, probe, bands, steps = summary["cost"], summary["probe"], summary["bands"], summary["encoder_steps"]
+    correlations = summary["gradient_correlation"]
     tiles = (
         tile("Input spikes a second", figure(cost["spikes"][0]), f"{cost['sparsity'][0]:.1%} sparse"),
         tile("Linear probe", f"{probe['accuracy']:.1%}", f"{probe['correct']} of {probe['clips']} clips"),
         tile("Reconstruction error", f"{summary['reconstruction_error_db']:.2f} dB", "the mean over bands and frames"),
         tile(
             "Gradient against error",
-            _shown(summary["gradient_correlation"]["error"]["across_bands"]),
-            "correlation across bands",
+            _shown(correlations["error"]["across_bands"]) if correlations else "none",
+            "correlation across bands" if correlations else NO_GRADIENT,
         ),
     )
     plots = (
@@ -90,6 +93,7 @@ def render(summary: Summary) -> bytes:
                 ("error", "error_db", "Reconstruction error, dB"),
                 ("activity", "activity", "Spikes a frame"),
             )
+            if correlations
         ),
     )
     return page(

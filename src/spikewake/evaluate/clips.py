@@ -10,6 +10,7 @@ from spikewake.data.waveforms import Variant, read_pieces
 from spikewake.data.word_span import loudest_span
 from spikewake.errors import AudioError
 from spikewake.evaluate.sources import Skip
+from spikewake.evaluate.wiring import word_heads
 from spikewake.model import STEP, Model
 from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
@@ -42,13 +43,17 @@ def fitted(levels: Array, frames: int, front_end: FrontEnd) -> Array:
 def as_heard(model: Model, levels: Array) -> Array:
     """What the model is given of a clip."""
     if model.card.whole_clips:
-        return fitted(levels, model.readout.window * model.step_samples // model.front_end.hop, model.front_end)
+        window = max(head.readout.window for head in word_heads(model))
+        return fitted(levels, window * model.step_samples // model.front_end.hop, model.front_end)
     before, after = (round(seconds * SAMPLE_RATE / model.front_end.hop) for seconds in (BEFORE_S, AFTER_S))
     return np.pad(levels, ((before, after), (0, 0)))
 
 
 def classify(model: Model, clips: Iterable[Array]) -> Array:
-    """Each clip's word: that of the last step for a model of whole clips, and else that of the highest score."""
+    """Each clip's word: that of the last step for a model of whole clips, and else that of the highest score.
+
+    Levels come after the gate, so the model never sleeps.
+    """
     stream, words = model.stream(), []
     for levels in clips:
         stream.reset()

@@ -14,7 +14,7 @@ from spikewake.evaluate.clips import classify, fitted, read_clips
 from spikewake.evaluate.cost import cost_of
 from spikewake.evaluate.measure import measure, seen_in_training
 from spikewake.evaluate.rates import rate_interval, share_interval
-from spikewake.evaluate.summary import Summary, aligned, duration, figure
+from spikewake.evaluate.summary import Summary, aligned, duration, figure, work_in, work_lines
 from spikewake.evaluate.words import keyed_as_in_card
 from spikewake.marks import spread
 from spikewake.model import Model
@@ -80,7 +80,8 @@ def _in_a_stream(
         "interval_95": rate_interval(count, result.hours),
         "by_word": {text: word.negatives.false_accepts for text, word in result.words.items()},
     }
-    return {"conditions": conditions, "false_triggers": false_triggers}, result.skipped, result.warnings
+    stream = {"conditions": conditions, "false_triggers": false_triggers, **work_in(result)}
+    return stream, result.skipped, result.warnings
 
 
 def measure_commands(
@@ -138,7 +139,7 @@ def cost_table(cost: Summary) -> list[list[str]]:
 
 
 def cost_lines(cost: Summary) -> Iterator[str]:
-    stages = ["from the encoder", *(f"in layer {number}" for number in range(1, len(cost["spikes"])))]
+    stages = ["from the encoder", *(f"in {name}" for name in cost["stages"][1:])]
     spikes = zip(stages, cost["spikes"], cost["sparsity"], strict=True)
     yield "Spikes a second: " + ", ".join(f"{figure(n)} {name} ({sparsity:.1%} sparse)" for name, n, sparsity in spikes)
     yield (
@@ -146,6 +147,8 @@ def cost_lines(cost: Summary) -> Iterator[str]:
         f"of which {figure(cost['synaptic_operations'])} are synaptic, "
         f"in place of {figure(cost['dense_operations'])} dense"
     )
+    if cost["kept_awake"]:
+        yield "This is the cost while awake. With --negatives, `evaluate` also measures it as it sleeps and wakes."
 
 
 def stream_lines(summary: Summary) -> Iterator[str]:
@@ -160,6 +163,7 @@ def stream_lines(summary: Summary) -> Iterator[str]:
             f"False triggers: {figure(triggers['per_hour'])} an hour "
             f"({triggers['count']} in {duration(triggers['hours'])}; 95% interval {low} to {high})"
         )
+        yield from work_lines(stream)
 
 
 def lines(summary: Summary) -> Iterator[str]:

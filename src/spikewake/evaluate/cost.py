@@ -6,12 +6,15 @@ docs/commands.md states the formulas.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from spikewake.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
+from spikewake.evaluate.wiring import router_heads, stage_names, word_heads
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE, Array, Layer
+from spikewake.stages import SAMPLE_RATE, Array, Layer, Readout
 
 ADDITION_PJ, MULTIPLY_ADD_PJ = 0.9, 4.6  # the usual figures for 32-bit floats at 45 nm
 # Four passes of 64 butterflies, three of them with twiddles, and the split of 128 pairs into powers.
@@ -29,16 +32,26 @@ class Operations(NamedTuple):
         return (ADDITION_PJ * self.additions + MULTIPLY_ADD_PJ * self.multiply_adds) / 1e6
 
 
-def spikes_in(model: Model, levels: Array) -> list[Array]:
-    """[steps, width] of the encoder and then of each layer, from rest, with any listener left out."""
+class Spikes(NamedTuple):
+    stages: list[Array]  # [steps, width] of the encoder and then of `Model.all_layers`
+    routers: Array  # [steps, languages], which the embedding gives to the upper shared layers
+
+
+def spikes_in(model: Model, levels: Array) -> Spikes:
+    """From rest, and kept awake: with no sleep and no listener."""
     stream, pool = replace(model, listener=None).stream(), model.encoder.pool
     steps = []
     for first in range(0, len(levels) - pool + 1, pool):
         stream.process_levels(levels[first : first + pool])
-        steps.append(stream.spikes())
-    strides = np.cumprod([1, *(layer.stride for layer in model.layers)])
-    stages = (np.frombuffer(b"".join(stage), np.int16).reshape(len(steps), -1) for stage in zip(*steps, strict=True))
-    return [stage[stride - 1 :: stride] for stage, stride in zip(stages, strides, strict=True)]
+        steps.append([*stream.spikes(), stream.language_logits()])
+    strides = np.cumprod([1, *(layer.stride for layer in model.all_layers)])
+    *stages, logits_q8 = (
+        np.frombuffer(b"".join(x), np.int16).reshape(len(steps), -1) for x in zip(*steps, strict=True)
+    )
+    return Spikes(
+        [stage[stride - 1 :: stride] for stage, stride in zip(stages, strides, strict=True)],
+        (logits_q8 // (256 // EMBEDDING_SPIKES_A_LOGIT)).clip(0, MAX_EMBEDDING_SPIKES),
+    )
 
 
 def _through_weights(spikes: Array, fan_out: float) -> Operations:
@@ -73,9 +86,8 @@ def _layer(layer: Layer, below: Array, own: Array) -> Iterator[tuple[str, Operat
     yield "neuron updates", Operations(3 * own.size, multiply_adds * own.size)
 
 
-def _readout(model: Model, spikes: Array) -> Iterator[tuple[str, Operations]]:
+def _readout(readout: Readout, spikes: Array) -> Iterator[tuple[str, Operations]]:
     """Its sums follow what enters the window, less what leaves it."""
-    readout = model.readout
     first, left = readout.hidden or readout.output, np.pad(spikes, ((readout.window, 0), (0, 0)))[: len(spikes)]
     yield "readout", _through_weights(spikes - left, len(first.bias_q8))
     if readout.hidden:
@@ -84,40 +96,53 @@ def _readout(model: Model, spikes: Array) -> Iterator[tuple[str, Operations]]:
     yield "neuron updates", Operations(0, len(spikes) * scaled)
 
 
-def operations(model: Model, spikes: Sequence[Array]) -> Iterator[tuple[str, Operations]]:
-    """The operations behind the result of `spikes_in`, each with its line of the table."""
-    yield from _front_end(model, len(spikes[0]) * model.encoder.pool)
-    for layer, below, own in zip(model.layers, spikes, spikes[1:], strict=False):
-        yield from _layer(layer, below, own)
-    yield from _readout(model, spikes[-1])
+def _embedded(model: Model) -> int:
+    """The neurons that each router feeds."""
+    return max((sum(x.width for x in model.layers[head.stages[-1] :]) for head in router_heads(model)), default=0)
 
 
-def _dense_operations(model: Model, spikes: Sequence[Array]) -> int:
+def operations(model: Model, spikes: Spikes) -> Iterator[tuple[str, Operations]]:
+    """The operations behind these spikes, each with its line of the table."""
+    stages, heads = spikes.stages, word_heads(model)
+    yield from _front_end(model, len(stages[0]) * model.encoder.pool)
+    below = {own: feeder for head in heads for feeder, own in pairwise(head.stages)}
+    for own, layer in enumerate(model.all_layers, 1):
+        yield from _layer(layer, stages[below[own]], stages[own])
+    yield "synapses", _through_weights(spikes.routers, _embedded(model))
+    for head in heads + router_heads(model):
+        yield from _readout(head.readout, stages[head.stages[-1]])
+
+
+def _dense_operations(model: Model, spikes: Spikes) -> int:
     """Every weight once in every step, as a network without spikes would use them."""
-    readout = sum(dense.weights.size for dense in (model.readout.hidden, model.readout.output) if dense)
-    return len(spikes[-1]) * readout + sum(
+    readouts = [head.readout for head in word_heads(model) + router_heads(model)]
+    read_out = sum(dense.weights.size for readout in readouts for dense in (readout.hidden, readout.output) if dense)
+    layers = sum(
         len(own) * (layer.weights.size + _taps(layer) + (layer.recurrence[0].size if layer.recurrence else 0))
-        for layer, own in zip(model.layers, spikes[1:], strict=True)
+        for layer, own in zip(model.all_layers, spikes.stages[1:], strict=True)
     )
+    return layers + len(spikes.stages[-1]) * read_out + spikes.routers.size * _embedded(model)
 
 
 def cost_of(model: Model, clips: Sequence[Array]) -> dict[str, Any]:
     """Means for a second of these clips' levels. docs/commands.md lists the keys."""
     lines: dict[str, Array] = defaultdict(lambda: np.zeros(2))
-    fired, slots = np.zeros((2, 1 + len(model.layers)))
+    fired, slots = np.zeros((2, 1 + len(model.all_layers)))
     input_spikes = dense = 0
     for levels in clips:
         spikes = spikes_in(model, levels)
         for name, counts in operations(model, spikes):
             lines[name] += counts
-        fired += [np.count_nonzero(stage) for stage in spikes]
-        slots += [stage.size for stage in spikes]
-        input_spikes += int(spikes[0].sum())  # pooled frames add up their spikes
+        fired += [np.count_nonzero(stage) for stage in spikes.stages]
+        slots += [stage.size for stage in spikes.stages]
+        input_spikes += int(spikes.stages[0].sum())  # pooled frames add up their spikes
         dense += _dense_operations(model, spikes)
     seconds = sum(map(len, clips)) * model.front_end.hop / SAMPLE_RATE
     means = {name: Operations(*(counts / seconds).tolist()) for name, counts in lines.items()}
     return {
         "clips": len(clips),
+        "kept_awake": bool(model.sleep.after or model.listener),
+        "stages": stage_names(model),
         "spikes": [input_spikes / seconds, *(fired[1:] / seconds).tolist()],
         "sparsity": (1 - fired / slots).tolist(),
         "dense_operations": dense / seconds,

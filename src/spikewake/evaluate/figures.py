@@ -139,7 +139,7 @@ def anatomy(trace: Trace, size: tuple[float, float], theme: Theme) -> Figure:
 
     # A spike is a dash of about one step by one neuron, in points, and stronger when it is higher.
     dash = max(1.0, 0.75 * 72 * (width - TRACE_LEFT - TRACE_RIGHT) / len(trace.times))
-    for index, (axes, spikes) in enumerate(zip(rasters, trace.spikes, strict=True)):
+    for index, (axes, (name, spikes)) in enumerate(zip(rasters, trace.spikes.items(), strict=True)):
         steps, neurons = np.nonzero(spikes)
         strength = 0.55 + 0.45 * np.sqrt(np.abs(spikes[steps, neurons]) / max(np.abs(spikes).max(), 1))
         colours = np.tile(to_rgba(theme.series[index % len(theme.series)]), (len(steps), 1))
@@ -147,8 +147,11 @@ def anatomy(trace: Trace, size: tuple[float, float], theme: Theme) -> Figure:
         row = np.clip(1.5 * 72 * height * axes.get_position().height / spikes.shape[1], 0.4, 3)
         axes.scatter(trace.times[steps], neurons, dash**2, colours, marker="_", linewidths=row, rasterized=True)
         axes.set(ylim=(-1, spikes.shape[1]), yticks=[])
-        axes.set_ylabel(f"layer {index}" if index else "input\nspikes", rotation=0, ha="right", va="center")
+        axes.set_ylabel(
+            name.replace("branch ", "branch\n") if index else "input\nspikes", rotation=0, ha="right", va="center"
+        )
 
+    _shade_sleep(rasters, trace, theme)
     score.fill_between(trace.times, trace.scores, color=theme.accent, alpha=0.2, linewidth=0)
     score.plot(trace.times, trace.scores, color=theme.accent)
     score.axhline(trace.threshold, color=theme.faint, linestyle="--", linewidth=0.8)
@@ -160,6 +163,16 @@ def anatomy(trace: Trace, size: tuple[float, float], theme: Theme) -> Figure:
     score.set(xlim=(0, seconds), ylim=(-0.04, 1.06), yticks=[0, 1], xlabel="seconds")
     score.set_ylabel("score", rotation=0, ha="right", va="center", labelpad=-3)
     return chart
+
+
+def _shade_sleep(rasters: Sequence[Axes], trace: Trace, theme: Theme) -> None:
+    starts = np.append(0, trace.times)
+    for start, end in starts[np.flatnonzero(np.diff(trace.asleep, prepend=False, append=False))].reshape(-1, 2):
+        for axes in rasters:
+            axes.axvspan(start, end, color=theme.rule, alpha=0.6, linewidth=0)
+        if end - start > 0.1 * starts[-1]:  # wide enough for the word
+            middle = (start + end) / 2, np.mean(rasters[0].get_ylim())
+            rasters[0].annotate("asleep", middle, color=theme.faint, ha="center", va="center", size=8)
 
 
 def _spectrogram(axes: Axes, trace: Trace) -> None:

@@ -85,7 +85,8 @@ def measure(
     for piece in surroundings.without_word(shown(files["negatives"], "negatives"), skip):
         scorer.hear(piece)
     need(scorer.samples, "negatives", files["negatives"])
-    found, work = scorer.finish(surroundings.hiss(FLUSH_SAMPLES))
+    work, asleep = scorer.work_per_second(), scorer.share_asleep()
+    found = scorer.finish(surroundings.hiss(FLUSH_SAMPLES))
 
     used = {role: [path for path in paths if path not in skipped] for role, paths in files.items()}
     return Result(
@@ -103,6 +104,7 @@ def measure(
         },
         hours=scorer.samples / SAMPLE_RATE / 3600,
         work_per_second=work,
+        asleep=asleep,
         noise_files=len(used["noise"]),
         rooms=len(surroundings.rooms),
         skipped=skipped,

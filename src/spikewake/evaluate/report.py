@@ -74,7 +74,8 @@ def _tiles(summary: Summary) -> Element:
         tile(
             "Spikes a second",
             figure(work["input_spikes"] + work["hidden_spikes"]),
-            f"{figure(work['synaptic_operations'])} synaptic and {figure(work['neuron_operations'])} neuron operations",
+            f"{figure(work['synaptic_operations'])} synaptic and {figure(work['neuron_operations'])} neuron "
+            f"operations; asleep {summary['asleep']:.0%} of the time",
         ),
         class_="tiles",
     )
@@ -114,6 +115,8 @@ def _example(model: Model, result: Result, word: str) -> Iterator[Element]:
             tag("div", image, tag("div", class_="playhead", hidden=""), class_="timeline"),
             _audio(samples, "The take in the picture", id="example"),
             note("The take with the best score, ", in_order(str(clip.path)), ". Each dash is one neuron's spike."),
+            *([note("In the shaded steps, the model was asleep.")] if steps.asleep.any() else []),
+            *([note("Only the word's own branch is drawn.")] if model.branches else []),
         )
 
 

@@ -90,6 +90,7 @@ class Result:
     words: dict[str, WordResult]
     hours: float  # of audio without the words
     work_per_second: Work  # in that audio
+    asleep: float  # the share of that audio's steps in which the spectrum and the network were skipped
     noise_files: int  # 0 means pink noise
     rooms: int
     skipped: dict[Path, str]  # with a message that names the file

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +27,22 @@ class Ear:
     def __init__(self, model: Model, threshold_q8: int) -> None:
         self.stream, self.microphones = model.stream(), model.front_end.microphones
         self.stream.set_threshold(threshold_q8)
-        self.clock = 0
+        self._step_samples = model.step_samples
+        self.clock = self.steps = self.slept = 0
+
+    def each_step(self, samples: Array) -> Iterator[bytearray]:
+        """Pauses at each step's record, while the stream can still be asked about that step."""
+        flat, size = np.ravel(samples[:, : self.microphones]), self._step_samples * self.microphones
+        self.clock += len(samples)
+        for start in range(0, len(flat), size):
+            if record := self.stream.process(flat[start : start + size]):
+                self.steps += 1
+                self.slept += self.stream.asleep()
+                yield record
 
     def hear(self, samples: Array) -> Array:
         """int16 [samples, channels] to `model.STEP` records."""
-        self.clock += len(samples)
-        return np.frombuffer(self.stream.process(np.ravel(samples[:, : self.microphones])), STEP)
+        return np.frombuffer(b"".join(self.each_step(samples)), STEP)
 
 
 def scores_of(steps: Array, word: int) -> Array:
@@ -111,13 +121,18 @@ class NegativeScorer:
         if self.samples - self._margin >= self._settled + _BATCH_SAMPLES:
             self._settle(self.samples - self._margin)
 
-    def finish(self, ending: Array) -> tuple[dict[int, Negatives], Work]:
-        """Each word's result, and the work a second. `ending` lets a sound at the very end fire."""
-        work = Work(*(count * SAMPLE_RATE / self.samples for count in self._ear.stream.work()))
+    def work_per_second(self) -> Work:
+        return Work(*(count * SAMPLE_RATE / self._ear.clock for count in self._ear.stream.work()))
+
+    def share_asleep(self) -> float:
+        return self._ear.slept / max(self._ear.steps, 1)
+
+    def finish(self, ending: Array) -> dict[int, Negatives]:
+        """Each word's result. `ending` lets a sound at the very end fire."""
         self._steps.append(self._ear.hear(ending))
         self._settle(self._ear.clock)
         tallies = self._tallies.items()
-        return {word: Negatives(t.count, t.first, t.peaks_q8, t.clips) for word, t in tallies}, work
+        return {word: Negatives(t.count, t.first, t.peaks_q8, t.clips) for word, t in tallies}
 
     def _settle(self, until: int) -> None:
         steps = np.concatenate(self._steps)

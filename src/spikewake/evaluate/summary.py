@@ -51,7 +51,7 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
                 for moment in negatives.first_false_accepts
             ],
         },
-        "per_second": result.work_per_second._asdict(),
+        **work_in(result),
         "requested": {
             "per_hour": per_hour,
             "threshold": _short_score(wanted_q8),
@@ -63,6 +63,10 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
         "skipped": [{"file": str(path), "message": message} for path, message in result.skipped.items()],
         "warnings": result.warnings,
     }
+
+
+def work_in(result: Result) -> Summary:
+    return {"per_second": result.work_per_second._asdict(), "asleep": result.asleep}
 
 
 def _recall(hits: int, condition: Condition) -> dict[str, float]:
@@ -131,6 +135,13 @@ def advice(summary: Summary) -> Iterator[str]:
         )
 
 
+def work_lines(summary: Summary) -> Iterator[str]:
+    work = {name: figure(count) for name, count in summary["per_second"].items()}
+    yield f"In the negatives it sleeps for {summary['asleep']:.1%} of the time, and a second takes on average:"
+    yield f"  {work['input_spikes']} input and {work['hidden_spikes']} hidden spikes"
+    yield f"  {work['synaptic_operations']} synaptic and {work['neuron_operations']} neuron operations"
+
+
 def lines(summary: Summary) -> Iterator[str]:
     """For the terminal."""
     accepts = summary["false_accepts"]
@@ -145,7 +156,5 @@ def lines(summary: Summary) -> Iterator[str]:
     )
     if summary["median_delay_ms"] is not None:
         yield f"Median delay: {summary['median_delay_ms']} ms after the word's end"
-    work = {name: figure(count) for name, count in summary["per_second"].items()}
-    yield f"Spikes a second: {work['input_spikes']} input, {work['hidden_spikes']} hidden"
-    yield f"Operations a second: {work['synaptic_operations']} synaptic, {work['neuron_operations']} neuron"
+    yield from work_lines(summary)
     yield from advice(summary)

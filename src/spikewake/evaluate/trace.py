@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from spikewake.evaluate.scoring import Ear, scores_of
-from spikewake.model import Model, score_from_q8
+from spikewake.evaluate.wiring import stage_names, word_heads
+from spikewake.model import STEP, Model, score_from_q8
 from spikewake.stages import SAMPLE_RATE, Array
 
 
@@ -14,7 +15,8 @@ from spikewake.stages import SAMPLE_RATE, Array
 class Trace:
     samples: Array  # int16, the first microphone's
     times: Array  # [steps], in seconds
-    spikes: list[Array]  # [steps, neurons], of the encoder and then of each layer
+    spikes: dict[str, Array]  # [steps, neurons] of each stage that leads to the word, by its name
+    asleep: Array  # [steps]
     scores: Array  # from 0 to 1
     fired: Array  # the times of the word's detections
     threshold: float
@@ -22,18 +24,19 @@ class Trace:
 
 def trace(model: Model, samples: Array, word: int, threshold_q8: int) -> Trace:
     """Runs int16 [samples, channels], at least one step long, from rest."""
-    ear, hop = Ear(model, threshold_q8), model.front_end.hop
-    records, spikes = [], []
-    for start in range(0, len(samples), hop):
-        if len(step := ear.hear(samples[start : start + hop])):
-            records.append(step)
-            spikes.append([np.frombuffer(stage, np.int16) for stage in ear.stream.spikes()])
-    steps = np.concatenate(records)
+    ear, records, spikes, asleep = Ear(model, threshold_q8), [], [], []
+    for record in ear.each_step(samples):
+        records.append(record)
+        spikes.append([np.frombuffer(stage, np.int16) for stage in ear.stream.spikes()])
+        asleep.append(ear.stream.asleep())
+    head = [head for head in word_heads(model) for _ in range(head.readout.words)][word]
+    steps = np.frombuffer(b"".join(records), STEP)
     times = steps["clock"] / SAMPLE_RATE
     return Trace(
         samples[:, 0],
         times,
-        [np.stack(stage) for stage in zip(*spikes, strict=True)],
+        {stage_names(model)[stage]: np.stack([step[stage] for step in spikes]) for stage in head.stages},
+        np.array(asleep),
         expit(scores_of(steps, word) / 256),
         times[(steps["fired"] != 0) & (steps["word"] == word)],
         score_from_q8(threshold_q8),
