@@ -1,0 +1,52 @@
+"""Builds the fuzzer and its first inputs. `scripts/fuzz` runs this module."""
+
+import struct
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from runtime import random_models
+from runtime.compiling import RUNTIME, SOURCES, STRICT, output_of
+
+HERE = Path(__file__).parent
+LARGEST = 24_000  # bytes of an input
+SANITISE = "-O1", "-g", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"
+
+
+def build(folder):
+    """Comparisons guide the fuzzer only in the loader. Elsewhere, tracing them would cost most of its time."""
+    flags, loader = [*STRICT, *SANITISE, "-I", RUNTIME, "-include", HERE / "apart.h"], RUNTIME / "model.c"
+    others = [HERE / "target.c", *(source for source in SOURCES if source != loader)]
+    output_of("clang", *flags, "-c", loader, "-o", folder / "model.o")
+    output_of("clang", *flags, "-fno-sanitize-coverage=trace-cmp", *others, folder / "model.o", "-o", folder / "fuzzer")
+    return folder / "fuzzer"
+
+
+def small_models(seeds):
+    with mock.patch.multiple(random_models, WIDTHS=(1, 3, 8, 16, 17), STEPS=12):
+        models = [random_models.case.__wrapped__(seed).model.to_bytes() for seed in seeds]
+    return [data for data in models if len(data) <= LARGEST]
+
+
+def write_inputs(folder, models):
+    """Each with the eight bytes that target.c reads as its script."""
+    rng = np.random.default_rng(0)
+    folder.mkdir(exist_ok=True)
+    for number, data in enumerate(models):
+        script = struct.pack("<i", rng.choice([0, 0, -200_000, 30_000, 200_000])) + rng.bytes(4)
+        (folder / f"seed-{number}").write_bytes(data[:8] + script + data[16:])
+    return folder
+
+
+def command(fuzzer, inputs, *options):
+    """An input that fails is saved beside the fuzzer."""
+    return [fuzzer, inputs, f"-max_len={LARGEST}", "-timeout=60", f"-artifact_prefix={fuzzer.parent}/", *options]
+
+
+if __name__ == "__main__":
+    seconds, work = int(sys.argv[1]), Path(sys.argv[2])
+    work.mkdir(parents=True, exist_ok=True)
+    inputs = write_inputs(work / "inputs", small_models(random_models.ALL_SEEDS))
+    sys.exit(subprocess.call(command(build(work), inputs, f"-max_total_time={seconds}", "-print_final_stats=1")))
