@@ -49,7 +49,7 @@ def compose(takes: list[Path], speech: list[Path], step: int) -> tuple[Array, li
     return np.pad(sound, (0, -len(sound) % step)), places
 
 
-class Listener:
+class Feeder:
     def __init__(self, model: Model) -> None:
         self._detector, self._rng = Detector(model), np.random.default_rng(0)
         self.samples = self.detections = self.wrong_times = 0
@@ -86,39 +86,32 @@ def main(takes: Path, speech: Path, source: str, hours: float) -> None:
     model = Model.load(source)
     sound, places = compose(list_recordings(takes), list_recordings(speech), model.step_samples)
     stretches = extremes(EXTREME_STEPS * model.step_samples)
-    listener, started = Listener(model), time.process_time()
+    feeder, started = Feeder(model), time.process_time()
 
     def recall(heard: Heard) -> int:
         return sum(any(sample in place for sample, _ in heard) for place in places)
 
-    first = listener.hear(sound)
-    last = usual = listener.hear(sound)  # the first pass alone follows no sound
+    first = feeder.hear(sound)
+    last = usual = feeder.hear(sound)  # the first pass alone follows no sound
     passes, changed, in_stretches, recalls, memory = 2, 0, 0, {recall(usual)}, [resident_kb()]
     for number, stretch in zip(range(STRETCHES), itertools.cycle(stretches)):
         for _ in range(round(hours * HOUR / 200 / len(stretch))):
-            in_stretches += len(listener.hear(stretch))
-        recalls.add(recall(listener.hear(sound)))  # and this one follows another sound
+            in_stretches += len(feeder.hear(stretch))
+        recalls.add(recall(feeder.hear(sound)))  # and this one follows another sound
         passes += 1
-        while listener.samples < hours * HOUR * (number + 1) / STRETCHES:
-            last = listener.hear(sound)
+        while feeder.samples < hours * HOUR * (number + 1) / STRETCHES:
+            last = feeder.hear(sound)
             passes, changed = passes + 1, changed + (last != usual)
         memory.append(resident_kb())
-        print(
-            f"{listener.samples / HOUR:6.1f} hours: heard {recall(last)} of {len(places)}, {memory[-1]} kB", flush=True
-        )
+        print(f"{feeder.samples / HOUR:6.1f} h: heard {recall(last)} of {len(places)}, {memory[-1]} kB", flush=True)
 
-    print(
-        f"{listener.samples} samples, {listener.samples / 2**32:.2f} times 2^32, in {time.process_time() - started:.0f} CPU s"
-    )
+    growth, cpu_s = max(memory) - memory[0], time.process_time() - started
+    print(f"{feeder.samples} samples, {feeder.samples / 2**32:.2f} times 2^32, in {cpu_s:.0f} CPU seconds")
     print(f"{passes} passes of {len(sound) / SAMPLE_RATE:.0f} s; {changed} differ from the second in a time or a score")
-    print(
-        f"{listener.detections} detections, {listener.wrong_times} with a wrong time, {in_stretches} in the stretches"
-    )
-    print(
-        f"heard {recall(first)} in the first pass, {recall(last)} in the last, at least {min(recalls)} after a stretch"
-    )
-    print(f"memory grew by {(growth := max(memory) - memory[0])} kB")
-    if changed or listener.wrong_times or growth > MOST_GROWTH_KB or not 0 < recall(first) == recall(last):
+    print(f"{feeder.detections} detections, {feeder.wrong_times} with a wrong time, {in_stretches} in stretches")
+    print(f"heard {recall(first)} in the first pass, {recall(last)} in the last, and never under {min(recalls)}")
+    print(f"memory grew by {growth} kB")
+    if changed or feeder.wrong_times or growth > MOST_GROWTH_KB or not 0 < recall(first) == recall(last):
         raise click.ClickException("the soak failed")
 
 

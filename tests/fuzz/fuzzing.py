@@ -7,8 +7,9 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from runtime import random_models
 from runtime.compiling import RUNTIME, SOURCES, STRICT, output_of
+
+from runtime import random_models
 
 HERE = Path(__file__).parent
 LARGEST = 24_000  # bytes of an input

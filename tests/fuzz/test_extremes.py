@@ -1,4 +1,4 @@
-"""No model that the loader accepts can overflow a sum: the bounds of docs/specification.md, from the loader's limits."""
+"""No accepted model can overflow a sum: the bounds of docs/specification.md, from the limits of the loader."""
 
 from dataclasses import replace
 
@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from beeps import beep_model, beeps
 from numpy.testing import assert_array_equal
-from runtime import reference
 from runtime.test_loader import LIMITS
-
 from spikewake.branching import MAX_EMBEDDING_SPIKES
+
+from runtime import reference
 from spikewake.model import STEP
 from spikewake.stages import Dense, Readout
 

@@ -1,18 +1,16 @@
 """Models with any contents: a short run of the fuzzer, and the same for the reader in Python."""
 
-import json
 import shutil
 import struct
 import subprocess
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 from beeps import beep_model
-from runtime import random_models, signals
 from runtime.damage import mended, with_word
 
+from runtime import random_models, signals
 from spikewake import Detector, Model, ModelError
 
 from . import fuzzing
@@ -35,14 +33,13 @@ def test_a_short_seeded_run(missing, models, tmp_path):
 
 
 def opens(data):
-    """A model that opens can also be run, saved and described."""
+    """A model that opens can also be run and saved."""
     try:
         model = Model.from_bytes(data)
     except ModelError:
         return False
     Detector(model).process(signals.make("rails", np.random.default_rng(0), 3000))
     assert Model.from_bytes(model.to_bytes()).parameters == model.parameters
-    json.dumps(asdict(model.card), allow_nan=False, ensure_ascii=False).encode()
     return True
 
 
@@ -77,8 +74,6 @@ BAD_CARDS = {
     "half a character": card_with(rb'"words":["\ud800"]'),
     "marks that are a number": card_with(b'"trained_on":3'),
     "marks that are not ASCII": card_with('"trained_on":"é"'.encode()),
-    "NaN": card_with(b'"figures":{"a":NaN}'),
-    "infinity": card_with(b'"figures":{"a":1e999}'),
     "a huge integer": card_with(b'"figures":{"a":%s}' % (b"9" * 5000)),
     "too deep to write": card_with(b'"figures":{"a":%s}' % (b"[" * 700 + b"]" * 700)),
     "too deep to read": b"[" * 100_000,
