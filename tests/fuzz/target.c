@@ -13,8 +13,11 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 
 typedef struct {
     int32_t error_ppm;
-    uint8_t sound, chunk, apart, resets;
+    uint16_t sound;
+    uint8_t chunk, options;
 } script;
+
+enum { APART = 1, RESETS = 2, TOGETHER = 4 };
 
 static void *pieces[MOST_PIECES];
 static int piece_count, is_apart;
@@ -59,44 +62,56 @@ UNWATCHED static void compose(int16_t *samples, size_t count, uint32_t seed) {
 static uint64_t digest(uint64_t so_far, uint64_t value) { return (so_far ^ value) * 1099511628211u; }
 
 static uint64_t digest_step(uint64_t so_far, const sw_state *state, sw_result result) {
+    const int32_t outcome = result.word << 2 | result.asleep << 1 | result.fired;
     REQUIRE(result.word >= 0 && result.word < state->model->words);
     REQUIRE(result.score_q8 >= INT16_MIN && result.score_q8 <= INT16_MAX && !(result.asleep && result.fired));
     so_far = digest(digest(so_far, sw_clock(state)), sw_work_done(state).synaptic_operations);
-    return digest(so_far, (uint64_t)result.score_q8 << 16 | (uint64_t)(result.word << 2 | result.asleep << 1 | result.fired));
+    return digest(digest(so_far, (uint64_t)result.score_q8), (uint64_t)outcome);
 }
 
+typedef struct {
+    sw_state *states[2]; /* a second one shares the first one's spectrum */
+    int32_t streams;
+    size_t chunk;
+    uint64_t steps; /* a digest of the last stream's */
+} listening;
+
 /* Each chunk is a block of exactly its size. */
-static uint64_t feed(sw_state *state, const int16_t *samples, size_t count, size_t chunk, uint64_t so_far) {
-    const size_t microphones = (size_t)state->model->front_end.microphones;
-    for (size_t at = 0; at < count; at += chunk) {
-        const size_t length = count - at < chunk ? count - at : chunk;
+static void feed(listening *run, const int16_t *samples, size_t count) {
+    const size_t microphones = (size_t)run->states[0]->model->front_end.microphones;
+    const int32_t last = run->streams - 1;
+    for (size_t at = 0; at < count; at += run->chunk) {
+        const size_t length = count - at < run->chunk ? count - at : run->chunk;
         int16_t *copy = memcpy(malloc(2 * microphones * length), samples + at * microphones, 2 * microphones * length);
         for (size_t used = 0; used < length;) {
-            sw_result result;
-            used += sw_process(state, copy + used * microphones, length - used, &result);
-            if (result.scored) so_far = digest_step(so_far, state, result);
+            sw_result results[2];
+            used += sw_process_together(run->states, run->streams, copy + used * microphones, length - used, results);
+            if (results[last].scored) run->steps = digest_step(run->steps, run->states[last], results[last]);
         }
         free(copy);
     }
-    return so_far;
 }
 
-static uint64_t run(const sw_model *model, script plan, const int16_t *samples, size_t count, int vectors) {
-    const size_t size = sw_state_size(model), chunk = vectors ? count : 7u + 4u * plan.chunk;
-    sw_state *state = sw_init(model, malloc(size), size);
-    uint64_t steps = 0;
-    REQUIRE(state);
-    sw_use_vectors(state, vectors);
-    sw_correct_clock(state, plan.error_ppm);
-    if (plan.resets % 4 == 1) {
-        steps = feed(state, samples, count / 4, chunk, steps);
-        sw_reset(state);
+/* The plain path gets small chunks and runs alone. The vector path gets one chunk, and may have company. */
+static uint64_t steps_of(const sw_model *model, script plan, const int16_t *samples, size_t count, int vectors) {
+    const size_t size = sw_state_size(model);
+    listening run = {{NULL}, vectors && plan.options & TOGETHER ? 2 : 1, vectors ? count : 7u + plan.chunk, 0};
+    for (int32_t i = 0; i < run.streams; i++) {
+        REQUIRE(run.states[i] = sw_init(model, malloc(size), size));
+        sw_use_vectors(run.states[i], vectors);
+        sw_correct_clock(run.states[i], plan.error_ppm);
     }
-    steps = feed(state, samples, count, chunk, steps);
-    REQUIRE(sw_clock(state) == count);
+    if (plan.options & RESETS) {
+        feed(&run, samples, count / 4);
+        for (int32_t i = 0; i < run.streams; i++) sw_reset(run.states[i]);
+    }
+    feed(&run, samples, count);
+    for (int32_t i = 0; i < run.streams; i++) {
+        REQUIRE(sw_clock(run.states[i]) == count);
+        free(run.states[i]);
+    }
     while (piece_count) free(pieces[--piece_count]);
-    free(state);
-    return steps;
+    return run.steps;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -113,8 +128,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         int16_t *samples = malloc(2 * values);
         REQUIRE(model.card >= bytes && model.card + model.card_size <= bytes + size);
         compose(samples, values, plan.sound);
-        is_apart = plan.apart & 1;
-        REQUIRE(run(&model, plan, samples, count, 0) == run(&model, plan, samples, count, 1));
+        is_apart = plan.options & APART;
+        REQUIRE(steps_of(&model, plan, samples, count, 0) == steps_of(&model, plan, samples, count, 1));
         free(samples);
     }
     free(bytes);
