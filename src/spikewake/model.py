@@ -34,7 +34,7 @@ from spikewake.stages import (
 )
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 64 << 20
+MAX_FILE_BYTES, MAX_CARD_BYTES = 64 << 20, 1 << 20
 SHIPPED = Path(__file__).parent / "models"
 STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
 _HEADER = struct.Struct("<4sIII")
@@ -62,6 +62,9 @@ class Card:
     trained_on: str = ""  # see marks.py
     sketches: list[str] = field(default_factory=list)  # one for each word: see train/sketch.py
     whole_clips: bool = False  # it learned to name a clip's word at the clip's end, and not to listen to a stream
+
+    def pack(self) -> bytes:
+        return json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":")).encode()
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ class Model:
         return _unused_stream(self.to_bytes()).sibling()
 
     def to_bytes(self) -> bytes:
-        card = json.dumps(asdict(self.card), ensure_ascii=False, separators=(",", ":")).encode()
+        card = self.card.pack()
         body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
         body += self.readout.pack() if isinstance(self.readout, Branching) else pack_fields(0) + self.readout.pack()
         body += self.listener.pack() if self.listener else pack_fields(0)
@@ -165,6 +168,8 @@ def _parse_card(text: bytes, words: int, name: str) -> Card:
     try:
         card = Card(**json.loads(text))
         unpack_marks(card.trained_on)
+        if len(card.pack()) > MAX_CARD_BYTES:  # a stream is made from the model's bytes, so writing it must work too
+            raise ValueError
     except (ValueError, TypeError, RecursionError):
         raise ModelError(f"{name} is invalid: its card cannot be read") from None
     lists = card.words, card.languages, card.credits, card.sketches

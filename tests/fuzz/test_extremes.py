@@ -7,9 +7,9 @@ import pytest
 from beeps import beep_model, beeps
 from numpy.testing import assert_array_equal
 from runtime.test_loader import LIMITS
-from spikewake.branching import MAX_EMBEDDING_SPIKES
 
 from runtime import reference
+from spikewake.branching import MAX_EMBEDDING_SPIKES
 from spikewake.model import STEP
 from spikewake.stages import Dense, Readout
 

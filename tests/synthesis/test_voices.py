@@ -51,7 +51,7 @@ def test_a_missing_or_damaged_voice_is_named_and_leaves_nothing_behind(site, tmp
     assert voices.find_voices(["en_US-gone-low", "en_US-cut-low"], ENGLISH, tmp_path / "voices", said.append) == []
     assert "skipped the voice en_US-gone-low: HTTP Error 404" in said[1]
     assert "skipped the voice en_US-cut-low: en_US-cut-low.onnx is damaged" in said[3]
-    assert not list((tmp_path / "voices").iterdir())
+    assert [path.name for path in (tmp_path / "voices").iterdir()] == [".lock"]
 
 
 def test_a_name_cannot_lead_out_of_the_folder(tmp_path):

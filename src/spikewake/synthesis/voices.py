@@ -3,7 +3,6 @@
 import json
 import re
 import socket
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from http.client import HTTPException
@@ -14,6 +13,7 @@ import requests
 from piper import download_voices
 from piper.config import PhonemeType, PiperConfig
 
+from spikewake.data.work_folder import work_folder
 from spikewake.errors import TrainingError
 from spikewake.files import write_atomically
 from spikewake.synthesis.language import Language
@@ -73,11 +73,11 @@ def _download(name: str, folder: Path) -> None:
     before = socket.getdefaulttimeout()
     socket.setdefaulttimeout(TIMEOUT_S)
     try:
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as work:
-            download_voices.download_voice(name, Path(work))
-            load_session(Path(work, f"{name}.onnx"), 1)
+        with work_folder(folder) as work:
+            download_voices.download_voice(name, work)
+            load_session(work / f"{name}.onnx", 1)
             for suffix in (".onnx.json", ".onnx"):
-                Path(work, name + suffix).replace(folder / (name + suffix))
+                (work / (name + suffix)).replace(folder / (name + suffix))
     finally:
         socket.setdefaulttimeout(before)
 
