@@ -33,7 +33,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 CHUNK_MS = 10
 CHUNK_SAMPLES = SAMPLE_RATE * CHUNK_MS // 1000
 MOST_DELAY_MS = 100
-WAIT_FOR_STRAGGLERS_S = 5
+PATIENCE_S = 5
 
 
 def chunk_head(timestamp: int) -> list[bytes]:
@@ -54,7 +54,7 @@ class Stream:
         self.arrivals: list[tuple[int | None, float]] = []
 
     def connect(self, port: int, model: str) -> socket.socket:
-        self.socket = socket.create_connection(("127.0.0.1", port), WAIT_FOR_STRAGGLERS_S)
+        self.socket = socket.create_connection(("127.0.0.1", port), PATIENCE_S)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._answers = self.socket.makefile("rb", buffering=0)
         self.send(Detect([model]), AudioStart(SAMPLE_RATE, 2, 1), Ping())
@@ -98,9 +98,9 @@ def flood(port: int, model: str, backwards: np.ndarray) -> None:
             connection.sendall(frames)
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(*pids: int) -> np.ndarray:
+    ticks = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13] for pid in pids]
+    return np.array(ticks, int).sum(axis=1) / os.sysconf("SC_CLK_TCK")
 
 
 def peak_megabytes(pid: int) -> float:
@@ -125,7 +125,9 @@ def play(streams: list[Stream], heads: list[list[bytes]], started: float) -> Non
                 for part in header, data, stream.payloads[chunk]:
                     stream.socket.sendall(part)
             collect(0)
-        deadline = time.monotonic() + WAIT_FOR_STRAGGLERS_S
+            if time.monotonic() - due(started, chunk * CHUNK_MS, 0) > PATIENCE_S:
+                raise click.ClickException(f"{len(streams)} streams fell {PATIENCE_S} s behind; is the machine idle?")
+        deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline and any(len(each.arrivals) < len(each.expected) for each in streams):
             collect(0.01)
 
@@ -147,9 +149,10 @@ def measure(loop: np.ndarray, model: str, count: int, floods: int, seconds: int,
         for _ in range(floods):
             threading.Thread(target=flood, args=(port, model, loop[::-1]), daemon=True).start()
         time.sleep(1)  # for the floods to get going
-        started, cpu_before = time.monotonic(), cpu_seconds(pid)
+        started, cpu_before = time.monotonic(), cpu_seconds(pid, os.getpid())
         play(streams, heads, started)
-        share, megabytes = (cpu_seconds(pid) - cpu_before) / (time.monotonic() - started), peak_megabytes(pid)
+        server_cpu, client_cpu = (cpu_seconds(pid, os.getpid()) - cpu_before) / (time.monotonic() - started)
+        megabytes = peak_megabytes(pid)
     delays_ms = [
         1000 * (arrived - due(started, timestamp, index / count))
         for index, stream in enumerate(streams)
@@ -160,7 +163,8 @@ def measure(loop: np.ndarray, model: str, count: int, floods: int, seconds: int,
     extra = sum(len(stream.arrivals) for stream in streams) - (expected - lost)
     median, p99, most = np.percentile(delays_ms or [math.inf], [50, 99, 100], method="higher")
     counts = f"{count:7} {expected:10} {lost:4} {extra:5}"
-    print(f"{counts} {median:9.1f} {p99:7.1f} {most:7.1f} {share:10.0%} {megabytes:4.0f}", flush=True)
+    costs = f"{server_cpu:10.0%} {megabytes:9.0f} {client_cpu:12.0%}"
+    print(f"{counts} {median:9.1f} {p99:7.1f} {most:7.1f} {costs}", flush=True)
     return not lost and not extra and p99 < MOST_DELAY_MS
 
 
@@ -177,7 +181,7 @@ def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, seconds:
         raise click.ClickException("this needs two cores: one for the server, and one for its clients")
     os.sched_setaffinity(0, client_cores)
     loop = np.concatenate([block[0] for block in read_blocks(audio)])
-    print("streams detections lost extra median ms  p99 ms  max ms server CPU   MB")
+    print("streams detections lost extra median ms  p99 ms  max ms server CPU server MB clients' CPU")
     if not all([measure(loop, model, count, floods, seconds, server_core) for count in counts]):  # noqa: C419
         sys.exit(1)
 

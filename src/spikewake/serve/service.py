@@ -142,6 +142,9 @@ class Connection(asyncio.BufferedProtocol):
             self._drop(str(fault), fault.code)
         except AudioError as fault:
             self._drop(str(fault), "bad-audio")
+        except Exception:
+            self.abort()  # or a bug met in the shared turn would hold this place for ever
+            raise
         self._backlog = None
         return True
 

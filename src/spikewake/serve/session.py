@@ -96,9 +96,8 @@ class Session:
         if set(unknown).difference(self._unknown_names):
             quoted = ", ".join(map(repr, unknown))[:MAX_QUOTED_CHARACTERS]
             self._log(f"asked for {quoted}, which is not on offer")
-            self._send(
-                encode(Error(f"no wake word is named {quoted}; there are: {', '.join(offers)}", "unknown-model"))
-            )
+            text = f"no wake word is named {quoted}; there are: {', '.join(offers)}"
+            self._send(encode(Error(text, "unknown-model")))
         self._unknown_names = unknown
         return [offers[name] for name in self._names if name in offers]
 
