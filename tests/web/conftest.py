@@ -57,7 +57,6 @@ def show(tab, tmp_path):
     for event, listener in listeners.items():
         tab.on(event, listener)
     yield show
-    tab.goto("about:blank")
     tab.context.clear_permissions()
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)

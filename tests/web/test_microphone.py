@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from beeps import beep_model
+from runtime import random_models
 
 from spikewake.model import Model
 
@@ -55,6 +56,13 @@ def test_a_served_page_at_another_rate_asks_its_server_for_nothing_more(show, se
     drop(page, EXAMPLE.read_bytes())
     assert (len(heard(page)), page.evaluate("track.readyState")) == (1, "ended")
     assert server.requests == ["GET / HTTP/1.1"]
+
+
+def test_a_model_with_two_microphones_listens_too(show):
+    page = show(random_models.case(49).model)
+    start_listening(page)
+    page.wait_for_selector("#state:not(:text-is('Off'))")
+    assert page.evaluate("track.getConstraints().channelCount") == 2
 
 
 def test_a_refusal_is_explained(show):

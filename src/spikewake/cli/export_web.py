@@ -22,6 +22,7 @@ def export_web(source: str, out: Path, threshold: float | None, force: bool) -> 
 
     model = Model.load(source)
     if threshold is not None:
-        model = replace(model, trigger=replace(model.trigger, threshold_q8=score_to_q8(threshold)))
+        threshold_q8 = max(score_to_q8(threshold), -(1 << 15))  # the least that a model file holds
+        model = replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
     write_folder(out, {"index.html": web_page(model).encode()}, force)
     print_line(f"Wrote {out / 'index.html'}. Open it in a browser, or serve it over HTTPS.")
