@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 from beeps import beep_model
-from runtime import random_models
 
+from runtime import random_models
 from spikewake.model import Model
 
 from .pages import EXAMPLE, drop, heard

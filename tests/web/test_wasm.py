@@ -16,10 +16,10 @@ def test_it_was_built_from_these_sources():
     assert script["stamp_of"](SHIPPED)["sources"] == script["sources_digest"](), STALE
 
 
-def test_the_same_tools_build_the_same_bytes(missing):
+def test_the_same_tools_build_the_same_bytes_without_a_warning(missing, capfd):
     if not (shutil.which("clang") and shutil.which("wasm-ld")):
         missing("clang and lld are not installed")
-    rebuilt, tools = script["build"](), script["stamp_of"](SHIPPED)["tools"]
-    if script["stamp_of"](rebuilt)["tools"] != tools:
-        pytest.skip(f"the source compiles here, but only {tools} would give the same bytes")
-    assert rebuilt == SHIPPED, STALE
+    if (tools := script["stamp_of"](SHIPPED)["tools"]) != script["tool_versions"]():
+        pytest.skip(f"only {tools} would give the same bytes")
+    assert script["build"]() == SHIPPED, STALE
+    assert not capfd.readouterr().err
