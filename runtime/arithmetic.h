@@ -6,8 +6,10 @@
 
 #if defined(__GNUC__)
 #define SW_INLINE static inline __attribute__((always_inline))
+#define SW_WORD_ALIGNED __attribute__((aligned(4)))
 #else
 #define SW_INLINE static inline
+#define SW_WORD_ALIGNED
 #endif
 
 #if defined(__GNUC__) && defined(__x86_64__)
@@ -22,6 +24,10 @@
 #else
 #define SW_VECTOR_TARGET
 #define SW_HAS_VECTORS() 0
+#endif
+
+#if defined(__GNUC__) && defined(__ARM_ARCH_7EM__) && defined(__ARM_FEATURE_DSP)
+#define SW_DSP 1 /* see dsp.h */
 #endif
 
 /* Picks between a function written with vector primitives, which only some builds have, and its plain twin. */

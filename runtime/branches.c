@@ -8,8 +8,8 @@ int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_ar
     const sw_branching *branching = &model->branching;
     const uint8_t *at = branching->bytes;
     int32_t scratch = 0;
-    state->routers = sw_take(arena, branching->languages, sizeof *state->routers);
-    state->branches = sw_take(arena, branching->branches, sizeof *state->branches);
+    state->routers = SW_TAKE_STRUCTS(arena, branching->languages, sw_router, 136);
+    state->branches = SW_TAKE_STRUCTS(arena, branching->branches, sw_branch, 1000);
     state->logits_q8 = sw_take(arena, branching->branches ? model->words : 0, 2);
     for (int32_t i = 0; i < branching->languages; i++) {
         sw_router unplaced, *router = arena->base ? &state->routers[i] : &unplaced;

@@ -3,6 +3,10 @@
 
 #define REACH 4 /* the contrast stream compares a band with this many neighbours on each side */
 
+#ifdef SW_DSP
+#include "encoder_dsp.h"
+#endif
+
 void sw_encoder_place(const sw_encoder *encoder, sw_encoder_state *state, sw_arena *arena) {
     state->cepstra_q8 = sw_take(arena, encoder->cepstra_q9 ? encoder->channels : 0, 2);
     state->coarse_q8 = sw_take(arena, encoder->channels, 2);
@@ -61,6 +65,12 @@ SW_INLINE void encode(const sw_encoder *encoder, sw_encoder_state *state, const 
     int16_t *spikes = state->spikes;
     int32_t count = 0;
     (void)vectors;
+#ifdef SW_DSP
+    if (encoder->residual && bands % 8 == 0) {
+        dsp_encode(encoder, state, (const sw_pair *)features_q8);
+        return;
+    }
+#endif
     for (int32_t i = 0; state->pooled == 0 && i < outputs; i++) spikes[i] = 0;
     if (encoder->residual) mark_moves(encoder, state, features_q8);
     else mark_excess(bands, encoder->coarse_q8, features_q8, state->coarse_q8, spikes);

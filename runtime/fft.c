@@ -3,6 +3,9 @@
 #include "fft_tables.h"
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "fft_dsp.h"
+#else
 typedef struct {
     int32_t re, im;
 } plain_pairs;
@@ -38,6 +41,7 @@ SW_INLINE void plain_store_power(int32_t *out, plain_pairs a) { *out = a.re * a.
 #define TARGET
 #define LANES 1
 #include "fft_passes.h"
+#endif
 
 #if defined(SW_AVX2)
 typedef __m256i vector_pairs;
@@ -134,5 +138,10 @@ SW_INLINE void vector_store_power(int32_t *out, int16x8_t a) { vst1q_s32(out, do
 #endif
 
 void sw_power_spectrum(int16_t *frame, int16_t *spare, int32_t *power, int vectors) {
+#ifdef SW_DSP
+    (void)vectors;
+    dsp_power_spectrum((sw_pair *)frame, (sw_pair *)spare, (sw_pair *)power);
+#else
     SW_CHOOSE(vectors, vector_power_spectrum, plain_power_spectrum)(frame, spare, power);
+#endif
 }

@@ -1,6 +1,10 @@
 /* The front end's second half: each band's level against its own noise floor. */
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "floor_dsp.h"
+#endif
+
 void sw_floor_place(const sw_front_end *front_end, sw_floor_state *state, sw_arena *arena) {
     state->previous_q8 = sw_take(arena, sw_frame_size(front_end), 2);
     state->floor_q8 = sw_take(arena, sw_frame_size(front_end), 2);
@@ -33,6 +37,13 @@ SW_INLINE void normalise(const sw_front_end *front_end, sw_floor_state *state, c
         state->previous_q8[band] = state->floor_q8[band] = levels_q8[band];
     }
     state->started = 1;
+#ifdef SW_DSP
+    if (sw_frame_size(front_end) % 2 == 0) {
+        dsp_follow(front_end, (const sw_pair *)levels_q8, (sw_pair *)state->previous_q8, (sw_pair *)state->floor_q8,
+                   (sw_pair *)state->features_q8);
+        return;
+    }
+#endif
     follow(*front_end, levels_q8, state->previous_q8, state->floor_q8, state->features_q8);
 }
 

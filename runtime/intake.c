@@ -1,6 +1,10 @@
 /* Gathers samples into blocks of one encoder step, retimed if the clock that took them is wrong. */
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "dsp.h"
+#endif
+
 #define ONE_Q16 65536
 
 void sw_intake_place(const sw_model *model, sw_intake_state *state, sw_arena *arena) {
@@ -41,6 +45,12 @@ static size_t retime(sw_intake_state *state, int32_t microphones, int32_t wanted
 }
 
 static void copy(int16_t *restrict to, const int16_t *restrict from, int32_t count) {
+#ifdef SW_DSP
+    if (((uintptr_t)to | (uintptr_t)from) % 4 == 0 && count % 8 == 0) {
+        sw_copy_pairs((sw_pair *)to, (const sw_pair *)from, count / 2);
+        return;
+    }
+#endif
     for (int32_t n = 0; n < count; n++) to[n] = from[n];
 }
 

@@ -2,11 +2,15 @@
 #include "blocks.h"
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "layer_dsp.h"
+#endif
+
 /* How many of the layer's future steps one input step can reach. */
 static int32_t pending_steps(const sw_layer *layer) { return (layer->taps + layer->stride - 1) / layer->stride; }
 
-void sw_layer_place(const sw_layer *layer, sw_layer_state *state, sw_arena *arena) {
-    state->pending = sw_take(arena, pending_steps(layer) * layer->width, 4);
+void sw_layer_place(const sw_layer *layer, sw_layer_state *state, int32_t *shared_sums, sw_arena *arena) {
+    state->pending = layer->taps == 1 ? shared_sums : sw_take(arena, pending_steps(layer) * layer->width, 4);
     state->history = sw_take(arena, layer->filter_taps * layer->width, 2);
     state->membrane_q10 = sw_take(arena, layer->width, 2);
     state->adaptation_q10 = sw_take(arena, layer->adapt_step_q10 ? layer->width : 0, 2);
@@ -64,7 +68,7 @@ SW_INLINE void add_feedback(const sw_layer *layer, const int16_t *spikes, int32_
                             int32_t *restrict sums, sw_context *context) {
     const int32_t width = layer->width;
     for (int32_t n = 0; n < width; n++) sums[n] = 0;
-    sw_accumulate(sums, width, layer->recurrent, spikes, width, context);
+    sw_add_spikes(sums, width, layer->recurrent, spikes, width, context);
     for (int32_t n = 0; n < width; n++) current_q10[n] += (int32_t)sw_scale(sums[n], layer->recurrent_gain_q24[n], 24);
 }
 
@@ -97,6 +101,12 @@ SW_INLINE void update(const sw_layer *layer, sw_layer_state *state, sw_context *
     const int32_t operations = layer->filter_taps + 2 + !!layer->recurrent + 2 * !!layer->adapt_step_q10;
     int32_t *scratch = context->scratch;
     context->work.neuron_operations += (uint32_t)(operations * layer->width);
+#ifdef SW_DSP
+    if (fills_words(layer)) {
+        dsp_update(layer, state, context);
+        return;
+    }
+#endif
     advance(layer, state);
     SW_CHOOSE(vectors, filter_by_blocks, filter)(layer, state, 0, scratch);
     if (layer->recurrent) add_feedback(layer, state->spikes, scratch, scratch + layer->width, context);
@@ -111,7 +121,7 @@ int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *s
     int32_t *sums = state->pending;
     for (int32_t tap = layer->stride - 1 - state->phase; tap < layer->taps; tap += layer->stride) {
         const int8_t *weights = layer->weights + tap * layer->inputs * layer->width;
-        sw_accumulate(sums, layer->width, weights, spikes, layer->inputs, context);
+        sw_add_spikes(sums, layer->width, weights, spikes, layer->inputs, context);
         sums += layer->width;
     }
     if (++state->phase < layer->stride) return 0;

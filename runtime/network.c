@@ -4,11 +4,16 @@
 void sw_network_place(const sw_network *network, sw_network_state *state, sw_arena *arena) {
     sw_layer_state unplaced;
     size_t start;
-    state->layers = sw_take(arena, network->layer_count, sizeof *state->layers);
+    int32_t widest = 0, *shared_sums;
+    for (int32_t i = 0; i < network->layer_count; i++) {
+        if (network->layers[i].taps == 1) widest = sw_max(widest, network->layers[i].width);
+    }
+    shared_sums = sw_take(arena, widest, 4);
+    state->layers = SW_TAKE_STRUCTS(arena, network->layer_count, sw_layer_state, 48);
     state->memory = sw_take(arena, 0, 1);
     start = arena->used;
     for (int32_t i = 0; i < network->layer_count; i++) {
-        sw_layer_place(&network->layers[i], state->layers ? &state->layers[i] : &unplaced, arena);
+        sw_layer_place(&network->layers[i], state->layers ? &state->layers[i] : &unplaced, shared_sums, arena);
     }
     sw_readout_place(&network->readout, &state->readout, arena);
     state->size = arena->used - start;

@@ -1,6 +1,10 @@
 /* The last layer's spikes, counted over a sliding window, to one logit a word. */
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "readout_dsp.h"
+#endif
+
 #define MAX_HIDDEN_Q8 16383
 
 void sw_readout_place(const sw_readout *readout, sw_readout_state *state, sw_arena *arena) {
@@ -25,6 +29,20 @@ static void slide(int32_t inputs, const int16_t *restrict spikes, uint8_t *restr
     }
 }
 
+/* The sums are exact, so adding what enters the window and taking off what leaves never drifts. */
+static void follow_window(const sw_dense *first, sw_readout_state *state, const int16_t *spikes, sw_context *context) {
+    uint8_t *oldest = state->window + state->oldest * first->inputs;
+#ifdef SW_DSP
+    if (first->outputs == 1 && first->inputs % 4 == 0) {
+        context->work.synaptic_operations += dsp_slide(first->inputs, (const sw_pair *)spikes, (sw_pair *)oldest,
+                                                       (const sw_pair *)first->weights, state->sums);
+        return;
+    }
+#endif
+    slide(first->inputs, spikes, oldest, state->change);
+    sw_accumulate(state->sums, first->outputs, first->weights, state->change, first->inputs, context);
+}
+
 void sw_readout_clear(const sw_readout *readout, sw_readout_state *state) {
     const int32_t held = readout->window * readout->first.inputs, outputs = readout->first.outputs;
     uint8_t *window = state->window;
@@ -35,10 +53,8 @@ void sw_readout_clear(const sw_readout *readout, sw_readout_state *state) {
 void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const int16_t *spikes, sw_context *context) {
     int32_t *scratch = context->scratch;
     const sw_dense *first = &readout->first, *second = &readout->second;
-    /* The sums are exact, so adding what enters the window and taking off what leaves never drifts. */
-    slide(first->inputs, spikes, state->window + state->oldest * first->inputs, state->change);
+    follow_window(first, state, spikes, context);
     if (++state->oldest == readout->window) state->oldest = 0;
-    sw_accumulate(state->sums, first->outputs, first->weights, state->change, first->inputs, context);
     if (!readout->hidden) {
         rescale(first, state->sums, state->logits_q8, INT16_MIN, INT16_MAX);
         return;

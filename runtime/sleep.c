@@ -1,6 +1,10 @@
 /* Decides from the samples alone whether a block is worth a spectrum. */
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "sleep_dsp.h"
+#endif
+
 #define GROUP 8
 
 /* Three crude bands, which peak near 750, 1500 and 4000 Hz. All are differences, so DC and hum count for little. */
@@ -33,7 +37,11 @@ int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_
     int32_t rises_q8[SW_SLEEP_BANDS];
     int calm = 1;
     if (!sleep->after) return 1;
+#ifdef SW_DSP
+    if (model->front_end.microphones == 1) dsp_add_energies((const sw_pair *)block, count, energies);
+#else
     if (model->front_end.microphones == 1) add_energies(block, count, 1, energies);
+#endif
     else for (int m = 0; m < SW_MAX_MICROPHONES; m++) add_energies(block + m, count, SW_MAX_MICROPHONES, energies);
     for (int band = 0; band < SW_SLEEP_BANDS; band++) {
         const int32_t now_q8 = level_q8((uint64_t)energies[band]);

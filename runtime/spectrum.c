@@ -7,8 +7,8 @@
 void sw_spectrum_place(const sw_front_end *front_end, sw_spectrum_state *state, sw_arena *arena) {
     state->slopes = sw_take(arena, front_end->microphones * front_end->window, 2);
     state->frame = sw_take(arena, SW_FFT_SIZE + 2, 2);
-    state->spare = sw_take(arena, SW_FFT_SIZE, 2);
     state->power = sw_take(arena, LEAD_IN + SW_BINS + 1, 4);
+    state->spare = (int16_t *)state->power;
     state->levels_q8 = sw_take(arena, sw_frame_size(front_end), 2);
 }
 
@@ -99,6 +99,10 @@ SW_VECTOR_TARGET static void weigh_bands_by_blocks(const sw_front_end *front_end
 }
 #endif
 
+#ifdef SW_DSP
+#include "spectrum_dsp.h"
+#endif
+
 /* One microphone's full window to its levels. The window then moves on by a hop. */
 SW_INLINE void measure(const sw_front_end *front_end, sw_spectrum_state *state, int16_t *slopes, int16_t *levels_q8,
                        int vectors) {
@@ -136,6 +140,12 @@ size_t sw_spectrum_push(const sw_front_end *front_end, sw_spectrum_state *state,
     size_t missing = (size_t)(front_end->window - state->filled);
     *ready = count >= missing;
     if (*ready) count = missing;
+#ifdef SW_DSP
+    if (count > 0 && fills_words(front_end, state->filled | (int32_t)count, samples)) {
+        dsp_analyse(front_end, state, (const sw_pair *)samples, (int32_t)count);
+        return count;
+    }
+#endif
     if (count > 0) sw_spectrum_analyse(front_end, state, samples, (int32_t)count, vectors);
     return count;
 }

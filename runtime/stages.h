@@ -26,6 +26,11 @@ SW_INLINE void *sw_take(sw_arena *arena, int32_t count, size_t item_size) {
     return piece;
 }
 
+/* A struct gets the `room` that it needs with 64-bit pointers, so that a state's size is the same on every machine.
+ * If a struct outgrows its room, the array's size below is negative. */
+#define SW_TAKE_STRUCTS(arena, count, type, room) \
+    sw_take(arena, count, sizeof(char[sizeof(type) <= (room) ? (room) : -1]))
+
 /* A frame holds each microphone's bands in turn. */
 SW_INLINE int32_t sw_frame_size(const sw_front_end *front_end) { return front_end->microphones * front_end->bands; }
 
@@ -36,6 +41,7 @@ SW_INLINE int32_t sw_block_samples(const sw_model *model) { return model->encode
 typedef struct {
     int vectors;
     int32_t *scratch;
+    void *idle; /* the spectrum's 2 kB of working space, which is free between frames */
     sw_work work;
 } sw_context;
 
@@ -161,7 +167,7 @@ SW_INLINE int16_t *sw_held_block(const sw_model *model, const sw_intake_state *s
 int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_t *block);
 
 /* fft.c: `frame` holds 512 samples whose squares sum to under 0.95 * 2^28, and room for two more.
- * It and `spare`, as long, are overwritten. `power` gets 257 bins. */
+ * It and `spare`, as long, are overwritten. `power` gets 257 bins, and may lie over `spare`. */
 void sw_power_spectrum(int16_t *frame, int16_t *spare, int32_t *power, int vectors);
 
 /* spectrum.c: consumes samples up to the end of a frame; if `*ready`, the state has new levels. */
@@ -173,15 +179,19 @@ size_t sw_spectrum_push(const sw_front_end *front_end, sw_spectrum_state *state,
 void sw_floor_place(const sw_front_end *front_end, sw_floor_state *state, sw_arena *arena);
 void sw_floor_step(const sw_front_end *front_end, sw_floor_state *state, const int16_t *levels_q8, int vectors);
 
-/* encoder.c, layer.c: a step returns whether the state has new spikes. */
+/* encoder.c, layer.c: a step returns whether the state has new spikes.
+ * A layer of one tap leaves its pending sums at 0 after each step, so all such layers use `shared_sums`. */
 void sw_encoder_place(const sw_encoder *encoder, sw_encoder_state *state, sw_arena *arena);
 int sw_encoder_step(const sw_encoder *encoder, sw_encoder_state *state, const int16_t *features_q8,
                     sw_context *context);
-void sw_layer_place(const sw_layer *layer, sw_layer_state *state, sw_arena *arena);
+void sw_layer_place(const sw_layer *layer, sw_layer_state *state, int32_t *shared_sums, sw_arena *arena);
 int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, sw_context *context);
 
 /* synapses.c: sums[n] += spikes[i] * weights[i][n], reading only the rows whose input is not 0. */
 void sw_accumulate(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
+                   sw_context *context);
+/* The same, for spikes from 0 to 31. */
+void sw_add_spikes(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
                    sw_context *context);
 
 /* readout.c */
@@ -209,7 +219,7 @@ sw_result sw_trigger_step(sw_state *state, const int16_t *logits_q8);
 /* stream.c: everything after the spectrum, for one frame. */
 sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8);
 
-/* stream.c: sw_process for streams that share the first one's intake, sleep and spectrum. Their frames must be alike. */
+/* stream.c: sw_process for streams with like frames, which share the first one's intake, sleep and spectrum. */
 size_t sw_process_together(sw_state *const *states, int32_t streams, const int16_t *samples, size_t count,
                            sw_result *results);
 

@@ -6,7 +6,7 @@ static const sw_result no_result = {0, 0, 0, 0, 0};
 /* Returns the bytes used. With no `memory` it only measures. */
 static size_t lay_out(const sw_model *model, void *memory) {
     sw_arena arena = {memory, 0};
-    sw_state unplaced, *state = sw_take(&arena, 1, sizeof *state);
+    sw_state unplaced, *state = SW_TAKE_STRUCTS(&arena, 1, sw_state, 528);
     int32_t scratch = sw_max(sw_network_scratch(&model->network), model->encoder.channels);
     if (model->listener.network.layer_count) scratch = sw_max(scratch, sw_network_scratch(&model->listener.network));
     if (!state) state = &unplaced;
@@ -18,6 +18,7 @@ static size_t lay_out(const sw_model *model, void *memory) {
     scratch = sw_max(scratch, sw_branches_place(model, &state->branches, &arena));
     sw_listener_place(model, &state->listener, &arena);
     state->context.scratch = sw_take(&arena, scratch, 4);
+    state->context.idle = state->spectrum.frame;
     return arena.used;
 }
 
@@ -52,7 +53,7 @@ uint64_t sw_clock(const sw_state *state) { return state->clock; }
 
 sw_work sw_work_done(const sw_state *state) { return state->context.work; }
 
-/* Returns whether the frame ended a step. `*logits_q8` is then NULL if the network is muted or waits for its listener. */
+/* Returns whether the frame ended a step. `*logits_q8` is then NULL if it is muted or waits for its listener. */
 static int advance(sw_state *state, const int16_t *levels_q8, const int16_t **logits_q8) {
     const sw_model *model = state->model;
     const int16_t *spikes = state->encoder.spikes;
@@ -117,10 +118,12 @@ size_t sw_process_together(sw_state *const *states, int32_t streams, const int16
     const sw_model *model = states[0]->model;
     sw_intake_state *intake = &states[0]->intake;
     size_t used = 0;
-    for (int32_t i = 0; i < streams; i++) results[i] = no_result;
+    for (int32_t i = 0; i < streams; i++) results[i].scored = 0;
     while (used < count && !results->scored) {
-        const int32_t block = sw_block_samples(model), wanted = intake->lead_in ? sw_min(intake->lead_in, block) : block;
-        used += sw_intake_push(model, intake, wanted, samples + used * (size_t)model->front_end.microphones, count - used);
+        const int32_t block = sw_block_samples(model);
+        const int32_t wanted = intake->lead_in ? sw_min(intake->lead_in, block) : block;
+        const int16_t *rest = samples + used * (size_t)model->front_end.microphones;
+        used += sw_intake_push(model, intake, wanted, rest, count - used);
         if (intake->filled < wanted) break;
         if (intake->lead_in) {
             hear(states, streams, sw_held_block(model, intake, 0), (size_t)wanted, NULL);
@@ -130,7 +133,12 @@ size_t sw_process_together(sw_state *const *states, int32_t streams, const int16
         }
         intake->filled = 0;
     }
-    for (int32_t i = 0; i < streams; i++) states[i]->clock += used;
+    for (int32_t i = 0; i < streams; i++) {
+        sw_result *result = &results[i];
+        states[i]->clock += used;
+        /* Field by field, since a call to memset would be felt in a quiet room. */
+        if (!result->scored) result->fired = result->asleep = result->word = result->score_q8 = 0;
+    }
     return used;
 }
 

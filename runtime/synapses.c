@@ -2,6 +2,10 @@
 #include "blocks.h"
 #include "stages.h"
 
+#ifdef SW_DSP
+#include "synapses_dsp.h"
+#endif
+
 #define BATCH 256 /* inputs listed at a time, so that an index fits a byte */
 
 /* Lists without a branch, since which inputs fire cannot be predicted. Returns the list's new length. */
@@ -79,4 +83,15 @@ void sw_accumulate(int32_t *sums, int32_t width, const int8_t *weights, const in
             sums, width, weights + start * width, spikes + start, sw_min(BATCH, inputs - start), fired);
         context->work.synaptic_operations += (uint32_t)(events * width);
     }
+}
+
+void sw_add_spikes(int32_t *sums, int32_t width, const int8_t *weights, const int16_t *spikes, int32_t inputs,
+                   sw_context *context) {
+#ifdef SW_DSP
+    if (width % 4 == 0 && inputs % 2 == 0) {
+        dsp_add_spikes((sw_pair *)sums, width, weights, (const sw_pair *)spikes, inputs, context);
+        return;
+    }
+#endif
+    sw_accumulate(sums, width, weights, spikes, inputs, context);
 }

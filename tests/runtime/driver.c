@@ -1,4 +1,5 @@
 /* driver MODEL SAMPLES plain|vector CHUNK: writes each step to stdout as a `STEP` record of model.py.
+ * At the end it writes the state's size and the fields of sw_work to stderr.
  *
  * Every buffer is a heap block of exactly the right size, so that a sanitiser sees any overrun.
  * A model that is refused makes it exit with 10 + the status.
@@ -54,6 +55,7 @@ static void run(const sw_model *model, const char *path, int vectors, size_t chu
     int16_t *samples = read_file(path, &size);
     char *memory = malloc(state_size);
     sw_state *state;
+    sw_work work;
     require(!sw_init(model, memory, state_size - 1), "accepted too little memory");
     require(!sw_init(model, memory + 4, state_size), "accepted unaligned memory");
     state = sw_init(model, memory, state_size);
@@ -62,6 +64,10 @@ static void run(const sw_model *model, const char *path, int vectors, size_t chu
     for (size_t at = 0, count = size / 2 / microphones; at < count; at += chunk) {
         feed(state, samples + at * microphones, count - at < chunk ? count - at : chunk, microphones);
     }
+    work = sw_work_done(state);
+    fprintf(stderr, "%lu %lu %lu %lu %lu\n", (unsigned long)state_size, (unsigned long)work.input_spikes,
+            (unsigned long)work.hidden_spikes, (unsigned long)work.synaptic_operations,
+            (unsigned long)work.neuron_operations);
     free(memory);
     free(samples);
 }

@@ -74,14 +74,14 @@ def encoder(rng, hop):
     return Encoder(coarse, pick(rng, 1, coarse // 4 + 1, coarse), pick(rng, 0, 0, 1, 200, 4096), pool)
 
 
-def layer(rng, x, stride):
-    width, taps = pick(rng, *WIDTHS), max(stride, pick(rng, 1, 1, 1, 2, 3, 5, 16))
+def layer(rng, x, stride, widths=WIDTHS, taps=(1, 1, 1, 2, 3, 5, 16), filter_taps=(1, 2, 5, 9, 24)):
+    width, taps = pick(rng, *widths), max(stride, pick(rng, *taps))
     stage = Layer(
         stride=stride,
         levels=pick(rng, 1, 1, 3, 31),
         reset_to_zero=pick(rng, False, True),
         weights=anything(rng, np.int8, taps, x.shape[1], width),
-        filter=anything(rng, np.int8, pick(rng, 1, 2, 5, 9, 24), width),
+        filter=anything(rng, np.int8, pick(rng, *filter_taps), width),
         gain_q28=None,
         bias_q10=None,
         leak_q15=anything(rng, np.int16, width, low=0),
