@@ -1,0 +1,122 @@
+"""Instructions for each second of audio on an emulated Cortex-M4, as the tables of docs/instructions.md.
+
+It needs arm-none-eabi-gcc with newlib, and qemu-system-arm.
+"""
+
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import corpus as corpora
+from m4_board import Board, Count
+from m4_scenes import HOURS_A_DAY, scenes
+
+from spikewake.errors import SpikewakeError
+from spikewake.model import Model
+
+NETWORK = "synapses", "layer", "readout", "network", "branches", "silence", "m4_dense"
+STAGES = {  # each with its source files
+    "Intake and sleep gate": ("intake", "sleep"),
+    "Window and bands": ("spectrum",),
+    "FFT": ("fft",),
+    "Noise floor": ("floor",),
+    "Encoder": ("encoder",),
+    "Synapses": ("synapses",),
+    "Filters and neurons": ("layer",),
+    "Readout": ("readout",),
+}
+Counts = Mapping[str, Count]  # by scene
+
+
+def link_dense(board: Board, model: Model) -> str:
+    """Its layers are as wide as they can be without more weights than the model has. Returns a description."""
+    layers, taps, bands, pool = (
+        len(model.layers),
+        len(model.layers[0].filter),
+        model.front_end.bands,
+        model.encoder.pool,
+    )
+
+    def weights(width: int) -> int:
+        return width * (pool * bands + (layers - 1) * width + layers * taps + 1)
+
+    spiking = sum(layer.weights.size + layer.filter.size for layer in model.layers) + model.readout.output.weights.size
+    width = max(width for width in range(4, 2049, 4) if weights(width) <= spiking)
+    shape = {"LAYERS": layers, "WIDTH": width, "TAPS": taps, "BANDS": bands, "POOL": pool}
+    board.link_dense(*(f"-D{key}={value}" for key, value in (shape | {"WINDOW": model.readout.window}).items()))
+    return f"{layers} layers of {width}, with {weights(width):,} weights against the spiking network's {spiking:,}"
+
+
+def share(counts: Counts, files: Iterable[str]) -> list[float]:
+    return [sum(count.by_file.get(file, 0) for file in files) for count in counts.values()]
+
+
+def totals(counts: Counts) -> list[float]:
+    return [count.per_second for count in counts.values()]
+
+
+def row(name: str, values: list[float], unit: float = 1000, suffix: str = "") -> str:
+    day = sum(value * hours / 24 for value, hours in zip(values, HOURS_A_DAY.values(), strict=True))
+    return f"| {name} | " + " | ".join(f"{value / unit:,.0f}{suffix}" for value in [*values, day]) + " |"
+
+
+def table(rows: Iterable[str]) -> None:
+    head = f"| | {' | '.join(HOURS_A_DAY)} | A day |\n|---|" + "--:|" * (len(HOURS_A_DAY) + 1)
+    click.echo("\n".join([head, *rows, ""]))
+
+
+def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
+    board, sounds = Board(model, folder / "tuned"), scenes(corpus, seconds)
+    wakeful = replace(model, sleep=replace(model.sleep, after=0))
+
+    def run(board: Board, program: str, model: Model) -> Counts:
+        return {scene: board.count(program, model, sound) for scene, sound in sounds.items()}
+
+    shipped = run(board, "spiking", model)
+    stages = {stage: share(shipped, files) for stage, files in STAGES.items()}
+    stages["Trigger and calls"] = [
+        total - sum(rest) for total, *rest in zip(totals(shipped), *stages.values(), strict=True)
+    ]
+    asleep = row("Steps asleep", [count.asleep for count in shipped.values()], 0.01, "%")
+    click.echo(f"Thousands of instructions for each second, over {seconds} s of each sound\n")
+    table([*(row(stage, values) for stage, values in stages.items()), row("**All**", totals(shipped)), asleep])
+
+    click.echo(f"Without spikes: {link_dense(board, model)}\n")
+    sleepless, dense = run(board, "spiking", wakeful), run(board, "dense", wakeful)
+    table([
+        row("Spikes, with sleep", totals(shipped)),
+        row("No spikes, with sleep", totals(run(board, "dense", model))),
+        row("Spikes, never asleep", totals(sleepless)),
+        row("No spikes, never asleep", totals(dense)),
+        row("The spiking network alone, never asleep", share(sleepless, NETWORK)),
+        row("The same with its encoder", share(sleepless, [*NETWORK, "encoder"])),
+        row("The other network alone, never asleep", share(dense, NETWORK)),
+    ])  # fmt: skip
+
+    plain = Board(model, folder / "plain", "-U__ARM_FEATURE_DSP").count("spiking", model, sounds["Speech"])
+    (flash, statics), stack = board.footprint(), max(count.stack_bytes for count in shipped.values())
+    click.echo(f"Speech without the DSP loops: {plain.per_second:,.0f} a second")
+    click.echo(f"The longest 10 ms chunk: {max(count.longest_chunk for count in shipped.values()):,} instructions")
+    click.echo(f"Flash: {flash:,} bytes")
+    click.echo(
+        f"RAM: {statics + stack:,} bytes: state {model.stream().state_size():,}, stack {stack:,}, and the sw_model"
+    )
+
+
+@click.command(help=__doc__)
+@corpora.argument
+@click.option("--model", "source", default="alexa", show_default=True, help="A wake word's model, by name or file.")
+@click.option("--seconds", type=click.IntRange(1, 300), default=120, show_default=True, help="Of each sound.")
+def main(corpus: Path, source: str, seconds: int) -> None:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            report(Model.load(source), corpus, seconds, Path(folder))
+    except (SpikewakeError, OSError, subprocess.CalledProcessError) as fault:
+        raise click.ClickException(str(fault)) from None
+
+
+if __name__ == "__main__":
+    main()
