@@ -37,7 +37,7 @@ PATIENCE_S = 5
 
 
 def chunk_head(timestamp: int) -> list[bytes]:
-    """The header and the data. The library's client writes these and the payload one by one, and so does this."""
+    """The header and the data. The library's client writes these and the payload one by one."""
     frame = encode(AudioChunk(SAMPLE_RATE, 2, 1, bytes(2 * CHUNK_SAMPLES), timestamp))
     line, rest = frame.split(b"\n", 1)
     return [line + b"\n", rest[: -2 * CHUNK_SAMPLES]]
@@ -107,7 +107,7 @@ def peak_megabytes(pid: int) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
-def play(streams: list[Stream], heads: list[list[bytes]], started: float) -> None:
+def play(streams: list[Stream], heads: list[list[bytes]], one_write: bool, started: float) -> None:
     """The streams take turns, evenly spread over each 10 ms, and never wait for an answer."""
     by_file = {stream.socket.fileno(): stream for stream in streams}
     with select.epoll() as poll:
@@ -122,7 +122,8 @@ def play(streams: list[Stream], heads: list[list[bytes]], started: float) -> Non
             for index, stream in enumerate(streams):
                 while (early := due(started, chunk * CHUNK_MS, index / len(streams)) - time.monotonic()) > 0:
                     collect(early)
-                for part in header, data, stream.payloads[chunk]:
+                parts = header, data, stream.payloads[chunk]
+                for part in [b"".join(parts)] if one_write else parts:
                     stream.socket.sendall(part)
             collect(0)
             if time.monotonic() - due(started, chunk * CHUNK_MS, 0) > PATIENCE_S:
@@ -137,7 +138,7 @@ def due(started: float, timestamp: int, phase: float) -> float:
     return started + (timestamp + phase * CHUNK_MS) / 1000
 
 
-def measure(loop: np.ndarray, model: str, count: int, floods: int, seconds: int, core: int) -> bool:
+def measure(loop: np.ndarray, model: str, count: int, floods: int, one_write: bool, seconds: int, core: int) -> bool:
     chunks = seconds * 1000 // CHUNK_MS
     heads = [chunk_head(chunk * CHUNK_MS) for chunk in range(chunks)]
     streams = [Stream(loop, index * len(loop) // count, chunks, model) for index in range(count)]
@@ -150,7 +151,7 @@ def measure(loop: np.ndarray, model: str, count: int, floods: int, seconds: int,
             threading.Thread(target=flood, args=(port, model, loop[::-1]), daemon=True).start()
         time.sleep(1)  # for the floods to get going
         started, cpu_before = time.monotonic(), cpu_seconds(pid, os.getpid())
-        play(streams, heads, started)
+        play(streams, heads, one_write, started)
         server_cpu, client_cpu = (cpu_seconds(pid, os.getpid()) - cpu_before) / (time.monotonic() - started)
         megabytes = peak_megabytes(pid)
     delays_ms = [
@@ -173,8 +174,9 @@ def measure(loop: np.ndarray, model: str, count: int, floods: int, seconds: int,
 @click.option("--model", default="alexa", show_default=True, help="A shipped wake word that AUDIO holds.")
 @click.option("--streams", "counts", type=click.IntRange(1), multiple=True, default=[100], show_default=True)
 @click.option("--floods", type=click.IntRange(0), default=0, help="More clients, that send as fast as they can.")
+@click.option("--one-write", is_flag=True, help="Write each chunk at once, if the clients' core is the limit.")
 @click.option("--seconds", type=click.IntRange(1), default=60, show_default=True)
-def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, seconds: int) -> None:
+def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, one_write: bool, seconds: int) -> None:
     """Loops AUDIO in 10 ms chunks. Fails if a detection is lost or extra, or the 99th percentile reaches 100 ms."""
     *client_cores, server_core = sorted(os.sched_getaffinity(0))
     if not client_cores:
@@ -182,7 +184,7 @@ def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, seconds:
     os.sched_setaffinity(0, client_cores)
     loop = np.concatenate([block[0] for block in read_blocks(audio)])
     print("streams detections lost extra median ms  p99 ms  max ms server CPU server MB clients' CPU")
-    if not all([measure(loop, model, count, floods, seconds, server_core) for count in counts]):  # noqa: C419
+    if not all([measure(loop, model, count, floods, one_write, seconds, server_core) for count in counts]):  # noqa: C419
         sys.exit(1)
 
 
