@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from spikewake.network import Network, Spikes
-from spikewake.network.network import Response, Stack
+from spikewake.network.stack import Response, Stack
 from spikewake.recipe import Recipe
 
 

@@ -71,6 +71,13 @@ def train_options(sources: Sources) -> list[str]:
     return [f"--{option}={path}" for option, paths in folders.items() for path in paths]
 
 
+def multilingual_sources(corpus: Path, folder: Path) -> Sources:
+    """Lays `folder` out as the recipe `multilingual` names its audio. The words come from the recipe."""
+    for name in ("wake", "words"):
+        (folder / name).symlink_to(corpus / name)
+    return _without_words(corpus, "computer|北京|خيارات|ar:options", folder)
+
+
 def trunk_sources(corpus: Path, folder: Path) -> Sources:
     """All the training speech and words, less every file that holds a wake word."""
     sources = _without_words(corpus, "|".join(WORDS.values()), folder)

@@ -2,7 +2,7 @@
 
 python benchmarks/train_shipped.py CORPUS alexa --out alexa.model
 
-Options after the name, such as --phones, go to `spikewake train`.
+Options after the name, such as --phones, go to `spikewake train`. Give their paths in full.
 """
 
 import resource
@@ -21,21 +21,24 @@ from spikewake.data.word_folders import NOISE_FOLDER
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @lists.argument
-@click.argument("name", type=click.Choice([*lists.WORDS, "commands"]))
+@click.argument("name", type=click.Choice([*lists.WORDS, "commands", "multilingual"]))
+@click.option("--out", type=click.Path(resolve_path=True), required=True)
 @click.argument("options", nargs=-1)
-def main(corpus: Path, name: str, options: tuple[str, ...]) -> None:
+def main(corpus: Path, name: str, out: str, options: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if name == "commands":
             sources = lists.command_sources(corpus, Path(folder))
             sources = replace(sources, noise=[x for x in sources.noise if x.name != NOISE_FOLDER])  # --data has that
             words = [f"--data={corpus / 'speech-commands'}"]
+        elif name == "multilingual":
+            sources, words = lists.multilingual_sources(corpus, Path(folder)), []
         else:
             sources = lists.sources(corpus, [name], Path(folder))
             [word] = sources.words
             words = [word.text, f"--positives={word.positives[0]}", f"--dev-positives={word.dev_positives[0]}"]
         command = [sys.executable, "-m", "spikewake", "train", *words, "--recipe", name, *lists.train_options(sources)]
         start = time.monotonic()
-        if status := subprocess.run([*command, *options], check=False).returncode:
+        if status := subprocess.run([*command, "--out", out, *options], check=False, cwd=folder).returncode:
             raise SystemExit(status)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)

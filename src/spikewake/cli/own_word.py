@@ -1,6 +1,7 @@
 """What `spikewake train WORD` adds to the user's own audio. It needs the extra `train`."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,23 +47,36 @@ def _has_default_negatives(say: Say) -> bool:
     return False
 
 
+def _studios(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> Iterator[Studio]:
+    listed = {word.text: word for word in recipe.words}
+    for word in sources.words:
+        entry = listed.get(word.text)
+        if recipe.synthesis.takes and (not entry or entry.synthesised):
+            own = recipe.changed(synthesis={"spellings": entry.spellings}) if entry else recipe
+            own = own.model_copy(update={"language": word.language or recipe.language})
+            yield Studio(word.text, own, cache, torch.get_num_threads(), say)
+        elif not word.positives:
+            raise TrainingError(f'without synthetic takes, "{word.text}" needs {"" if entry else "--"}positives')
+
+
 def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[Sources, Recipe]:
     """Also lengthens the recipe's windows for a long phrase. The quick checks come before the slow steps."""
-    [word] = sources.words
     load_trunk(recipe)
-    for folder in (*word.positives, *word.dev_positives, *sources.negatives, *sources.noise, *sources.rooms):
+    takes = (folder for word in sources.words for folder in (*word.positives, *word.dev_positives, *word.twins))
+    for folder in (*takes, *sources.negatives, *sources.noise, *sources.rooms):
         list_recordings(folder)
-    studio = Studio(word.text, recipe, cache, torch.get_num_threads(), say) if recipe.synthesis.takes else None
-    if not (studio or word.positives):
-        raise TrainingError("with synthesis.takes = 0, it needs --positives")
+    studios = list(_studios(sources, recipe, cache, say))
+
+    def holds_word(text: str) -> bool:
+        return any(word.text.lower() in text for word in sources.words) or any(x.holds_word(text) for x in studios)
+
     noise: list[Source] = []
     if not sources.negatives and _has_default_negatives(say):
         say(f"using the negatives in {default_negatives.default_folder()}")
-        holds_word = studio.holds_word if studio else lambda text: word.text.lower() in text
         negatives, noise = default_negatives.negatives_and_noise(holds_word)
         sources = replace(sources, negatives=negatives, credits=default_negatives.CREDITS)
-    if studio:
+    for studio in studios:
         while longest_word_s(recipe) < studio.slow_seconds:
             recipe = recipe.changed(batch={"seconds": round(recipe.batch.seconds + 0.3, 3)})
-        sources = studio.add_to(sources)
+        sources = studio.add_to(sources, holds_word if len(sources.words) > 1 else None)
     return replace(sources, noise=[*sources.noise, *noise]), recipe

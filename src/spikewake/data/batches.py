@@ -3,21 +3,22 @@
 Every window gets the same treatment, whatever is in front, so that no treatment is a cue to the word.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from spikewake.data.corpus import is_synthetic
+from spikewake.data.corpus import NO_CLIPS, is_synthetic
 from spikewake.data.mixer import Score
 from spikewake.data.phones import NO_PHONES, Phones
-from spikewake.data.urn import Urn, urn_of_takes
+from spikewake.data.urn import Urn, balanced, urn_of_takes
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
 PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
 FRONT, BEFORE, AFTER, NOISE, MORE_NOISE = range(TRACKS := 5)
-WORD, PART_WORD, SPEECH, MINED, NOTHING, HISS = range(6)
+WORD, PART_WORD, TWIN, SPEECH, MINED, NOTHING, HISS = range(7)
+UNKNOWN = -1  # a language
 END_SPREAD_S = 0.5  # the sound in front ends anywhere in a stretch this long, near the window's end
 SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets speech around it like one
 TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
@@ -31,6 +32,16 @@ class Batch:
     silence: Array  # [windows, steps]: every score must be low at all of these
     phones: Array  # [windows, heads, steps]: the speech sound that each step must name, or -1
     rest: Array  # [windows]: there is only hiss, so no neuron should fire
+    language: Array  # [windows]: that of the sound in front, by its number in the recipe, or UNKNOWN
+    absent: Array  # [windows, languages]: it is known that nobody speaks this one
+
+
+def _word_chances(recipe: Recipe, takes: Array, languages: Array) -> Array | None:
+    if not recipe.languages:
+        return None if recipe.batch.even_words else takes / takes.sum()
+    within = np.ones(len(takes)) if recipe.batch.even_words else takes
+    shares = balanced(np.bincount(languages, takes), recipe.branches.balance)
+    return np.asarray(shares[languages] * within / np.bincount(languages, within)[languages])
 
 
 class Planner:
@@ -42,15 +53,25 @@ class Planner:
         noise: Array,
         splices: Sequence[Array] = (),
         phones: Phones = NO_PHONES,
+        twins: Array = NO_CLIPS,
+        folder_languages: Mapping[int, int] | None = None,
     ) -> None:
+        """`folder_languages` is for the negatives. A twin's folder is the number of its language."""
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
         self._words = [urn_of_takes(takes, recipe) for takes in words]
         sizes = np.array([takes["original"].sum() for takes in words])
-        self._word_chances = None if recipe.batch.even_words else sizes / sizes.sum()
+        spoken = [number for number, language in enumerate(recipe.languages) for _ in language.words]
+        self._word_languages = np.array(spoken or [UNKNOWN] * len(words))
+        self._word_chances = _word_chances(recipe, sizes, self._word_languages)
+        self._twins = Urn(twins, np.ones(len(twins))) if len(twins) else None
+        self._folder_languages = np.full(negatives["folder"].max(initial=0) + 1, UNKNOWN)
+        for folder in np.unique(negatives["folder"]):
+            self._folder_languages[folder] = (folder_languages or {}).get(folder, UNKNOWN)
         self._splices = [
             urn_of_takes(takes, recipe) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
         ]
         aligned, self._speech = phones.cover(negatives), Urn(negatives, negatives["frames"])
+        self._speech.balance(self._folder_languages[negatives["folder"]], recipe.branches.balance)
         synthetic = is_synthetic(negatives)
         self._speech.favour(synthetic, max(recipe.synthesis.negative_share, self._speech.share_of(synthetic)))
         self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
@@ -59,7 +80,15 @@ class Planner:
         self._steps = recipe.window_steps
         self._time = np.arange(self._steps * recipe.step_frames, dtype=np.float32)
         batch = recipe.batch
-        counts = batch.words, batch.part_words, batch.speech, batch.mined, batch.noise, batch.hiss
+        counts = (
+            batch.words,
+            batch.part_words,
+            batch.twins * bool(self._twins),
+            batch.speech,
+            batch.mined,
+            batch.noise,
+            batch.hiss,
+        )
         self._kind = np.repeat(np.arange(len(counts)), counts)
         self.windows = len(self._kind)
         bands = np.linspace(0, 1, recipe.front_end.bands, dtype=np.float32)
@@ -83,7 +112,7 @@ class Planner:
         anchor[:, FRONT] = end
         at = np.repeat(ends_at[:, None], TRACKS, axis=1)
 
-        alone = (self._kind <= PART_WORD) | (clips["frames"] <= SHORT_CLIP_S * self._per_s)
+        alone = (self._kind <= TWIN) | (clips["frames"] <= SHORT_CLIP_S * self._per_s)
         joined = (self._kind == PART_WORD) & (rng.random(windows) < 0.5)
         gaps = np.where(joined, 0, rng.uniform(*augment.gap_ms, (2, windows)) * self._per_s / 1000)
         heard = np.zeros((windows, TRACKS), bool)
@@ -110,6 +139,7 @@ class Planner:
         tempo[:, NOISE] *= rng.choice([-1, 1], windows)
 
         heard[rest := self._kind == HISS] = False
+        languages = self._languages_in(word, tracks["folder"], heard, babble)
 
         source = self._source_frames(rng, anchor, at, tempo)
         sounding = heard[..., None] & (self._time >= first[..., None]) & (self._time < last[..., None])
@@ -125,7 +155,16 @@ class Planner:
         since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
         answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
         silence = ~is_word[:, None] | (since_end < -(1 - TOO_EARLY) * length[:, None]) & ~answer
-        return Batch(score, np.where(is_word, word, -1), answer, silence, self._phones_of(positions), rest)
+        return Batch(score, np.where(is_word, word, -1), answer, silence, self._phones_of(positions), rest, *languages)
+
+    def _languages_in(self, word: Array, folders: Array, heard: Array, babble: Array) -> tuple[Array, Array]:
+        speaks = heard & (np.arange(TRACKS) < NOISE)
+        speaks[:, MORE_NOISE] = heard[:, MORE_NOISE] & babble
+        spoken = self._folder_languages.take(folders, mode="clip")  # the other tables' folders are not used
+        front = [self._word_languages[word], folders[:, FRONT]]
+        spoken[:, FRONT] = np.select([self._kind <= PART_WORD, self._kind == TWIN], front, spoken[:, FRONT])
+        may_be = (spoken[..., None] == np.arange(len(self._recipe.languages))) | (spoken[..., None] == UNKNOWN)
+        return np.where(speaks[:, FRONT], spoken[:, FRONT], UNKNOWN), ~(may_be & speaks[..., None]).any(1)
 
     def _phones_of(self, positions: Array) -> Array:
         """A step names the sound of a moment ago, so that it has heard what follows that sound."""
@@ -148,7 +187,9 @@ class Planner:
         if len(mined):
             places = mined[rng.integers(len(mined), size=(kind == MINED).sum())]
             clips[kind == MINED], end[kind == MINED] = self._negatives[places["clip"]], places["frame"] + 1
-        spoken = kind <= PART_WORD
+        if self._twins:
+            takes[kind == TWIN] = self._twins.draw(rng, (kind == TWIN).sum())
+        spoken = kind <= TWIN
         clips[spoken] = takes[spoken]
         start = np.where(spoken, takes["word"][:, 0], np.maximum(end - int(0.8 * self._per_s), 0))
         end = np.where(spoken, takes["word"][:, 1], end)

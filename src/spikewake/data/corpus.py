@@ -26,6 +26,7 @@ MOST_MINUTES = 10
 CLIP = np.dtype(
     [("start", "i8"), ("frames", "i8"), ("piece", "i4"), ("folder", "i4"), ("original", "?"), ("word", "i4", 2)]
 )
+NO_CLIPS = np.empty(0, CLIP)
 Folders = Sequence[Sequence[Path]]  # the files of each folder
 # Of a file: a piece, and in it the clip's start, the word's start and end, and the clip's end.
 Parts = list[tuple[int, ...]]
@@ -139,6 +140,8 @@ class Loader:
                 piece = int(np.searchsorted(edges, first, "right")) - 1
                 if end <= edges[piece + 1]:  # or else it lies across two pieces, and is lost
                     takes.append((piece, *(np.array([low, first, end, high]) - edges[piece]).clip(0, pieces[piece][1])))
+            if not takes:
+                raise AudioError(f"{job.path}: its take lies across a full minute; cut the silence before it")
             seconds = frame_s * np.array([end - first for _, _, first, end, _ in takes])
             if varied and not (seconds <= longest_word_s(recipe)).any():
                 raise AudioError(

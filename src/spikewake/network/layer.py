@@ -92,13 +92,15 @@ class SpikingLayer(nn.Module):
         self.mean.copy_(mean)
         self.variance.copy_(variance)
 
-    def forward(self, spikes: Spikes | Tensor) -> Spikes:
-        below = self._unfold(spikes if isinstance(spikes, Spikes) else Spikes(spikes))
+    def forward(self, spikes: Spikes | Tensor, more: tuple[Tensor, Tensor] | None = None) -> Spikes:
+        """`more` holds further inputs [clips, steps, n] and their weights [n, width]."""
+        below, own = self._unfold(spikes if isinstance(spikes, Spikes) else Spikes(spikes)), self._in_use()
+        if more:
+            below = Spikes(torch.cat([below.values, more[0]], 2))
+            own = own._replace(weights=torch.cat([own.weights, more[1]]))
         measures = self.recipe.batch_norm and self.training
         running = None if measures else torch.stack([self.mean, self.variance])
-        fired, statistics = operations_for(below.values).layer(
-            below, self._in_use(), running, self.recipe.gain, self.firing
-        )
+        fired, statistics = operations_for(below.values).layer(below, own, running, self.recipe.gain, self.firing)
         if measures:
             self.mean.lerp_(statistics[0], NORM_MOMENTUM)
             self.variance.lerp_(statistics[1], NORM_MOMENTUM)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from spikewake.data.work_folder import work_folder
 from spikewake.errors import TrainingError
 from spikewake.files import wav_bytes
 from spikewake.recipe import Recipe
@@ -53,7 +53,7 @@ class Studio:
         """Checks the word, says how it will be pronounced, and finds the voices."""
         self._settings, self._seed, self._threads, self._say = recipe.synthesis, recipe.training.seed, threads, say
         self._root, self._language = cache / "synthetic", Language(recipe.language)
-        self._spellings = self._settings.spellings or [word]
+        self._text, self._spellings = word, self._settings.spellings or [word]
         for spelling in self._spellings:
             self._language.check(spelling)
             say(f'saying "{spelling}" as /{self._language.phonemes(spelling)}/')
@@ -75,9 +75,13 @@ class Studio:
             for spelling in self._spellings * SAMPLES * (1 + (name == "piper")):
                 yield name, _as_file(speaker(spelling), True)
 
-    def add_to(self, sources: Sources) -> Sources:
-        """Adds takes and other speech in the same voices, and noise and rooms if there are none."""
-        [word] = sources.words
+    def add_to(self, sources: Sources, holds_word: Callable[[str], bool] | None = None) -> Sources:
+        """Adds takes and other speech in the same voices, and noise and rooms if there are none.
+
+        With several words, `holds_word` tells the texts that hold any of them.
+        """
+        [word] = (word for word in sources.words if word.text == self._text)
+        holds_word = holds_word or self.holds_word
         if word.positives and not self.voices:
             self._say("warning: there is no synthetic voice, so it learns from the recordings alone")
             return sources
@@ -86,7 +90,7 @@ class Studio:
         own = self._cached("the word", self._word, settings, self._spellings)
         others = self._cached("other speech", self._other_speech, settings)
         negatives = [
-            tuple(file for file, text in texts.items() if not self.holds_word(text))
+            tuple(file for file, text in texts.items() if not holds_word(text))
             for name, texts in (own | others).items()
             if not name.startswith(("takes", "tried"))
         ]
@@ -98,10 +102,12 @@ class Studio:
             made = self._cached("noise and rooms", _surroundings)
             noise, rooms = sources.noise or [tuple(made["noise"])], sources.rooms or [tuple(made["rooms"])]
             sources = replace(sources, noise=noise, rooms=rooms)
+        voiced = replace(word, synthetic=takes, sound_alikes=dict(tried))
         return replace(
             sources,
-            words=[replace(word, synthetic=takes, sound_alikes=dict(tried))],
-            synthetic_negatives=[files for files in negatives if files],
+            words=[voiced if other is word else other for other in sources.words],
+            synthetic_negatives=list(dict.fromkeys([*sources.synthetic_negatives, *filter(None, negatives)])),
+            languages={**sources.languages, **dict.fromkeys(negatives, word.language)},
             credits=[*sources.credits, f"Synthetic speech: {', '.join(self.voices)}"],
         )
 
@@ -111,7 +117,7 @@ class Studio:
         if not (index := (folder := self._root / key) / "texts.json").exists():
             self._say(f"synthesising {what}")
             self._root.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._root, prefix=".") as work:
+            with work_folder(self._root) as work:
                 (made := Path(work, key)).mkdir()
                 texts = defaultdict[str, dict[str, str]](dict)
                 clips = make(np.random.default_rng([self._seed, *what.encode()]))

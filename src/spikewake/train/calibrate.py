@@ -4,6 +4,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from spikewake.branching import Branching
 from spikewake.evaluate.clips import classify
 from spikewake.evaluate.rates import TAIL_PEAKS, rate_interval, threshold_for
 from spikewake.model import Model
@@ -31,13 +34,30 @@ def _threshold_q8(model: Model, material: Material, per_hour: float, threads: in
     return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
 
 
+def _levelled(model: Model, top: Branching, material: Material, per_hour: float, threads: int) -> Branching:
+    """Each branch gets an equal share of the rate. Its biases move, so that the model's one threshold suits it."""
+    branches = []
+    for branch in top.branches:
+        alone = replace(model, readout=replace(top, branches=(branch,)))
+        # A word may have no near miss in the held-out speech, but it has in training, where the boundary was 0.
+        own_q8 = max(_threshold_q8(alone, material, per_hour / len(top.branches), threads), 0)
+        output = branch.readout.output
+        bias_q8 = (output.bias_q8.astype(int) + model.trigger.threshold_q8 - own_q8).clip(-32768, 32767)
+        output = replace(output, bias_q8=bias_q8.astype(np.int16))
+        branches.append(replace(branch, readout=replace(branch.readout, output=output)))
+    return replace(top, branches=tuple(branches))
+
+
 def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: int) -> Model:
+    per_hour = recipe.trigger.false_accepts_per_hour / MARGIN
+    if isinstance(model.readout, Branching):
+        return replace(model, readout=_levelled(model, model.readout, material, per_hour, threads))
     if listener := model.listener:
         waker = Trigger(0, 1, listener.awake)
         alone = Model(model.front_end, model.encoder, listener.layers, listener.readout, waker, model.card, Silence())
         wake_q8 = _threshold_q8(alone, material, recipe.listener.wakes_per_hour, threads)
         model = replace(model, listener=replace(listener, wake_q8=wake_q8))
-    threshold_q8 = _threshold_q8(model, material, recipe.trigger.false_accepts_per_hour / MARGIN, threads)
+    threshold_q8 = _threshold_q8(model, material, per_hour, threads)
     return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
 
 

@@ -1,13 +1,18 @@
 """An integer model back into a float network, so that it can go on learning."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
-from spikewake import stages
+from spikewake import branching, stages
 from spikewake.errors import ModelError
 from spikewake.model import Model
 from spikewake.network import Network, SpikingLayer
+from spikewake.network.branches import EMBEDDING_GAIN, Router
 from spikewake.network.plain import MAX_ADAPT_STEP
+from spikewake.network.readout import Readout
+from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
@@ -50,6 +55,21 @@ def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float
     _put(linear.bias if linear else None, _floats(stage.bias_q8, 8))
 
 
+def _load_readout(readout: Readout, stage: stages.Readout) -> None:
+    unit = readout.recipe.spike_unit
+    if stage.hidden:
+        _load_dense(readout.hidden, stage.hidden, unit)
+    _load_dense(readout.output, stage.output, 1 / 256 if stage.hidden else unit)
+
+
+@torch.no_grad()
+def load_router(router: Router, stage: branching.Router, above: Sequence[SpikingLayer]) -> None:
+    """The layers `above` it must be loaded already, since the embedding is in the units of their weights."""
+    _load_readout(router.readout, stage.readout)
+    units = torch.cat([torch.empty(0), *(layer.weights.abs().amax(0) / 127 for layer in above)])
+    _put(router.embedding, _floats(stage.embedding) * units / EMBEDDING_GAIN)
+
+
 @torch.no_grad()
 def load_lower_layers(network: Network, model: Model, count: int) -> None:
     """Fills the encoder and the first layers of a new network. They stay the same only in `eval` mode."""
@@ -63,18 +83,17 @@ def load_lower_layers(network: Network, model: Model, count: int) -> None:
 @torch.no_grad()
 def load_integers(network: Network, model: Model) -> None:
     """Fills the encoder and the whole main stack."""
-    if len(network.main.layers) != len(model.layers) or not isinstance(model.readout, stages.Readout):
+    if not (isinstance(network.main, Stack) and isinstance(model.readout, stages.Readout)):
+        raise ModelError("this needs a model without branches")
+    if len(network.main.layers) != len(model.layers):
         raise ModelError("the model's weights do not match its recipe")
     load_lower_layers(network, model, len(model.layers))
-    readout, unit = network.main.readout, network.main.readout.recipe.spike_unit
-    if model.readout.hidden:
-        _load_dense(readout.hidden, model.readout.hidden, unit)
-    _load_dense(readout.output, model.readout.output, 1 / 256 if model.readout.hidden else unit)
+    _load_readout(network.main.readout, model.readout)
 
 
 def network_of(model: Model) -> Network:
     """The model's main stack in floats, with the gradients of backpropagation whatever rule it learned by."""
-    recipe = Recipe.from_table(model.card.recipe, "the model's recipe")
+    recipe = Recipe.of_card(model.card)
     training = recipe.training.model_copy(update={"rule": "bptt"})
     network = Network(recipe.model_copy(update={"training": training}), len(model.card.words)).eval()
     load_integers(network, model)

@@ -16,7 +16,7 @@ def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:
     figures = model.card.figures["held_out"]
     for number, word in enumerate(model.card.words):
         for kind in FAILS_BELOW:
-            if f"{kind}heard" in figures:
+            if f"{kind}heard" in figures and (figures[f"{kind}takes"][number] or not kind):
                 yield word, kind, figures[f"{kind}heard"][number], figures[f"{kind}takes"][number]
 
 

@@ -1,6 +1,7 @@
 """Names the layers that cannot learn, with the remedy."""
 
 from spikewake.network import Spikes
+from spikewake.recipe import Recipe
 
 DEAD_BELOW = 0.0005
 SATURATED_ABOVE = 0.6
@@ -11,11 +12,13 @@ def firing_rates(activity: list[Spikes]) -> list[float]:
     return [float(spikes.values.count_nonzero()) / spikes.values.numel() for spikes in activity]
 
 
-def diagnose(rates: list[float], main_layers: int) -> list[str]:
-    """`rates` has the main layers', and then the listener's."""
+def diagnose(rates: list[float], recipe: Recipe) -> list[str]:
+    """`rates` has the main layers', and then the listener's or each branch's."""
+    others = ("branches", recipe.branches.layers) if recipe.has_branches else ("listener", recipe.listener.layers)
     findings = []
     for number, rate in enumerate(rates):
-        name = f"layers[{number}]" if number < main_layers else f"listener.layers[{number - main_layers}]"
+        beyond = number - len(recipe.layers)
+        name = f"layers[{number}]" if beyond < 0 else f"{others[0]}.layers[{beyond % len(others[1])}]"
         if rate < DEAD_BELOW:
             findings.append(
                 f"{name} is dead: lower its threshold, raise its gain or leak, or lower training.activity_penalty"

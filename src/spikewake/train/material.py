@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from spikewake.data.cache import Job, LevelCache
-from spikewake.data.corpus import Folders, Loader, as_synthetic, hold_out
+from spikewake.data.corpus import FIRST_SYNTHETIC_FOLDER, NO_CLIPS, Folders, Loader, as_synthetic, hold_out
 from spikewake.data.front_end import design
 from spikewake.data.phones import NO_PHONES, Alignments, Phones
 from spikewake.data.recordings import Source, list_recordings
@@ -34,6 +34,8 @@ class Word:
     dev_positives: Sequence[Source] = ()
     synthetic: Sequence[Source] = ()  # more positives
     sound_alikes: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # takes of other phrases, to try it on
+    language: str = ""  # or else the recipe's
+    twins: Sequence[Source] = ()  # takes of words that sound almost the same
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,22 @@ class Sources:
     phones: Path | None = None  # alignments of some of the recordings
     synthetic_negatives: Sequence[Source] = ()  # never held out, since they cannot show a rate of false accepts
     credits: Sequence[str] = ()
+    languages: Mapping[Source, str] = field(default_factory=dict)  # of those negatives whose language is known
+
+    def with_languages(self, recipe: Recipe, root: Path) -> Self:
+        """Takes the words, and more negatives, from a recipe whose folders are relative to `root`."""
+
+        def found(names: list[str]) -> list[Source]:
+            return [(root / Path(name).expanduser()).resolve() for name in names]
+
+        words = [
+            Word(x.text, found(x.positives), found(x.dev_positives), language=language.tag, twins=found(x.twins))
+            for language in recipe.languages
+            for x in language.words
+        ]
+        speech = {folder: language.tag for language in recipe.languages for folder in found(language.speech)}
+        others = [x for x in self.negatives if isinstance(x, tuple) or x.resolve() not in speech]
+        return replace(self, words=words, negatives=[*speech, *others], languages=speech)
 
     def with_word_folders(self, root: Path, say: Callable[[str], None]) -> Self:
         """Takes the words and more noise from a folder for each word. Its test split is never opened."""
@@ -77,13 +95,15 @@ class Material:
     phones: Phones = NO_PHONES
     synthetic_dev_words: Sequence[Array] = ()
     sound_alikes: Mapping[str, Array] = field(default_factory=dict)
+    twins: Array = field(default_factory=NO_CLIPS.copy)  # each one's folder is the number of its language
+    folder_languages: Mapping[int, int] = field(default_factory=dict)  # of the negatives
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""
         digest = hashlib.sha256()
         for file in itertools.chain(self.positive_files, *self.other_files, self.rooms):
             digest.update(Job(file, ()).key().encode())
-        for clips in (*self.words, self.negatives, self.noise):
+        for clips in (*self.words, self.negatives, self.noise, self.twins):
             digest.update(clips["frames"].tobytes())
         digest.update(self.phones.at(self.negatives["start"] + self.negatives["frames"] // 2).tobytes())
         return f"{digest.hexdigest()} {self.phones.count} {len(self.phones.labels)}"
@@ -106,11 +126,16 @@ def _synthetic_takes(word: Word, loader: Loader) -> Array:
     return as_synthetic(takes)
 
 
+def _folder_languages(sources: Sources, tags: list[str]) -> dict[int, int]:
+    folders = [*enumerate(sources.negatives), *enumerate(sources.synthetic_negatives, FIRST_SYNTHETIC_FOLDER)]
+    return {n: tags.index(sources.languages[x]) for n, x in folders if sources.languages.get(x) in tags}
+
+
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
     if sources.phones and (max(recipe.phones.layers) >= len(recipe.layers) or any(x.stride > 1 for x in recipe.layers)):
         raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
     alignments = Alignments(sources.phones) if sources.phones else None
-    groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives)]
+    groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.twins)]
     groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
     listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
     skipped: set[Path] = set()
@@ -129,6 +154,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
 
     with_word = files([folder for word in sources.words for folder in (*word.positives, *word.dev_positives)])
     without_word = files([*sources.negatives, *sources.dev_negatives, *sources.noise])
+    without_word += files([folder for word in sources.words for folder in word.twins])
     refuse_overlap(with_word, without_word, "a positive and a negative")
     for word in sources.words:
         refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
@@ -140,6 +166,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     # Nobody can mend a synthetic file, so those that are skipped are not named.
     quiet_loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, lambda *_: None)
     words, dev_words, synthetic_dev_words, whole_tables = [], [], [], []
+    tags, twins = [language.tag for language in recipe.languages], [NO_CLIPS]
     for word in sources.words:
         synthetic = _synthetic_takes(word, quiet_loader)
         is_phrase, frame_s = len(synthetic) and " " in word.text, recipe.front_end.hop_ms / 1000
@@ -157,6 +184,9 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         words.append(np.concatenate([takes, synthetic]))
         dev_words.append(dev_takes)
         synthetic_dev_words.append(synthetic_dev)
+        if word.twins:
+            twins.append(usable(loader.words(files(word.twins), varied=True), f'twins of "{word.text}"'))
+            twins[-1]["folder"] = tags.index(word.language)
     if sources.negatives:
         whole_tables.append(negatives := usable(loader.sounds(files(sources.negatives), varied=True), "negatives"))
     else:
@@ -180,4 +210,5 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     splices = [spliced_takes(urn, cache) for urn in urns]
     phones = alignments.in_cache(whole_tables, loader.places, cache.front_end) if alignments else NO_PHONES
     recorded = cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms
-    return Material(*recorded, splices, phones, synthetic_dev_words, sound_alikes)
+    labelled = np.concatenate(twins), _folder_languages(sources, tags)
+    return Material(*recorded, splices, phones, synthetic_dev_words, sound_alikes, *labelled)

@@ -1,12 +1,14 @@
 """The loss of a batch."""
 
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spikewake.network.network import Response
+from spikewake.network.stack import Response
 from spikewake.recipe import Recipe
 
 NEVER = -1e4
@@ -20,6 +22,8 @@ class Targets(NamedTuple):
     silence: Tensor
     phones: Tensor
     rest: Tensor
+    language: Tensor
+    absent: Tensor
 
 
 def word_scores(logits: Tensor, hold: int) -> Tensor:
@@ -78,6 +82,24 @@ def _phone_losses(logits: Tensor, phones: Tensor) -> Tensor:
     return losses.view_as(phones).mean((1, 2))
 
 
+def _language_losses(logits: Tensor, targets: Targets) -> Tensor:
+    """Where a negative's speech lies is not known, so a router is judged by its highest quarter of a window."""
+    highest = logits.topk(max(1, logits.shape[1] // 4), 1).values
+    answer = targets.answer[..., None]
+    at_the_word = (functional.softplus(-logits) * answer).sum(1) / answer.sum(1).clamp(min=1)
+    missed = torch.where(targets.word[:, None] >= 0, at_the_word, functional.softplus(-highest).mean(1))
+    is_own = targets.language[:, None] == torch.arange(logits.shape[2], device=logits.device)
+    claimed = (functional.softplus(highest).mean(1) * targets.absent).sum(1) / targets.absent.sum(1).clamp(min=1)
+    return (missed * is_own).sum(1) + claimed
+
+
+def overlap(branch_spikes: Sequence[Tensor]) -> Tensor | int:
+    """The mean squared correlation between the neurons of two branches, summed over the pairs of branches."""
+    centred = (spikes.flatten(0, 1) - spikes.mean((0, 1)) for spikes in branch_spikes)
+    units = [columns * torch.rsqrt(columns.square().sum(0) + 1) for columns in centred]
+    return sum((a.T @ b).square().mean() for a, b in itertools.combinations(units, 2))
+
+
 def _firing(response: Response) -> Tensor | int:
     layers = response.activity
     return sum(spikes.counts.mean(1) / spikes.values.shape[1] for spikes in layers if spikes.counts is not None)
@@ -92,6 +114,10 @@ def window_losses(
     if main.phone_logits is not None:
         weight = (1 - progress) * recipe.phones.weight + progress * recipe.phones.last_weight
         losses = losses + weight * _phone_losses(main.phone_logits, targets.phones)
+    if main.language_logits is not None:
+        losses = losses + recipe.branches.router_weight * _language_losses(main.language_logits, targets)
+    if recipe.branches.orthogonality:
+        losses = losses + recipe.branches.orthogonality * overlap(main.branch_spikes)
     for logits in main.local_logits:
         losses = losses + _word_losses(logits, targets, recipe)
     if listener:

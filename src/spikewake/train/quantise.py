@@ -1,17 +1,20 @@
 """A float network to the runtime's integers. Each neuron's weights get their own scale, kept in its gain."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spikewake import stages
+from spikewake import branching, stages
 from spikewake.data.levels import db_to_q8
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Encoder, Network, SpikingLayer
-from spikewake.network.network import Stack
+from spikewake.network.branches import Branches, Router
+from spikewake.network.readout import Readout
+from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
@@ -35,15 +38,22 @@ def _eight_bits(weights: Tensor, grain: Array | float | None = None) -> tuple[Ar
     return _fixed(values / unit, 0, np.int8), unit
 
 
+def _grain(layer: SpikingLayer) -> float | None:
+    """If each weight is a whole number of the membrane's units, no current is rounded, and NIR gives equal spikes."""
+    return 2**-10 if layer.recipe.filter_taps == layer.firing.levels == 1 and layer.firing.reset_to_zero else None
+
+
+def _input_weights(layer: SpikingLayer) -> tuple[Array, Array]:
+    scale, grain = _numbers(layer.neuron_parameters(layer.mean, layer.variance))[0], _grain(layer)
+    return _eight_bits(layer.weights, grain and grain / np.maximum(np.abs(scale), 1e-12))
+
+
 def _layer(layer: SpikingLayer) -> stages.Layer:
     scale, shift, leak, adapt_step, adapt_leak = _numbers(layer.neuron_parameters(layer.mean, layer.variance))
-    # If each weight is a whole number of the membrane's units, no current is rounded, and NIR gives the same spikes.
-    is_portable = layer.recipe.filter_taps == layer.firing.levels == 1 and layer.firing.reset_to_zero
-    grain, recurrent_grain = (2**-10 / np.maximum(np.abs(scale), 1e-12), 2**-10) if is_portable else (None, None)
-    (weights, weight_unit), (taps, tap_unit) = _eight_bits(layer.weights, grain), _eight_bits(layer.filter)
+    (weights, weight_unit), (taps, tap_unit) = _input_weights(layer), _eight_bits(layer.filter)
     recurrence = None
     if (feedback := layer.feedback()) is not None:
-        recurrent, unit = _eight_bits(feedback, recurrent_grain)
+        recurrent, unit = _eight_bits(feedback, _grain(layer))
         recurrence = recurrent, _fixed(unit, 10 + 24, np.int32)
     return stages.Layer(
         stride=layer.recipe.stride,
@@ -68,11 +78,29 @@ def _dense(linear: nn.Linear, input_unit: float) -> stages.Dense:
     )
 
 
-def _stack(stack: Stack) -> tuple[tuple[stages.Layer, ...], stages.Readout]:
-    readout, window, unit = stack.readout, stack.readout.recipe.window, stack.readout.recipe.spike_unit
+def _readout(readout: Readout) -> stages.Readout:
+    unit = readout.recipe.spike_unit
     hidden = _dense(readout.hidden, unit) if readout.hidden else None
     output = _dense(readout.output, 1 / 256 if hidden else unit)
-    return tuple(map(_layer, stack.layers)), stages.Readout(window, hidden, output)
+    return stages.Readout(readout.recipe.window, hidden, output)
+
+
+def _stack(stack: Stack) -> tuple[tuple[stages.Layer, ...], stages.Readout]:
+    return tuple(map(_layer, stack.layers)), _readout(stack.readout)
+
+
+def _router(router: Router, above: Sequence[SpikingLayer]) -> branching.Router:
+    """The embedding is in the units of each layer's other weights."""
+    rows = [_numbers(router.weights_into(n)) / _input_weights(layer)[1] for n, layer in enumerate(above)]
+    return branching.Router(_readout(router.readout), _fixed(np.concatenate([[], *rows]), 0, np.int8))
+
+
+def _branches(main: Branches) -> tuple[tuple[stages.Layer, ...], branching.Branching]:
+    after, gate_q8 = main.settings.routed_after, round(256 * main.settings.gate)
+    routers = tuple(_router(router, main.layers[after:]) for router in main.routers)
+    numbered = zip(main.languages, main.branches, strict=True)
+    branches = tuple(branching.Branch(number if routers else 0, *_stack(stack)) for number, stack in numbered)
+    return tuple(map(_layer, main.layers)), branching.Branching(routers, branches, after, gate_q8)
 
 
 def _encoder(encoder: Encoder) -> stages.Encoder:
@@ -103,7 +131,8 @@ def trigger_stage(recipe: Recipe) -> stages.Trigger:
         keep = min(max(1000 * recipe.step_s / trigger.smoothing_ms, 1 / 256), 16)
         take = -math.log1p(-math.exp(-keep))
     refractory = round(trigger.refractory_s / recipe.step_s)
-    return stages.Trigger(0, trigger.hold, refractory, round(256 * keep), round(256 * take))
+    sooner = max(0, refractory - round(recipe.branches.exclusion_s / recipe.step_s)) if recipe.languages else 0
+    return stages.Trigger(0, trigger.hold, refractory, round(256 * keep), round(256 * take), sooner)
 
 
 @torch.no_grad()
@@ -112,6 +141,7 @@ def quantise(network: Network, recipe: Recipe, front_end: stages.FrontEnd, card:
     if network.listener:
         past, awake = map(recipe.encoder_steps, (recipe.listener.past_s, recipe.listener.awake_s))
         listener = stages.Listener(*_stack(network.listener), 0, max(past, 1), max(awake, 1))
-    encoder, (layers, readout) = _encoder(network.encoder), _stack(network.main)
+    encoder, main = _encoder(network.encoder), network.main
+    layers, readout = _branches(main) if isinstance(main, Branches) else _stack(main)
     trigger, silence, sleep = trigger_stage(recipe), silence_stage(recipe), sleep_stage(recipe)
     return Model(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep)

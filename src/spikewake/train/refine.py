@@ -60,7 +60,7 @@ class _Refiner(Trainer):
     ) -> None:
         def build(recipe: Recipe, words: int, phones: int) -> Network:
             """A frozen trunk stays so: the sketches are too few to keep what it knows of other voices."""
-            network, trunk = Network(recipe, words, phones), _recipe_of(original).trunk
+            network, trunk = Network(recipe, words, phones), Recipe.of_card(original.card).trunk
             for layer in network.main.layers[: min(trunk.layers, trunk.frozen) if trunk.model else 0]:
                 layer.requires_grad_(False)
             return network
@@ -103,10 +103,6 @@ class _Refiner(Trainer):
         return replace(self._original, layers=learned.layers, readout=learned.readout)
 
 
-def _recipe_of(model: Model) -> Recipe:
-    return Recipe.from_table(model.card.recipe, "the model's recipe")
-
-
 def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache, say: Say) -> Material:
     [word] = sources.words
     if word.text not in model.card.words:
@@ -144,7 +140,9 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
 
 def refine(original: Model, sources: Sources, out: Path, cache: Path, device: torch.device, say: Say) -> Model | None:
     """The threshold stays. Only the first process gets the model."""
-    recipe, threads = _recipe_of(original).changed(**SETTINGS), torch.get_num_threads()
+    if original.branches:
+        raise ModelError("a model with branches cannot learn from mistakes; train it again with them among --negatives")
+    recipe, threads = Recipe.of_card(original.card).changed(**SETTINGS), torch.get_num_threads()
     with processes.one_first_on_each_machine():
         material = _material(original, recipe, sources, LevelCache(cache, original.front_end), say)
     scores, places = highest_peaks(original, material.cache, material.negatives, MOST_PLACES, threads)

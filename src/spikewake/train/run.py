@@ -13,11 +13,13 @@ from tqdm import tqdm
 from spikewake.data.corpus import is_synthetic
 from spikewake.marks import pack_marks, spread
 from spikewake.model import Card, Model
+from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.calibrate import held_out_figures, with_thresholds
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.ending import describe
+from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
 from spikewake.train.material import Material, Sources, gather
 from spikewake.train.scan import hours_of
@@ -40,12 +42,11 @@ def _card(sources: Sources, recipe: Recipe, material: Material) -> Card:
     words, each = [word.text for word in sources.words], MARKED_OTHERS // max(1, len(material.other_files)) or 1
     marked = [*spread(material.positive_files, MARKED_POSITIVES)]
     marked += [file for files in material.other_files for file in spread(files, each)]
-    settings = recipe.model_dump(mode="json", exclude={"credits"})
-    languages, whole_clips = [recipe.language] * len(words), recipe.training.whole_clips
+    languages, whole_clips = [word.language or recipe.language for word in sources.words], recipe.training.whole_clips
     sketches = [] if whole_clips else [sketch_word(takes, material.cache) for takes in material.words]
     inherited = trunk.card.credits if (trunk := load_trunk(recipe)) else []
     credits = list(dict.fromkeys([*recipe.credits, *inherited, *sources.credits]))
-    return Card(words, languages, settings, {}, credits, pack_marks(marked), sketches, whole_clips)
+    return Card(words, languages, recipe.for_card(), {}, credits, pack_marks(marked), sketches, whole_clips)
 
 
 def _summary(material: Material, has_negatives: bool) -> str:
@@ -78,7 +79,7 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
                 progress.set_postfix_str(status, refresh=False)
                 if reports and progress.disable:
                     say(f"step {done} of {steps}: {status}")
-                for finding in sorted(set(diagnose(rates, len(trainer.recipe.layers))) - told):
+                for finding in sorted(set(diagnose(rates, trainer.recipe)) - told):
                     told.add(finding)
                     say(f"warning: at step {done}, {finding}")
             if checkpoint and first and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
@@ -94,14 +95,21 @@ def train(
     device: torch.device,
     say: Say,
     keep_checkpoint: bool = False,
+    extension: Extension | None = None,
 ) -> Model | None:
-    """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model."""
+    """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model.
+
+    With an `extension`, which has fitted the recipe, it saves the joined model, and returns the new branches alone.
+    """
     load_trunk(recipe)  # a misfit is found before the audio is read
     with processes.one_first_on_each_machine():
         material = gather(sources, recipe, cache, cores(), say)
     say(_summary(material, bool(sources.negatives)))
 
-    trainer = Trainer(recipe, material, _card(sources, recipe, material), device)
+    material, build = (
+        (extension.with_old_words(material, recipe), extension.network) if extension else (material, Network)
+    )
+    trainer = Trainer(recipe, material, _card(sources, recipe, material), device, build)
     checkpoint = Checkpoint(out, recipe, material)
     if state := processes.from_first(checkpoint.load() if processes.rank() == 0 else None):
         trainer.restore(state)
@@ -117,10 +125,11 @@ def train(
 
     checkpoint.save(trainer.state())
     threads = torch.get_num_threads()
-    model = with_thresholds(trainer.model(), recipe, material, threads)
+    model = replace(trainer.model(), trigger=extension.model.trigger) if extension else trainer.model()
+    model = with_thresholds(model, recipe, material, threads)
     figures = {"held_out": held_out_figures(model, material, threads), "encoder_steps_q8": trainer.encoder_steps}
     model = replace(model, card=replace(model.card, figures=figures))
-    model.save(out)
+    (extension.joined(model) if extension else model).save(out)
     if not keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)
     for line in describe(model, recipe.trigger.false_accepts_per_hour):

@@ -66,7 +66,14 @@ class Trainer:
         self.steps_done = 0
         self.mined: list[Array] = [np.empty(0, PLACE)]
         self._planner = Planner(
-            recipe, material.words, material.negatives, material.noise, material.splices, material.phones
+            recipe,
+            material.words,
+            material.negatives,
+            material.noise,
+            material.splices,
+            material.phones,
+            material.twins,
+            material.folder_languages,
         )
         self._mixer = Mixer(material.cache)
         torch.manual_seed(recipe.training.seed)

@@ -1,0 +1,120 @@
+"""Adds words to a finished model as new branches. All that the model had keeps its integers."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spikewake.branching import Branch, Branching
+from spikewake.errors import ModelError, TrainingError
+from spikewake.marks import pack_marks, unpack_marks
+from spikewake.model import Model
+from spikewake.network import Network
+from spikewake.network.branches import Branches
+from spikewake.recipe import Recipe
+from spikewake.train.dequantise import load_lower_layers, load_router
+from spikewake.train.material import Material
+from spikewake.train.quantise import trigger_stage
+from spikewake.train.sketch import clips_of
+
+MOST_BRANCHES = 32  # the runtime's limit
+INHERITED = "front_end", "encoder", "layers", "sleep"
+ROUTING = "router", "routed_after", "router_readout", "gate"
+
+
+def _with_a_branch(model: Model) -> Model:
+    """The same scores from a model whose last layer and readout are its one branch."""
+    if isinstance(model.readout, Branching):
+        return model
+    strided = any(layer.stride > 1 for layer in model.layers)
+    measures = model.listener or model.silence.mute_after or model.silence.reset_every or model.card.whole_clips
+    if len(model.layers) < 2 or strided or measures:
+        raise ModelError(
+            "to take more words, a model needs two layers or more, and no stride, listener, muting, soft reset "
+            'or training.loss = "clip"'
+        )
+    old = Recipe.of_card(model.card).model_dump(mode="json")
+    shared = old["layers"][:-1]
+    branches = old["branches"] | {"layers": old["layers"][-1:], "router": False, "routed_after": 1}
+    trunk = old["trunk"] | {"layers": min(old["trunk"]["layers"], len(shared))}
+    languages = _with_words([], model.card.words, model.card.languages)
+    recipe = Recipe.from_table(old | {"layers": shared, "branches": branches, "trunk": trunk, "languages": languages})
+    return replace(
+        model,
+        layers=model.layers[:-1],
+        readout=Branching((), (Branch(0, model.layers[-1:], model.readout),), 1, 0),
+        trigger=replace(model.trigger, sooner=trigger_stage(recipe).sooner),
+        card=replace(model.card, recipe=recipe.for_card()),
+    )
+
+
+def _with_words(languages: list[dict[str, Any]], words: list[str], tags: list[str]) -> list[dict[str, Any]]:
+    known = {language["tag"]: language["words"] for language in languages}
+    for word, tag in zip(words, tags, strict=True):
+        known[tag] = [*known.get(tag, []), {"text": word}]
+    return [{"tag": tag, "words": its_words} for tag, its_words in known.items()]
+
+
+class Extension:
+    def __init__(self, model: Model) -> None:
+        self.model = _with_a_branch(model)
+        assert isinstance(self.model.readout, Branching)
+        self._top, self._recipe = self.model.readout, Recipe.of_card(self.model.card)
+
+    def fit(self, recipe: Recipe) -> Recipe:
+        """The recipe of the new branches, on the model's frozen layers. The model's languages come first."""
+        if known := [word.text for word in recipe.words if word.text in self.model.card.words]:
+            raise TrainingError(f'the model already knows "{known[0]}"')
+        if len(self._top.branches) + sum(bool(language.words) for language in recipe.languages) > MOST_BRANCHES:
+            raise TrainingError(f"a model has room for {MOST_BRANCHES} branches")
+        if not recipe.branches.layers:
+            raise TrainingError("new words need branches.layers")
+        old, new = self._recipe.model_dump(), recipe.model_dump()
+        languages = {x["tag"]: {"tag": x["tag"]} for x in old["languages"]} | {x["tag"]: x for x in new["languages"]}
+        changes = {
+            "languages": list(languages.values()),
+            "branches": new["branches"] | {key: old["branches"][key] for key in ROUTING} | {"embedding": False},
+            "trigger": old["trigger"] | {"false_accepts_per_hour": recipe.trigger.false_accepts_per_hour},
+            "trunk": {"model": ""},
+        }
+        return Recipe.from_table(new | {table: old[table] for table in INHERITED} | changes)
+
+    def network(self, recipe: Recipe, words: int, phones: int) -> Network:
+        """With the shared layers and the old routers filled and frozen."""
+        network = Network(recipe, words, phones)
+        main = network.main
+        assert isinstance(main, Branches)
+        load_lower_layers(network, self.model, len(self.model.layers))
+        for module in (network.encoder, *main.layers):
+            module.eval().requires_grad_(False)
+        for router, stage in zip(main.routers, self._top.routers, strict=False):
+            load_router(router.requires_grad_(False), stage, main.layers[self._top.routed_after :])
+        return network
+
+    def with_old_words(self, material: Material, recipe: Recipe) -> Material:
+        """The sketches of the old words become twins of the new ones, which must not answer to them."""
+        tags, twins = [language.tag for language in recipe.languages], [material.twins]
+        for sketch, tag in zip(self.model.card.sketches, self.model.card.languages, strict=False):
+            twins.append(clips := clips_of(sketch, material.cache))
+            clips["folder"] = tags.index(tag)
+        return replace(material, twins=np.concatenate(twins))
+
+    def joined(self, learned: Model) -> Model:
+        """`learned` has the new branches alone, calibrated for the model's threshold."""
+        assert isinstance(learned.readout, Branching)
+        old, new, top = self.model.card, learned.card, learned.readout
+        tags = [language["tag"] for language in new.recipe["languages"]]
+        languages = [{"tag": tag, "words": []} for tag in tags] + old.recipe["languages"]
+        card = replace(
+            old,
+            words=old.words + new.words,
+            languages=old.languages + new.languages,
+            recipe=old.recipe | {"languages": _with_words(languages, new.words, new.languages)},
+            figures=old.figures | {"added": [*old.figures.get("added", []), {"words": new.words, **new.figures}]},
+            credits=list(dict.fromkeys(old.credits + new.credits)),
+            trained_on=pack_marks([], unpack_marks(old.trained_on) | unpack_marks(new.trained_on)),
+            sketches=[*old.sketches, *[""] * (len(old.words) - len(old.sketches)), *new.sketches],
+        )
+        routers = self._top.routers + top.routers[len(self._top.routers) :]
+        branches = self._top.branches + top.branches
+        return replace(self.model, readout=replace(self._top, routers=routers, branches=branches), card=card)
