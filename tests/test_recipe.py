@@ -8,6 +8,9 @@ from spikewake.errors import RecipeError
 from spikewake.recipe import Recipe
 
 CLEAN = 'language = "de"\n\n[[layers]]\nwidth = 32\n\n[training]\nsteps = 10\n'
+TWO_WORDS = "".join(
+    f'[[languages]]\ntag = "{x}"\nwords = [{{text = "{y}"}}]\n' for x, y in [("de", "haus"), ("es", "casa")]
+)
 
 
 @pytest.fixture
@@ -41,6 +44,13 @@ def test_a_recipe_as_people_save_it(load, text):
         ("[augment]\nlevel_dbfs = [40, 70]", "augment.level_dbfs[0]: "),
         ("[trigger]\nhold = 100", "trigger.hold must not span"),
         ("[[layers]]\nwidth = 2048\n[[layers]]\nwidth = 2048\ntaps = 16", "25 million weights"),
+        ('language = "de."', 'language: "de." is not a language tag'),
+        ('[[languages]]\ntag = "de"', "1 to 256 words"),
+        (TWO_WORDS.replace("casa", "haus"), 'has "haus" twice'),
+        (TWO_WORDS.replace('"es"', '"DE"'), 'has "de" twice'),
+        (TWO_WORDS.replace("casa", " "), "languages[1].words[0].text: a word is 1 to 100"),
+        (TWO_WORDS + "[[listener.layers]]", "no listener"),
+        (TWO_WORDS + "[branches]\nrouted_after = 4", "routed_after must not exceed"),
         ("steps = = 3", "not valid TOML"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
     ],
@@ -56,5 +66,7 @@ def test_a_card_s_recipe_reads_back():
 
 def test_the_manual_lists_every_key():
     manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text()
-    tables = [Recipe(), Recipe().layers[0], *(value for _, value in Recipe() if isinstance(value, BaseModel))]
+    language = Recipe.load("multilingual").languages[0]
+    tables = [Recipe(), Recipe().layers[0], language, language.words[0]]
+    tables += [*(value for _, value in Recipe() if isinstance(value, BaseModel))]
     assert [key for table in tables for key, _ in table if not re.search(rf"`\[*{key}\]*`", manual)] == []

@@ -99,8 +99,9 @@ class Model:
 
     @property
     def parameters(self) -> int:
-        listening = (*self.listener.layers, self.listener.readout) if self.listener else ()
-        return 2 + self.readout.parameters + sum(part.parameters for part in (*self.all_layers, *listening))
+        layers = self.all_layers + (self.listener.layers if self.listener else ())
+        readouts = self.readout.parameters + (self.listener.readout.parameters if self.listener else 0)
+        return 2 + readouts + sum(layer.parameters for layer in layers)
 
     @property
     def step_samples(self) -> int:

@@ -1,0 +1,162 @@
+"""Trains `multilingual` without each of its mechanisms, and prints the tables of docs/languages.md.
+
+OMP_NUM_THREADS=1 python benchmarks/languages.py CORPUS runs/
+
+Each finished run is kept in the last folder and not repeated. Several copies of the command share the work.
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import click
+import corpus as lists
+import numpy as np
+import platformdirs
+import torch
+from language_scenes import LANGUAGES, OTHERS, TWIN, WORDS, Scenes
+from runs import heading, line, shared_run
+
+from spikewake.cli.own_word import complete
+from spikewake.data.cache import LevelCache
+from spikewake.data.corpus import Loader
+from spikewake.data.recordings import list_recordings
+from spikewake.model import STEP, Model
+from spikewake.recipe import Recipe
+from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.train import run
+from spikewake.train.scan import levels_of
+
+say = partial(print, file=sys.stderr)
+SHIPPED, SEPARATE = "As shipped", "Three separate models"
+
+
+def variants(recipe: Recipe) -> dict[str, list[Recipe]]:
+    table, [layer] = recipe.model_dump(), recipe.model_dump()["branches"]["layers"]
+    no_branches = table["branches"] | {"layers": []}
+
+    def plain(languages: list[Any], width: int, rate: float) -> Recipe:
+        layers, trigger = [*table["layers"], layer | {"width": width}], {"false_accepts_per_hour": rate}
+        changes = {"languages": languages, "layers": layers, "branches": no_branches}
+        return Recipe.from_table(table | changes).changed(trigger=trigger)
+
+    rate, others = recipe.trigger.false_accepts_per_hour, [x | {"words": []} for x in table["languages"]]
+    alone = [[own if x["tag"] == own["tag"] else x for x in others] for own in table["languages"]]
+    return {
+        "Another seed": [recipe.changed(training={"seed": 1})],
+        "One top layer, no branches": [plain(table["languages"], 3 * layer["width"], rate)],
+        "Fixed time constants": [recipe.changed(branches={"layers": [layer | {"learn_leak": False}]})],
+        "No router": [recipe.changed(branches={"router": False})],
+        "Embedding switched": [recipe.changed(branches={"embedding": not recipe.branches.embedding})],
+        "Orthogonality switched": [
+            recipe.changed(branches={"orthogonality": float(not recipe.branches.orthogonality)})
+        ],
+        "Languages drawn by size": [recipe.changed(branches={"balance": 0.0})],
+        "No twins": [recipe.changed(batch={"twins": 0})],
+        SEPARATE: [plain(languages, layer["width"], rate / 3) for languages in alone],
+    }
+
+
+class Bench:
+    def __init__(self, corpus: Path, work: Path, cache_root: Path) -> None:
+        self._corpus, self._work, self._cache = corpus, work, cache_root
+        self._sources = lists.multilingual_sources(corpus, work)
+        self._scenes, self._speech = cache(partial(Scenes, corpus)), cache(self._speech_levels)
+
+    def train(self, recipe: Recipe, out: Path) -> Model:
+        if not out.exists():
+            voiced = recipe.changed(training={"seed": 0})  # every seed hears the same synthetic takes
+            sources, voiced = complete(self._sources.with_languages(recipe, self._work), voiced, self._cache, say)
+            run.train(
+                sources,
+                voiced.changed(training={"seed": recipe.training.seed}),
+                out,
+                self._cache,
+                torch.device("cpu"),
+                say,
+            )
+        return Model.load(out)
+
+    def _speech_levels(self, split: str) -> Array:
+        levels = LevelCache(self._cache, Model.load("alexa").front_end)
+        folders = map(list_recordings, lists.speech_lists(self._corpus, "|".join(WORDS), split, self._work))
+        clips = Loader(levels, Recipe(), [], 1, lambda *_: None).sounds(list(folders), varied=False)
+        return np.concatenate(list(levels_of(clips, levels)))
+
+    def measure(self, models: list[Model], split: str) -> dict[str, Any]:
+        levels, accepts, operations = self._speech(split), dict.fromkeys(WORDS, 0), 0
+        for model in models:
+            steps = np.frombuffer((stream := model.stream()).process_levels(levels), STEP)
+            for word in steps["word"][steps["fired"] == 1]:
+                accepts[model.card.words[word]] += 1
+            operations += sum(stream.work()[2:])
+        seconds = len(levels) * models[0].front_end.hop / SAMPLE_RATE
+        cost = {"bytes": sum(len(model.to_bytes()) for model in models), "operations": operations / seconds}
+        return self._scenes(split).measure(models) | cost | {"accepts": accepts, "hours": seconds / 3600}
+
+
+def percent(*counts: list[int]) -> str:
+    return f"{100 * sum(x[0] for x in counts) / sum(x[1] for x in counts):.1f}"
+
+
+def summary(name: str, found: dict[str, Any]) -> str:
+    alone = found["alone"]
+    after = [
+        [x for key, x in found["after"].items() if (LANGUAGES[key.split()[1]] == key[:2]) == same] for same in (1, 0)
+    ]
+    return line(
+        name,
+        " / ".join(percent(alone[word][word]) for word in WORDS),
+        percent(*found["noisy"].values()),
+        *(percent(*counts) for counts in after),
+        percent(*found["pairs"].values()),
+        percent(alone[TWIN]["北京"]),
+        sum(count for other in OTHERS for count, _ in alone[other].values()),
+        " / ".join(map(str, found["accepts"].values())),
+        f"{found['bytes'] / 1000:.0f}",
+        f"{found['operations'] / 1e6:.2f}",
+    )
+
+
+def print_tables(results: dict[str, dict[str, Any]]) -> None:
+    columns = "Clean", "At 5 dB", "After its language", "After another", "One breath", "Twin", "Other words"
+    print(heading("", *columns, "False accepts", "kB", "M operations"))
+    print(*(summary(name, found) for name, found in results.items()), sep="\n")
+    shipped = results[SHIPPED]
+    print(f"\n{shipped['hours']:.1f} hours of speech; {shipped['doubles']} double detections")
+    print(heading("Said", "Clips", *WORDS))
+    for name, row in shipped["alone"].items():
+        print(line(name, row["北京"][1], *(count for count, _ in row.values())))
+    print(heading("Routed to", *LANGUAGES.values()))
+    print(*(line(name, *counts) for name, counts in shipped["routed"].items()), sep="\n")
+    for key in ("after", "pairs"):
+        print(heading(key, "Heard", "Of"))
+        print(*(line(name, *counts) for name, counts in shipped[key].items()), sep="\n")
+
+
+@click.command()
+@lists.argument
+@click.argument("runs", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
+@click.option("--cache", "cache_root", type=click.Path(path_type=Path), envvar="SPIKEWAKE_CACHE")
+def main(corpus: Path, runs: Path, split: str, cache_root: Path | None) -> None:
+    runs.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as work:
+        bench = Bench(corpus, Path(work), cache_root or platformdirs.user_cache_path("spikewake"))
+
+        def measured(name: str, recipes: list[Recipe], _: Path) -> dict[str, Any]:
+            return bench.measure([bench.train(x, runs / f"{name} {n}.model") for n, x in enumerate(recipes)], split)
+
+        rows = variants(Recipe.load("multilingual")).items()
+        results = {name: shared_run(runs / f"{name}, {split}.json", partial(measured, name, x)) for name, x in rows}
+        shipped = Model.load("multilingual")
+        at_once = replace(shipped, trigger=replace(shipped.trigger, sooner=shipped.trigger.refractory))
+        own = {SHIPPED: bench.measure([shipped], split), "No exclusion": bench.measure([at_once], split)}
+    print_tables(own | {name: found for name, found in results.items() if found})
+
+
+if __name__ == "__main__":
+    main()
