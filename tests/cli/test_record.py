@@ -16,12 +16,12 @@ def speech(*gains):
 def test_good_takes_are_saved_beside_earlier_ones_and_a_clipped_one_is_asked_for_again(alsa, start):
     alsa(speech(1, 30, 1))
     Path("takes").mkdir()
-    Path("takes/hey-you-001.wav").write_text("earlier")
-    process = start("record", "hey/you", "takes", "--takes", "2")
+    Path("takes/é-北京-001.wav").write_text("earlier")
+    process = start("record", "e\N{COMBINING ACUTE ACCENT}/北京", "takes", "--takes", "2")
     saved, said = (text.decode() for text in process.communicate(timeout=60))
-    assert (process.returncode, saved.split()) == (0, ["takes/hey-you-002.wav", "takes/hey-you-003.wav"])
+    assert (process.returncode, saved.split()) == (0, ["takes/é-北京-002.wav", "takes/é-北京-003.wav"])
     assert (said.count("Take 2 of 2"), said.count("rejected: it was clipped")) == (2, 1)
-    assert Path("takes/hey-you-001.wav").read_text() == "earlier"
+    assert Path("takes/é-北京-001.wav").read_text() == "earlier"
     assert all(2000 < max(abs(x).max() for x in read_blocks(Path(path))) < 9000 for path in saved.split())
 
 
