@@ -1,0 +1,59 @@
+"""The stages around a NIR graph, which stay on the host: the front end and encoder before it, and the trigger after."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from spikewake.detector import Detection
+from spikewake.errors import AudioError
+from spikewake.export.nir_graph import portable_readout
+from spikewake.model import STEP, Model, score_from_q8
+from spikewake.samples import check_floats, to_int16
+from spikewake.stages import SAMPLE_RATE, Array, Sleep
+
+
+class Host:
+    """One stream of 16 kHz audio, which never sleeps. Each method continues it, with chunks of any size."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._readout = model, portable_readout(model)
+        self._encoder, self._trigger = replace(model, sleep=Sleep()).stream(), model.stream()
+        # Before the stream starts nothing fires, and the graph's output is its bias.
+        self._recent = np.tile(self._readout.output.bias_q8 / 256, (self._readout.window, 1))
+        self._clock = model.front_end.window - model.front_end.hop  # the first frame is longer than a hop
+
+    def input_spikes(self, samples: Array) -> Array:
+        """int16 or float [samples] or [samples, microphones], to the graph's input: float32 [steps, inputs]."""
+        front_end, steps = self._model.front_end, []
+        if samples.dtype.kind == "f":
+            check_floats(samples)
+        elif samples.dtype.type is not np.int16:
+            raise AudioError(f"samples must be an int16 array or a float array, not {samples.dtype}")
+        if (samples.shape[1:] or (1,)) != (front_end.microphones,):
+            raise AudioError(f"the model takes the shape (samples, {front_end.microphones}), not {samples.shape}")
+        for start in range(0, len(samples), front_end.hop):
+            if self._encoder.process(to_int16(samples[start : start + front_end.hop]).tobytes()):
+                steps.append(self._encoder.spikes()[0])
+        inputs = self._model.encoder.outputs(front_end.frame_size)
+        return np.frombuffer(b"".join(steps), np.int16).reshape(-1, inputs).astype(np.float32)
+
+    def logits(self, outputs: ArrayLike) -> Array:
+        """The graph's output [steps, words], to the runtime's int16 log-odds times 256."""
+        readout = self._readout
+        rows = np.concatenate([self._recent, np.reshape(outputs, (-1, readout.words))])
+        self._recent = rows[-readout.window :]
+        means = sliding_window_view(rows, readout.window, 0)[1:].mean(2)
+        return np.asarray(np.floor(256 * means + 0.5).clip(-32768, 32767), np.int16, order="C")
+
+    def detections(self, outputs: ArrayLike) -> list[Detection]:
+        """The graph's output [steps, words], through the model's trigger."""
+        model, card, found = self._model, self._model.card, []
+        steps = np.frombuffer(self._trigger.process_logits(self.logits(outputs)), STEP)
+        for _, score_q8, word, fired in steps.tolist():
+            self._clock += model.step_samples
+            if fired:
+                time, score = self._clock / SAMPLE_RATE, score_from_q8(score_q8)
+                found.append(Detection(time, card.words[word], score, card.languages[word]))
+        return found
