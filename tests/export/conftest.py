@@ -1,0 +1,3 @@
+from runtime.conftest import tool
+
+__all__ = ["tool"]
