@@ -96,9 +96,9 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
         row("The other network alone, never asleep", share(dense, NETWORK)),
     ])  # fmt: skip
 
-    plain = Board(model, folder / "plain", "-U__ARM_FEATURE_DSP").count("spiking", model, sounds["Speech"])
+    plain = Board(model, folder / "plain", "-U__ARM_FEATURE_DSP", "-O2").count("spiking", model, sounds["Speech"])
     (flash, statics), stack = board.footprint(), max(count.stack_bytes for count in shipped.values())
-    click.echo(f"Speech without the DSP loops: {plain.per_second:,.0f} a second")
+    click.echo(f"Speech without the DSP loops, at -O2: {plain.per_second:,.0f} a second")
     click.echo(f"The longest 10 ms chunk: {max(count.longest_chunk for count in shipped.values()):,} instructions")
     click.echo(f"Flash: {flash:,} bytes")
     click.echo(

@@ -1,6 +1,6 @@
 /* meter MODEL SAMPLES: counts the instructions that a stream takes, and prints JSON. Run it with -icount shift=0.
  *
- * A first pass is timed. A second is interrupted about every 500 instructions, to see where they are spent.
+ * A first pass is timed. A second is interrupted about every 2,000 instructions, to see where they are spent.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ void note_visit(uint32_t address) {
     static uint32_t random;
     visits[address / 2]++;
     random = random * 1664525 + 1013904223; /* an even pace could fall into step with a loop */
-    SYSTEM_TICK->reload = 8 + (random >> 29);
+    SYSTEM_TICK->reload = 32 + (random >> 27);
 }
 
 /* The interrupted address is the seventh word that the processor pushed. */

@@ -26,7 +26,7 @@
 #define SW_HAS_VECTORS() 0
 #endif
 
-#if defined(__GNUC__) && defined(__ARM_ARCH_7EM__) && defined(__ARM_FEATURE_DSP)
+#if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && __ARM_ARCH_PROFILE == 'M'
 #define SW_DSP 1 /* see dsp.h */
 #endif
 

@@ -76,7 +76,6 @@ SW_DSP_2(sw_pair, sw_add_odd_bytes, "sxtab16 %0, %1, %2, ror #8")
 SW_DSP_2(int32_t, sw_add_low, "sxtah %0, %1, %2")
 SW_DSP_2(int32_t, sw_add_high, "sxtah %0, %1, %2, ror #16")
 SW_DSP_2(int32_t, sw_dot, "smuad %0, %1, %2")
-SW_DSP_2(int32_t, sw_real_product, "smusd %0, %1, %2") /* a.low * b.low - a.high * b.high */
 SW_DSP_3(int32_t, sw_dot_plus, "smlad %0, %1, %2, %3")
 SW_DSP_3(int32_t, sw_real_product_plus, "smlsd %0, %1, %2, %3")
 SW_DSP_3(int32_t, sw_imaginary_product_plus, "smladx %0, %1, %2, %3")
@@ -147,6 +146,13 @@ SW_INLINE sw_four sw_load_four(const sw_pair **from) {
     const sw_four four = {{a, b, c, d}};
     *from = at;
     return four;
+}
+
+/* For constant data. The address gives up its register to the words. */
+SW_INLINE sw_four sw_four_at(uintptr_t address) {
+    register sw_pair a __asm__("r3") = address, b __asm__("r4"), c __asm__("r5"), d __asm__("r6");
+    __asm__("ldmia %0, {%0, %1, %2, %3}" : "+r"(a), "=r"(b), "=r"(c), "=r"(d));
+    return (sw_four){{a, b, c, d}};
 }
 
 SW_INLINE void sw_store_four(sw_pair **to, sw_four four) {

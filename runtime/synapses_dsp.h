@@ -13,14 +13,14 @@
 
 typedef int32_t __attribute__((may_alias)) entry;
 
-/* Lists rows' offsets backwards from `list`, and returns their start. It takes pairs from `*spikes` while they fit. */
+/* Lists rows' offsets, lowest digit first, and returns their end. It takes pairs from `*spikes` while they fit. */
 SW_KERNEL const entry *list_rows(entry *list, const sw_pair **spikes, const sw_pair *end, int32_t width,
                                  int32_t *events) {
-    sw_pair *const waiting = (sw_pair *)list, *last = waiting;
+    sw_pair *const waiting = (sw_pair *)list + LIST_WORDS, *last = waiting;
     const sw_pair *at = *spikes;
     int32_t height = 0;
     sw_pair fired = 0;
-    *--list = LIST_END;
+    *list++ = LIST_END;
     for (int32_t offset = 0; at != end; offset += 2 * width) {
         const sw_pair pair = *at++;
         if (!pair) continue;
@@ -29,41 +29,39 @@ SW_KERNEL const entry *list_rows(entry *list, const sw_pair **spikes, const sw_p
             break;
         }
         fired += sw_positive2(pair);
-        if (pair & 1) *--list = offset;
+        if (pair & 1) *list++ = offset;
         if (pair & 0x1E) *last++ = (uint32_t)offset + (pair >> 1 << DIGITS_AT);
-        if (pair & 0x10000) *--list = offset + width;
+        if (pair & 0x10000) *list++ = offset + width;
         if (pair >> 17) *last++ = (uint32_t)(offset + width) + (pair >> 17 << DIGITS_AT);
     }
     *spikes = at;
     *events = sw_dot(fired, SW_BOTH(1));
     for (uint32_t digit = 1u << DIGITS_AT; last != waiting; digit <<= 1) {
         const sw_pair *stop = last;
-        *--list = NEXT_DIGIT;
+        *list++ = NEXT_DIGIT;
         for (at = last = waiting; at != stop;) {
             uint32_t event = *at++;
-            if (event & digit) event -= digit, *--list = (int32_t)(event & ((1 << DIGITS_AT) - 1));
+            if (event & digit) event -= digit, *list++ = (int32_t)(event & ((1 << DIGITS_AT) - 1));
             if (event >> DIGITS_AT) *last++ = event;
         }
     }
     return list;
 }
 
-/* Keeps the sums of 4 * `words` columns in registers while it walks the list. */
+/* Keeps the sums of 4 * `words` columns in registers while it walks the list back from its end. */
 SW_INLINE void add_columns(int words, sw_pair *sums, const int8_t *weights, const entry *list) {
     sw_pair even[4] = {0, 0, 0, 0}, odd[4] = {0, 0, 0, 0};
     for (;;) {
         uintptr_t address;
         /* The list's marks overflow any address, which saves a comparison for each row. */
-        if (!__builtin_add_overflow((uintptr_t)weights, (uintptr_t)*list++, &address)) do {
-            const sw_pair *row = (const sw_pair *)address;
-            SW_UNROLL for (int i = 0; i < words; i += 2) {
-                const sw_two two = words == 1 ? (sw_two){*row, 0} : sw_load_two(row + i);
-                even[i] = sw_add_even_bytes(even[i], two.first), odd[i] = sw_add_odd_bytes(odd[i], two.first);
-                even[i + 1] = sw_add_even_bytes(even[i + 1], two.second);
-                odd[i + 1] = sw_add_odd_bytes(odd[i + 1], two.second);
+        if (!__builtin_add_overflow((uintptr_t)weights, (uintptr_t)*--list, &address)) do {
+            const sw_four row = words == 1 ? (sw_four){{*(const sw_pair *)address}} : sw_four_at(address);
+            SW_UNROLL for (int i = 0; i < words; i++) {
+                even[i] = sw_add_even_bytes(even[i], row.word[i]);
+                odd[i] = sw_add_odd_bytes(odd[i], row.word[i]);
             }
-        } while (!__builtin_add_overflow((uintptr_t)weights, (uintptr_t)*list++, &address));
-        if (list[-1] == LIST_END) break;
+        } while (!__builtin_add_overflow((uintptr_t)weights, (uintptr_t)*--list, &address));
+        if (*list == LIST_END) break;
         SW_UNROLL for (int i = 0; i < words; i++) even[i] = sw_add2(even[i], even[i]), odd[i] = sw_add2(odd[i], odd[i]);
     }
     SW_UNROLL for (int i = 0; i < words; i++, sums += 4) {
@@ -82,7 +80,7 @@ static void dsp_add_spikes(sw_pair *sums, int32_t width, const int8_t *weights, 
     for (const sw_pair *at = spikes, *end = spikes + inputs / 2; at != end;) {
         const int8_t *rows = weights + 2 * (at - spikes) * width;
         int32_t events, n = 0;
-        const entry *list = list_rows((entry *)context->idle + LIST_WORDS, &at, end, width, &events);
+        const entry *list = list_rows(context->idle, &at, end, width, &events);
         if (!events) return;
         context->work.synaptic_operations += (uint32_t)(events * width);
         for (; n + 16 <= width; n += 16) add_16_columns(sums + n, rows + n, list);
