@@ -69,6 +69,15 @@ def table(rows: Iterable[str]) -> None:
 
 
 def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
+    front_end = model.front_end
+    if (
+        model.branches
+        or model.listener
+        or front_end.microphones > 1
+        or front_end.bands % 4
+        or len(model.layers[0].filter) % 2
+    ):
+        raise click.ClickException("the network without spikes can stand in only for a model shaped like alexa")
     board, sounds = Board(model, folder / "tuned"), scenes(corpus, seconds)
     wakeful = replace(model, sleep=replace(model.sleep, after=0))
 
@@ -98,12 +107,20 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
 
     plain = Board(model, folder / "plain", "-U__ARM_FEATURE_DSP", "-O2").count("spiking", model, sounds["Speech"])
     (flash, statics), stack = board.footprint(), max(count.stack_bytes for count in shipped.values())
-    click.echo(f"Speech without the DSP loops, at -O2: {plain.per_second:,.0f} a second")
-    click.echo(f"The longest 10 ms chunk: {max(count.longest_chunk for count in shipped.values()):,} instructions")
-    click.echo(f"Flash: {flash:,} bytes")
-    click.echo(
-        f"RAM: {statics + stack:,} bytes: state {model.stream().state_size():,}, stack {stack:,}, and the sw_model"
-    )
+    state = model.stream().state_size()
+    figures = {
+        "Flash, bytes": flash,
+        "RAM, bytes": statics + stack,
+        "Of that, the state": state,
+        "Of that, the `sw_model`": statics - state,
+        "Of that, the deepest stack": stack,
+        "Instructions a second in speech": shipped["Speech"].per_second,
+        "The same without the DSP loops, at `-O2`": plain.per_second,
+        "Instructions a second in a quiet room": shipped["Quiet room"].per_second,
+        "Instructions in the busiest 10 ms chunk": max(count.longest_chunk for count in shipped.values()),
+    }
+    click.echo("For docs/microcontroller.md\n\n| | |\n|---|--:|")
+    click.echo("\n".join(f"| {name} | {value:,.0f} |" for name, value in figures.items()))
 
 
 @click.command(help=__doc__)

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from spikewake.audio import read_blocks
 from spikewake.model import STEP, Model, shipped_models
-from spikewake.stages import Sleep
+from spikewake.stages import Encoder, Readout, Sleep
 
 from . import random_models, reference, signals
 from .compiling import BOARD, CORTEX_M4, build_driver, run_on_board
@@ -48,9 +48,10 @@ def word_filling(seed):
     """Few of the other random models have the shapes that every DSP loop takes."""
     rng = np.random.default_rng(seed)
     front = random_models.front_end(rng)
-    while (front.window | front.hop | front.bands) % 8:
+    is_dense = seed % 6 == 0  # so many spikes that the first layer's sums saturate
+    while (front.window | front.hop | front.bands) % 8 or (is_dense and (front.bands, front.hop) != (128, 16)):
         front = random_models.front_end(rng)
-    coder = random_models.encoder(rng, front.hop)
+    coder = Encoder(1, 1, 1, 16) if is_dense else random_models.encoder(rng, front.hop)
     block = front.hop * coder.pool
     samples = signals.with_lulls(rng, signals.medley(rng, front.window + 60 * block), block)
     spikes, layers = reference.encoder(coder, reference.floor(front, reference.spectrum(front, samples))), []
@@ -60,7 +61,7 @@ def word_filling(seed):
         spikes = reference.layer(layers[-1], spikes)
     window = pick(rng, 1, 4, 20)
     output = random_models.dense(rng, reference.window_counts(window, spikes), 1)
-    readout = random_models.Readout(window, None, output)
+    readout = Readout(window, None, output)
     trigger = random_models.trigger(rng, reference.readout(readout, spikes))
     model = Model(front, coder, tuple(layers), readout, trigger, random_models.card(1))
     return replace(model, sleep=Sleep(pick(rng, 1, 3), pick(rng, 0, 2), pick(rng, 200, 1000))), samples
