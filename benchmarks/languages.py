@@ -87,7 +87,7 @@ class Bench:
         return np.concatenate(list(levels_of(clips, levels)))
 
     def measure(self, models: list[Model], split: str) -> dict[str, Any]:
-        levels, accepts, operations = self._speech(split), dict.fromkeys(WORDS, 0), 0
+        levels, accepts, operations = self._speech(split), {x: 0 for model in models for x in model.card.words}, 0
         for model in models:
             steps = np.frombuffer((stream := model.stream()).process_levels(levels), STEP)
             for word in steps["word"][steps["fired"] == 1]:

@@ -1,0 +1,99 @@
+"""Prints the tables of docs/sleep.md and docs/clock.md, from the streams that the referee has built in CORPUS/streams.
+
+python benchmarks/sleep_and_drift.py CORPUS
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import corpus as lists
+import numpy as np
+from runs import heading, line
+from scipy.signal import oaconvolve, resample_poly
+
+from spikewake import _runtime
+from spikewake.audio import read_blocks
+from spikewake.data.waveforms import read_room
+from spikewake.model import STEP, Model
+from spikewake.stages import SAMPLE_RATE, Array, Sleep
+
+CONDITIONS = "clean", "quiet", "after-speech", "10dB", "room-10dB", "0dB", "minus5dB"
+DRIFTS = -10, -5, -2, 0, 2, 5, 10
+BEAT_PERIOD, BEATS, BEEP = SAMPLE_RATE // 4, 12, SAMPLE_RATE // 100
+NO_SCORE = -32768
+
+
+def streams(corpus: Path, name: str, split: str) -> Iterator[tuple[Array, Array]]:
+    """Each condition's samples, and its words' spans in seconds."""
+    for condition in CONDITIONS:
+        path = corpus / "streams" / f"{name}_{split}_{split}_{condition}.wav"
+        spans = np.array(json.loads(path.with_suffix(".json").read_text())["spans"])
+        yield np.concatenate([block[0] for block in read_blocks(path)]), spans
+
+
+def heard(model: Model, samples: Array, spans: Array, error_ppm: int = 0) -> tuple[int, int, float]:
+    """The hits, by the referee's rule, the words, and the share of steps asleep."""
+    (stream := model.stream()).correct_clock(error_ppm)
+    steps = np.frombuffer(stream.process(samples), STEP)
+    times = steps["clock"][steps["fired"] == 1] / SAMPLE_RATE
+    hits = ((times > spans[:, :1]) & (times < spans[:, 1:] + 1)).any(axis=1)
+    return int(hits.sum()), len(spans), float(np.mean(steps["score_q8"] == NO_SCORE))
+
+
+def taken_by(percent: int, sound: Array) -> Array:
+    """As a clock that is so many percent fast would sample it."""
+    return np.asarray(resample_poly(sound.astype(np.float32), 100 + percent, 100).round().clip(-32768, 32767), np.int16)
+
+
+def estimates(percent: int, rooms: list[Path]) -> list[int | None]:
+    """From three seconds of 2 kHz beeps in each room, with white noise 20 dB under a beep."""
+    time, rng, found = np.arange(BEATS * BEAT_PERIOD), np.random.default_rng(0), []
+    beeps = np.sin(time * np.pi / 4) * (time % BEAT_PERIOD >= BEAT_PERIOD - BEEP)
+    for room in rooms:
+        sound = oaconvolve(beeps, read_room(room)[0])
+        sound = 4000 * sound / np.abs(sound).max() + rng.normal(0, 283, len(sound))
+        found.append(_runtime.clock_error(taken_by(percent, sound), BEAT_PERIOD))
+    return found
+
+
+def print_sleep(corpus: Path, split: str) -> None:
+    rows = []
+    for name in lists.WORDS:
+        models = replace(model := Model.load(name), sleep=Sleep()), model
+        rows.append([[heard(x, *stream) for x in models] for stream in streams(corpus, name, split)])
+    found = np.array(rows)  # [words, conditions, awake or asleep, 3]
+    print(heading("", *CONDITIONS))
+    for title, part in [("`alexa`", found[:1]), ("The four words", found)]:
+        hits, words = part[..., 0].sum(0).astype(int), int(part[:, 0, 0, 1].sum())
+        print(line(f"{title}, of {words}: awake, and with sleep", *(f"{awake}, {slept}" for awake, slept in hits)))
+    print(line("Time asleep", *(f"{share:.0%}" for share in found[:, :, 1, 2].mean(0))))
+
+
+def print_drift(corpus: Path, split: str) -> None:
+    model, sounds = Model.load("alexa"), list(streams(corpus, "alexa", split))
+    rooms = sorted((corpus / "rooms" / split).iterdir())
+    columns = "Rooms with an estimate", "Its worst error", "Clean", "Corrected", "Mean of 7", "Corrected"
+    print(heading("Clock error", *columns))
+    for percent in DRIFTS:
+        found = [ppm for ppm in estimates(percent, rooms) if ppm is not None]
+        worst = max(found, key=lambda ppm: abs(ppm - 10_000 * percent))
+        drifted = ((taken_by(percent, samples), spans * (1 + percent / 100)) for samples, spans in sounds)
+        counts = np.array([[heard(model, *stream, ppm)[:2] for ppm in (0, worst)] for stream in drifted])
+        recalls = 100 * counts[..., 0] / counts[..., 1]
+        accuracy = f"{len(found)} of {len(rooms)}", f"{abs(worst / 10_000 - percent):.2f} points"
+        print(line(f"{percent:+}%", *accuracy, *(f"{x:.1f}" for x in (*recalls[0], *recalls.mean(0)))))
+
+
+@click.command()
+@lists.argument
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
+def main(corpus: Path, split: str) -> None:
+    print_sleep(corpus, split)
+    print_drift(corpus, split)
+
+
+if __name__ == "__main__":
+    main()
