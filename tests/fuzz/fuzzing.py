@@ -3,6 +3,7 @@
 import struct
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -26,7 +27,8 @@ def build(folder):
 
 
 def small_models(seeds):
-    with mock.patch.multiple(random_models, WIDTHS=(1, 3, 8, 16, 17), STEPS=12):
+    widths = 1, 3, 8, 16, 17
+    with mock.patch.multiple(random_models, WIDTHS=widths, STEPS=12, layer=partial(random_models.layer, widths=widths)):
         models = [random_models.case.__wrapped__(seed).model.to_bytes() for seed in seeds]
     return [data for data in models if len(data) <= LARGEST]
 

@@ -18,7 +18,9 @@ from . import fuzzing
 
 @pytest.fixture(scope="module")
 def models():
-    return fuzzing.small_models(random_models.ALL_SEEDS[::3])
+    models = fuzzing.small_models(seeds := random_models.ALL_SEEDS[::5])
+    assert len(models) > 0.7 * len(seeds), "the random models have grown too large for the fuzzer"
+    return models
 
 
 def test_a_short_seeded_run(missing, models, tmp_path):
