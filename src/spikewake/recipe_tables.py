@@ -191,6 +191,7 @@ class SynthesisRecipe(Table):
     spellings: _Spellings = []
     voices: list[str] = []
     espeak: bool = True
+    spelled: int = Field(0, ge=0, le=100_000)
     accents: float = Field(0.6, ge=0, le=2)
     recorded_share: Share = 0.75
     negative_share: Share = 0.2
@@ -252,6 +253,7 @@ class LanguageRecipe(Table):
     tag: LanguageTag
     words: list[WordRecipe] = []
     speech: list[str] = []
+    false_accept_share: float = Field(1, ge=0.001, le=1000)
 
 
 class BranchesRecipe(Table):

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections import defaultdict
+import string
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +32,7 @@ COUNTS = {
     "sentences": {"piper": 0.25, "espeak": 1},
 }
 TRIED_PHRASES, TRIES = 24, 2
-SHORTEST_WORD, SENTENCE_WORDS = 5, 10
+SHORTEST_WORD, SENTENCE_WORDS, SPELLED_LETTERS = 5, 10, 30
 NOISES, ROOMS, SAMPLES = 90, 40, 4
 PAUSE = SAMPLE_RATE // 5
 Clips = Iterator[tuple[str, str, Array]]  # a subfolder, a text and its samples
@@ -89,6 +90,8 @@ class Studio:
         settings = self._language.tag, voices, self._settings.takes, self._settings.accents
         own = self._cached("the word", self._word, settings, self._spellings)
         others = self._cached("other speech", self._other_speech, settings)
+        if self._settings.spelled:
+            others |= self._cached("letters and digits", self._spelled, settings, self._settings.spelled)
         negatives = [
             tuple(file for file, text in texts.items() if not holds_word(text))
             for name, texts in (own | others).items()
@@ -152,6 +155,15 @@ class Studio:
             yield from self._said("near", speakers, lambda: near[int(rng.random() ** 2 * len(near))])
         for phrase in to_try[: min(TRIED_PHRASES, self._settings.takes)]:
             yield from (("tried", phrase, speaker(phrase)) for speaker in speakers.values() for _ in range(TRIES))
+
+    def _spelled(self, rng: np.random.Generator) -> Clips:
+        """Names and numbers that are spelled out have short, clear syllables, which other speech lacks."""
+        letters = Counter("".join(self._language.shares)).most_common(SPELLED_LETTERS)
+        signs = [*(letter.upper() for letter, _ in letters if letter.isalpha()), *string.digits]
+        for name, speaker in self._speakers(rng).items():
+            for _ in range(self._settings.spelled):
+                said = rng.choice(signs, rng.integers(2, 6))  # one at a time, or "A" would be read as the word
+                yield f"spelled-{name}", " ".join(said), np.concatenate([speaker(str(sign)) for sign in said])
 
     def _other_speech(self, rng: np.random.Generator) -> Clips:
         speakers, words = self._speakers(rng), np.array(list(self._language.shares))

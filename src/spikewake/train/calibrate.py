@@ -34,13 +34,13 @@ def _threshold_q8(model: Model, material: Material, per_hour: float, threads: in
     return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
 
 
-def _levelled(model: Model, top: Branching, material: Material, per_hour: float, threads: int) -> Branching:
-    """Each branch gets an equal share of the rate. Its biases move, so that the model's one threshold suits it."""
+def _levelled(model: Model, top: Branching, material: Material, rates: list[float], threads: int) -> Branching:
+    """Each branch's biases move, so that the model's one threshold gives it its own rate of false accepts."""
     branches = []
-    for branch in top.branches:
+    for branch, per_hour in zip(top.branches, rates, strict=True):
         alone = replace(model, readout=replace(top, branches=(branch,)))
         # A word may have no near miss in the held-out speech, but it has in training, where the boundary was 0.
-        own_q8 = max(_threshold_q8(alone, material, per_hour / len(top.branches), threads), 0)
+        own_q8 = max(_threshold_q8(alone, material, per_hour, threads), 0)
         output = branch.readout.output
         bias_q8 = (output.bias_q8.astype(int) + model.trigger.threshold_q8 - own_q8).clip(-32768, 32767)
         output = replace(output, bias_q8=bias_q8.astype(np.int16))
@@ -51,7 +51,9 @@ def _levelled(model: Model, top: Branching, material: Material, per_hour: float,
 def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: int) -> Model:
     per_hour = recipe.trigger.false_accepts_per_hour / MARGIN
     if isinstance(model.readout, Branching):
-        return replace(model, readout=_levelled(model, model.readout, material, per_hour, threads))
+        shares = [language.false_accept_share for language in recipe.languages if language.words]
+        rates = [per_hour * share / sum(shares) for share in shares]
+        return replace(model, readout=_levelled(model, model.readout, material, rates, threads))
     if listener := model.listener:
         waker = Trigger(0, 1, listener.awake)
         alone = Model(model.front_end, model.encoder, listener.layers, listener.readout, waker, model.card, Silence())
