@@ -20,7 +20,8 @@ from torch.nn import functional
 from spikewake import _kernels
 from spikewake.network import Encoder, Spikes, SpikingLayer, plain
 from spikewake.network.readout import Readout
-from spikewake.recipe import LayerRecipe, ReadoutRecipe, Recipe
+from spikewake.recipe import Recipe
+from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe
 
 CLIPS, FRAMES, INPUT_RATE = 64, 100, 0.07
 NARROW_REACH = 0.1  # thresholds; another learning rule, so it has rows of its own

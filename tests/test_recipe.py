@@ -70,3 +70,8 @@ def test_the_manual_lists_every_key():
     tables = [Recipe(), Recipe().layers[0], language, language.words[0]]
     tables += [*(value for _, value in Recipe() if isinstance(value, BaseModel))]
     assert [key for table in tables for key, _ in table if not re.search(rf"`\[*{key}\]*`", manual)] == []
+
+
+def test_a_card_names_a_voice_without_its_folder():
+    recipe = Recipe().changed(synthesis={"voices": ["/home/someone/mine.onnx", "en_US-john-medium"]})
+    assert recipe.for_card()["synthesis"]["voices"] == ["mine.onnx", "en_US-john-medium"]

@@ -125,6 +125,12 @@ class Detector:
         return sorted(detections, key=lambda detection: detection.time)
 
 
+def _merge_samples(model: Model, is_same_word: bool) -> int:
+    """For so long after a detection, one on another channel is its echo."""
+    steps = model.trigger.refractory - (0 if is_same_word else model.trigger.sooner)
+    return max(steps * model.step_samples, _MIN_MERGE_SAMPLES)
+
+
 class _Group:
     """Models that share their spectra, on every channel. A mix could cancel the voice or bury it, so each has a stream.
 
@@ -136,7 +142,6 @@ class _Group:
         self._inputs: Sequence[int | list[int]] = pairs if models[0].front_end.microphones == 2 else range(channels)
         first = [model.stream() for model in models]
         self._models, self._streams = models, [first, *([x.sibling() for x in first] for _ in self._inputs[1:])]
-        self._merge_samples = [max(x.trigger.refractory * x.step_samples, _MIN_MERGE_SAMPLES) for x in models]
         for streams in self._streams:
             streams[0].lead(*streams[1:])
             if threshold_q8 is not None:
@@ -150,7 +155,7 @@ class _Group:
 
     def reset(self) -> None:
         self._latest: dict[int, NDArray[Any]] = {}  # each channel's last step
-        self._merging = [(0, 0)] * len(self._models)  # each model's last channel to report, and until when it counts
+        self._reported: dict[int, tuple[int, int, int]] = {}  # each model's last detection: its channel, clock and word
         for stream in itertools.chain(*self._streams):
             stream.reset()
 
@@ -166,9 +171,10 @@ class _Group:
                     events.append((clock, index % count, -score_q8, channel, word))
         detections = []
         for clock, number, negated_q8, channel, word in sorted(events):
-            (last_channel, until), card = self._merging[number], self._models[number].card
-            if channel == last_channel or clock > until:
-                self._merging[number] = channel, clock + self._merge_samples[number]
+            model, card = self._models[number], self._models[number].card
+            last_channel, last_clock, last_word = self._reported.get(number, (channel, clock, word))
+            if channel == last_channel or clock > last_clock + _merge_samples(model, word == last_word):
+                self._reported[number] = channel, clock, word
                 score = score_from_q8(-negated_q8)
                 detections.append(Detection(clock / SAMPLE_RATE, card.words[word], score, card.languages[word]))
         return detections

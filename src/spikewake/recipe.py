@@ -32,16 +32,15 @@ from spikewake.recipe_tables import (
     TrunkRecipe,
     WordRecipe,
 )
+from spikewake.word_rules import MOST_BRANCHES, MOST_WORDS
 
-__all__ = ["EncoderRecipe", "FrontEndRecipe", "LayerRecipe", "ReadoutRecipe", "Recipe", "TrainingRecipe"]
 SHIPPED = Path(__file__).parent / "recipes"
-MOST_WORDS = 256  # the runtime's limit
 _LAYERS = [LayerRecipe(width=80), LayerRecipe(), LayerRecipe(), LayerRecipe(width=64, filter_taps=20)]
 
 
 class Recipe(Table):
     language: LanguageTag = "en"
-    languages: list[LanguageRecipe] = Field([], max_length=32)
+    languages: list[LanguageRecipe] = Field([], max_length=MOST_BRANCHES)
     credits: list[str] = Field([])
     front_end: FrontEndRecipe = FrontEndRecipe()
     encoder: EncoderRecipe = EncoderRecipe()
@@ -150,6 +149,8 @@ class Recipe(Table):
         table = self.model_dump(
             mode="json", exclude={"credits", *(() if self.languages else ("languages", "branches"))}
         )
+        table["trunk"]["model"] = Path(self.trunk.model).name
+        table["synthesis"]["voices"] = [Path(voice).name for voice in self.synthesis.voices]
         for language in table.get("languages", ()):
             del language["speech"]
             language["words"] = [

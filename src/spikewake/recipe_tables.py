@@ -1,12 +1,11 @@
 """The tables of a recipe, with their defaults and limits."""
 
 import re
-import unicodedata
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, model_validator
 
-LONGEST_WORD = 100
+from spikewake.word_rules import checked_word
 
 
 def _tag(text: str) -> str:
@@ -14,13 +13,6 @@ def _tag(text: str) -> str:
         raise ValueError(f'"{text}" is not a language tag such as en, de or pt-BR')
     first, *rest = re.split("[-_]", text)
     return "-".join([first.lower(), *(part.upper() if len(part) == 2 else part for part in rest)])
-
-
-def _word(text: str) -> str:
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
-    if not 0 < len(text) <= LONGEST_WORD or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
-        raise ValueError(f"a word is 1 to {LONGEST_WORD} characters of text")
-    return text
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -202,6 +194,10 @@ class TrunkRecipe(Table):
     layers: int = Field(3, ge=1, le=8)
     frozen: int = Field(3, ge=0, le=8)
 
+    @property
+    def frozen_layers(self) -> int:
+        return min(self.layers, self.frozen) if self.model else 0
+
 
 class PhonesRecipe(Table):
     weight: float = Field(1.8, ge=0)
@@ -241,7 +237,7 @@ class TrainingRecipe(Table):
 
 
 class WordRecipe(Table):
-    text: Annotated[str, AfterValidator(_word)]
+    text: Annotated[str, AfterValidator(checked_word)]
     spellings: _Spellings = []
     synthesised: bool = True
     positives: list[str] = []

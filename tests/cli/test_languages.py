@@ -41,6 +41,24 @@ def test_a_recipe_s_languages_and_then_one_more_word(train, run):
     assert (refused.exit_code, "branches cannot learn from mistakes" in refused.stderr) == (1, True)
 
 
+def test_added_words_get_their_own_languages_whatever_their_order_in_the_recipe(train):
+    assert train("--recipe", "elsewhere/两种.toml").exit_code == 0
+    more = LANGUAGES.replace('"zh"', '"es"').replace('"pt_br"', '"zh"').replace('text = "', 'text = "new ')
+    Path("elsewhere/more.toml").write_text(more + QUICK, encoding="utf-8")
+    assert train("--recipe", "elsewhere/more.toml", "--add-to", "两种.model").exit_code == 0
+    model = Model.load("两种+more.model")
+    tags = [language["tag"] for language in model.card.recipe["languages"]]
+    assert [tags[branch.language] for branch in model.branches] == model.card.languages
+    assert dict(zip(model.card.words, model.card.languages, strict=True))["new 北京"] == "es"
+
+
+@pytest.mark.parametrize("folder", ["~nobody-has-this-name/takes", "takes\\u0000"])
+def test_a_folder_that_cannot_be_a_path_is_named(train, folder):
+    Path("odd.toml").write_text(LANGUAGES.replace("takes/北京", folder), encoding="utf-8")
+    result = train("--recipe", "odd.toml")
+    assert (result.exit_code, "cannot find" in result.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -53,7 +53,7 @@ def test_a_model_is_replaced_only_when_asked(train):
     ("arguments", "message"),
     [
         (["--positives", "word"], "give a WORD"),
-        (["tune"], "it needs --positives"),
+        (["tune"], '"tune" needs --positives'),
         (["--data", "word", "--say", "tune"], "are for training a WORD"),
         (["tune", "--positives", "nowhere", "--negatives", "other"], "'nowhere' does not exist"),
         (["tune", "--positives", "empty", "--negatives", "other"], "empty holds no recordings"),
@@ -83,6 +83,7 @@ def test_a_missing_gpu_is_named(train):
 
 def test_a_missing_extra_is_named(train, monkeypatch):
     monkeypatch.setitem(sys.modules, "platformdirs", None)
+    monkeypatch.delitem(sys.modules, "spikewake.cli.training", raising=False)
     result = train("tune", *FOLDERS)
     assert result.exit_code == 1
     assert 'pip install ".[train]"' in result.stderr

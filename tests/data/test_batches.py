@@ -9,7 +9,8 @@ from spikewake.data.corpus import CLIP, hold_out
 from spikewake.data.front_end import design
 from spikewake.data.levels import FULL_SCALE_OCTAVES, OCTAVE_DB, measure_levels
 from spikewake.data.mixer import Mixer
-from spikewake.recipe import FrontEndRecipe, Recipe
+from spikewake.recipe import Recipe
+from spikewake.recipe_tables import FrontEndRecipe
 
 WORD_BAND, SPEECH_BAND, WORD_FRAMES = 10, 30, (30, 90)
 

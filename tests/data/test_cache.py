@@ -13,7 +13,7 @@ from spikewake.data.cache import Job, LevelCache
 from spikewake.data.front_end import design
 from spikewake.data.levels import measure_levels
 from spikewake.data.waveforms import Variant
-from spikewake.recipe import FrontEndRecipe
+from spikewake.recipe_tables import FrontEndRecipe
 
 FRONT_END = design(FrontEndRecipe())
 
@@ -83,7 +83,7 @@ DECODE_IN_A_WORKER = """
 import multiprocessing, os, pathlib, signal, sys
 from spikewake.data import cache
 from spikewake.data.front_end import design
-from spikewake.recipe import FrontEndRecipe
+from spikewake.recipe_tables import FrontEndRecipe
 
 class Fatal(cache.LevelCache):
     def _decode(self, task):

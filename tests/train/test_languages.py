@@ -100,6 +100,15 @@ def test_two_languages_in_one_breath(model):
     assert [word for word, _ in hear(slow, *both, pause_s=0.08)] == [FIRST[0]]
 
 
+def test_another_word_on_another_channel_is_no_echo(model):
+    rng, sound = np.random.default_rng(1), np.zeros((56000, 3), np.int16)
+    for channel, (word, start) in enumerate([(FIRST[0], 0), (FIRST[0], 1000), (FIRST[1], 14000)]):
+        sound[start:, channel] = tunes.hum(rng, WORDS[word][1], 1.6)[: len(sound) - start]
+    first, second = Detector(model, channels=3).process(sound)
+    assert (first.word, second.word) == FIRST
+    assert second.time - first.time < 1.2  # the refractory time
+
+
 @pytest.mark.parametrize(("number", "tag"), [(0, "zh"), (1, "ar")])
 def test_the_router_hears_the_language(model, number, tag):
     sound = tunes.hum(np.random.default_rng(3), 2 * SPEECH[tag][3])[:-8000]
@@ -169,6 +178,28 @@ def test_a_model_of_one_word_takes_more(trained, root):
     assert [x.tag for x in Recipe.of_card(Extension(model).model.card).languages] == ["en", "es"]
     with pytest.raises(ModelError, match="two layers"):
         Extension(replace(trained, layers=trained.layers[:1]))
+
+
+def test_a_model_that_learned_by_another_rule_takes_more(trained):
+    card = replace(trained.card, recipe=tunes.recipe(training={"rule": "dfa"}).for_card())
+    assert Extension(replace(trained, card=card)).fit(recipe_for(["señal"], 1)).has_branches
+    with pytest.raises(ModelError, match="do not match its recipe"):
+        Extension(replace(trained, card=replace(card, recipe={})))
+
+
+def test_more_words_than_the_runtime_holds_are_refused_before_training(model):
+    words = [{"text": f"word {number}"} for number in range(255)]
+    with pytest.raises(TrainingError, match="room for 256 words"):
+        Extension(model).fit(tunes.recipe(languages=[{"tag": "es", "words": words}]))
+
+
+def test_a_checkpoint_does_not_resume_on_another_model(model, root, tmp_path):
+    other = replace(model, encoder=replace(model.encoder, coarse_q8=model.encoder.coarse_q8 + 1))
+    for base, resumes in (model, False), (other, False), (model, True):
+        recipe, said = (extension := Extension(base)).fit(recipe_for(["señal"], 2)), []
+        sources = Sources([], []).with_languages(recipe, root)
+        train(sources, recipe, tmp_path / "a.model", root / "cache", CPU, said.append, True, extension)
+        assert any("resuming" in line for line in said) == resumes
 
 
 @pytest.mark.parametrize(("balance", "share"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])

@@ -25,6 +25,7 @@ def test_frozen_layers_stay_and_the_others_learn(trained, trunk, run_training, t
     assert model.layers[1].pack() != trained.layers[1].pack()
     assert np.corrcoef(model.layers[1].weights.ravel(), trained.layers[1].weights.ravel())[0, 1] > 0.9
     assert model.card.credits == ["the tunes"]
+    assert model.card.recipe["trunk"]["model"] == "trunk.model"  # and not where the user keeps it
 
 
 def test_layers_that_learn_on_start_as_they_were(trained, trunk, material_for):

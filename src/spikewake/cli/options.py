@@ -1,14 +1,14 @@
 """The options that several commands share."""
 
 import os
-import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import click
 
-LONGEST_WORD = 100
+from spikewake.word_rules import checked_word
+
 _Command = TypeVar("_Command", bound=Callable[..., object])
 WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -19,12 +19,10 @@ def folders(name: str, text: str) -> Callable[[_Command], _Command]:
 
 
 def check_word(_context: click.Context, _argument: click.Parameter, word: str | None) -> str | None:
-    if word is None:
-        return None
-    word = unicodedata.normalize("NFC", " ".join(word.split()))  # one spelling, however the accents were typed
-    if not 0 < len(word) <= LONGEST_WORD or any(unicodedata.category(c) in ("Cc", "Cs") for c in word):
-        raise click.BadParameter(f"a word is 1 to {LONGEST_WORD} characters of text")
-    return word
+    try:
+        return None if word is None else checked_word(word)
+    except ValueError as fault:
+        raise click.BadParameter(str(fault)) from None
 
 
 def _check_threshold(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:

@@ -20,9 +20,7 @@ from spikewake.files import write_new
 from spikewake.recipe import Recipe
 from spikewake.synthesis.studio import Studio
 from spikewake.train import processes
-from spikewake.train.material import Sources
-from spikewake.train.run import Say
-from spikewake.train.trunk import load_trunk
+from spikewake.train.material import Say, Sources
 
 
 def write_samples(word: str, recipe: Recipe, folder: Path, cache: Path, say: Say) -> None:
@@ -61,9 +59,8 @@ def _studios(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> Iterato
 
 def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[Sources, Recipe]:
     """Also lengthens the recipe's windows for a long phrase. The quick checks come before the slow steps."""
-    load_trunk(recipe)
     takes = (folder for word in sources.words for folder in (*word.positives, *word.dev_positives, *word.twins))
-    for folder in (*takes, *sources.negatives, *sources.noise, *sources.rooms):
+    for folder in (*takes, *sources.negatives, *sources.dev_negatives, *sources.noise, *sources.rooms):
         list_recordings(folder)
     studios = list(_studios(sources, recipe, cache, say))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikewake.data.levels import FULL_SCALE_OCTAVES, db_to_q8
-from spikewake.recipe import FrontEndRecipe
+from spikewake.recipe_tables import FrontEndRecipe
 from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
 BIN_HZ = np.arange(256) * SAMPLE_RATE / 512

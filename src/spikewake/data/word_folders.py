@@ -10,11 +10,11 @@ from pathlib import Path
 
 from spikewake.data.recordings import list_recordings, read_list
 from spikewake.errors import AudioError
+from spikewake.word_rules import MOST_WORDS, is_text
 
 LISTS = {"test": "testing_list.txt", "dev": "validation_list.txt"}
 NOISE_FOLDER = "_background_noise_"
 HELD_OUT_SPEAKERS = 0.1  # for each split that has no list
-MOST_WORDS = 256  # the runtime's limit
 Files = dict[str, list[Path]]  # by word
 
 
@@ -81,7 +81,7 @@ def read_word_folders(root: Path) -> WordFolders:
         raise AudioError(f"{root} must hold a folder for each of 2 to {MOST_WORDS} words, but it has {len(folders)}")
     if {"train", "test"} <= {folder.name for folder in folders}:
         raise AudioError(f"{root} seems to hold a folder for each split; it must hold one for each word")
-    if bad := [folder for folder in folders if any(unicodedata.category(c) in ("Cc", "Cs") for c in folder.name)]:
+    if bad := [folder for folder in folders if not is_text(folder.name)]:
         raise AudioError(f"the name of {bad[0]} is not text, so it cannot be a word")
     files = {folder: list_recordings(folder) for folder in folders}
     speakers, warnings = {file: speaker_of(file, folder) for folder in folders for file in files[folder]}, list[str]()

@@ -11,7 +11,7 @@ from spikewake.data.levels import OCTAVE_DB, db_to_q8
 from spikewake.network.operations import operations_for
 from spikewake.network.plain import contrast_spikes
 from spikewake.network.spikes import Spikes
-from spikewake.recipe import EncoderRecipe
+from spikewake.recipe_tables import EncoderRecipe
 
 
 class Encoder(nn.Module):

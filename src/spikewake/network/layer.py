@@ -7,7 +7,7 @@ from torch.nn import functional
 from spikewake.network import plain
 from spikewake.network.operations import operations_for
 from spikewake.network.spikes import Firing, LayerParameters, Spikes
-from spikewake.recipe import LayerRecipe
+from spikewake.recipe_tables import LayerRecipe
 
 NORM_MOMENTUM = 0.02
 

@@ -24,6 +24,11 @@ class Network(nn.Module):
         self._phone_layers = recipe.phones.layers if phones else []
         self.phones = nn.ModuleList(nn.Linear(recipe.layers[number].width, phones) for number in self._phone_layers)
 
+    def freeze_layers(self, count: int) -> None:
+        """The lowest layers keep their weights and their statistics."""
+        for layer in self.main.layers[:count]:
+            layer.eval().requires_grad_(False)
+
     def forward(self, features: Tensor) -> tuple[Response, Response | None]:
         """Features [clips, frames, frame size] to the responses of the main stack and of the listener."""
         spikes = self.encoder(features)

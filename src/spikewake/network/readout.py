@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spikewake.network.spikes import Spikes
-from spikewake.recipe import ReadoutRecipe
+from spikewake.recipe_tables import ReadoutRecipe
 
 MAX_HIDDEN = 64.0  # the runtime's range
 

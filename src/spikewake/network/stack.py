@@ -9,7 +9,7 @@ from torch.nn import functional
 from spikewake.network.layer import SpikingLayer
 from spikewake.network.readout import Readout
 from spikewake.network.spikes import Spikes
-from spikewake.recipe import LayerRecipe, ReadoutRecipe, TrainingRecipe
+from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe, TrainingRecipe
 
 
 class Response(NamedTuple):

@@ -20,9 +20,10 @@ FORMAT_VERSION = 1
 class Checkpoint:
     """Its name follows the recipe and the audio, so one run never resumes or overwrites another's."""
 
-    def __init__(self, out: Path, recipe: Recipe, material: Material) -> None:
+    def __init__(self, out: Path, recipe: Recipe, material: Material, base: bytes = b"") -> None:
+        """`base` is the model that the run adds to."""
         # Without the defaults, so that a new key in a later release does not orphan the file.
-        run = hashlib.sha256((recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode())
+        run = hashlib.sha256((recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode() + base)
         self.path = out.with_name(f"{out.name}.{run.hexdigest()[:8]}.checkpoint")
 
     def save(self, state: dict[str, Any]) -> None:

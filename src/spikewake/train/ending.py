@@ -91,7 +91,9 @@ def _next_steps(model: Model) -> Iterator[str]:
     yield "next: try it with `spikewake listen --model`"
     if sum(figures["takes"]) < MANY_TAKES * model.card.recipe["training"]["held_out"]:
         yield "  if it misses you, make takes with `spikewake record`, and train again with --positives"
-    if "hours" in figures:
+    if "hours" in figures and model.branches:
+        yield "  if it wakes by mistake, listen with --keep, and train again with those clips among --negatives"
+    elif "hours" in figures:
         yield "  if it wakes by mistake, listen with --keep, and teach it those clips with `spikewake train --from`"
     else:
         yield "  for fewer mistakes and a measured rate, run `spikewake data download negatives`, and train again"

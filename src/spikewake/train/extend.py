@@ -16,8 +16,8 @@ from spikewake.train.dequantise import load_lower_layers, load_router
 from spikewake.train.material import Material
 from spikewake.train.quantise import trigger_stage
 from spikewake.train.sketch import clips_of
+from spikewake.word_rules import MOST_BRANCHES, MOST_WORDS
 
-MOST_BRANCHES = 32  # the runtime's limit
 INHERITED = "front_end", "encoder", "layers", "sleep"
 ROUTING = "router", "routed_after", "router_readout", "gate"
 
@@ -34,11 +34,17 @@ def _with_a_branch(model: Model) -> Model:
             'or training.loss = "clip"'
         )
     old = Recipe.of_card(model.card).model_dump(mode="json")
+    if len(old["layers"]) != len(model.layers):
+        raise ModelError("the model's weights do not match its recipe")
     shared = old["layers"][:-1]
-    branches = old["branches"] | {"layers": old["layers"][-1:], "router": False, "routed_after": 1}
-    trunk = old["trunk"] | {"layers": min(old["trunk"]["layers"], len(shared))}
-    languages = _with_words([], model.card.words, model.card.languages)
-    recipe = Recipe.from_table(old | {"layers": shared, "branches": branches, "trunk": trunk, "languages": languages})
+    changes = {
+        "layers": shared,
+        "branches": old["branches"] | {"layers": old["layers"][-1:], "router": False, "routed_after": 1},
+        "trunk": old["trunk"] | {"layers": min(old["trunk"]["layers"], len(shared))},
+        "languages": _with_words([], model.card.words, model.card.languages),
+        "training": old["training"] | {"rule": "bptt"},  # the only one that a recipe with branches may name
+    }
+    recipe = Recipe.from_table(old | changes)
     return replace(
         model,
         layers=model.layers[:-1],
@@ -62,11 +68,16 @@ class Extension:
         self._top, self._recipe = self.model.readout, Recipe.of_card(self.model.card)
 
     def fit(self, recipe: Recipe) -> Recipe:
-        """The recipe of the new branches, on the model's frozen layers. The model's languages come first."""
+        """The recipe of the new branches, on the model's frozen layers. The model's languages come first.
+
+        That can change the order of the words, so take the sources from the result.
+        """
         if known := [word.text for word in recipe.words if word.text in self.model.card.words]:
             raise TrainingError(f'the model already knows "{known[0]}"')
         if len(self._top.branches) + sum(bool(language.words) for language in recipe.languages) > MOST_BRANCHES:
             raise TrainingError(f"a model has room for {MOST_BRANCHES} branches")
+        if len(self.model.card.words) + len(recipe.words) > MOST_WORDS:
+            raise TrainingError(f"a model has room for {MOST_WORDS} words")
         if not recipe.branches.layers:
             raise TrainingError("new words need branches.layers")
         old, new = self._recipe.model_dump(), recipe.model_dump()
@@ -85,8 +96,8 @@ class Extension:
         main = network.main
         assert isinstance(main, Branches)
         load_lower_layers(network, self.model, len(self.model.layers))
-        for module in (network.encoder, *main.layers):
-            module.eval().requires_grad_(False)
+        network.freeze_layers(len(main.layers))
+        network.encoder.requires_grad_(False)
         for router, stage in zip(main.routers, self._top.routers, strict=False):
             load_router(router.requires_grad_(False), stage, main.layers[self._top.routed_after :])
         return network

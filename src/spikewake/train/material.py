@@ -19,12 +19,13 @@ from spikewake.data.recordings import Source, list_recordings
 from spikewake.data.splices import spliced_takes
 from spikewake.data.urn import urn_of_takes
 from spikewake.data.word_folders import read_word_folders
-from spikewake.errors import TrainingError
+from spikewake.errors import RecipeError, TrainingError
 from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
 FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
 SYNTHETIC_VARIANTS_IN_ALL = 1200  # each synthetic take is another voice already
+Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ class Sources:
         """Takes the words, and more negatives, from a recipe whose folders are relative to `root`."""
 
         def found(names: list[str]) -> list[Source]:
-            return [(root / Path(name).expanduser()).resolve() for name in names]
+            try:
+                return [(root / Path(name).expanduser()).resolve() for name in names]
+            except (RuntimeError, ValueError) as fault:  # an unknown ~user, a loop of links, or a null character
+                raise RecipeError(f"cannot find {', '.join(map(repr, names))}: {fault}") from None
 
         words = [
             Word(x.text, found(x.positives), found(x.dev_positives), language=language.tag, twins=found(x.twins))
@@ -67,7 +71,7 @@ class Sources:
         others = [x for x in self.negatives if isinstance(x, tuple) or x.resolve() not in speech]
         return replace(self, words=words, negatives=[*speech, *others], languages=speech)
 
-    def with_word_folders(self, root: Path, say: Callable[[str], None]) -> Self:
+    def with_word_folders(self, root: Path, say: Say) -> Self:
         """Takes the words and more noise from a folder for each word. Its test split is never opened."""
         folders = read_word_folders(root)
         for warning in folders.warnings:
@@ -118,12 +122,10 @@ def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
             raise TrainingError(f"{file} is both {roles}")
 
 
-def _synthetic_takes(word: Word, loader: Loader) -> Array:
-    folders = [list_recordings(folder) for folder in word.synthetic]
-    takes = loader.words(folders, varied=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
-    if takes["original"].sum() < sum(map(len, folders)) / 2:
-        raise TrainingError(f'"{word.text}" takes too long to say: shorten it, or raise batch.seconds in a recipe')
-    return as_synthetic(takes)
+def _usable(clips: Array, what: str) -> Array:
+    if not len(clips):
+        raise TrainingError(f"there is no usable audio among the {what}")
+    return clips
 
 
 def _folder_languages(sources: Sources, tags: list[str]) -> dict[int, int]:
@@ -131,84 +133,122 @@ def _folder_languages(sources: Sources, tags: list[str]) -> dict[int, int]:
     return {n: tags.index(sources.languages[x]) for n, x in folders if sources.languages.get(x) in tags}
 
 
-def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Callable[[str], None]) -> Material:
-    if sources.phones and (max(recipe.phones.layers) >= len(recipe.layers) or any(x.stride > 1 for x in recipe.layers)):
-        raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
-    alignments = Alignments(sources.phones) if sources.phones else None
-    groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.twins)]
-    groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
-    listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
-    skipped: set[Path] = set()
+class _Gatherer:
+    """Brings each role's folders into the cache, and leaves out the files that it could not use."""
 
-    def skip(path: Path, reason: Exception) -> None:
-        skipped.add(path)
-        say(f"skipped {reason}")
+    def __init__(self, sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> None:
+        self._sources, self._recipe, self._say = sources, recipe, say
+        groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.twins)]
+        groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
+        self._listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
+        self._skipped: set[Path] = set()
+        self._refuse_overlaps()
+        self.cache = LevelCache(cache_root, design(recipe.front_end))
+        self.loader = Loader(self.cache, recipe, self.all_files(sources.rooms), workers, self._skip)
+        # Nobody can mend a synthetic file, so those that are skipped are not named.
+        self._quiet_loader = Loader(self.cache, recipe, self.all_files(sources.rooms), workers, lambda *_: None)
+        self.recorded: list[Array] = []  # the positives and negatives so far, before any were held out
 
-    def files(folders: Sequence[Source]) -> list[list[Path]]:
-        return [[file for file in listing[folder] if file not in skipped] for folder in folders]
+    def files(self, folders: Sequence[Source]) -> list[list[Path]]:
+        return [[file for file in self._listing[folder] if file not in self._skipped] for folder in folders]
 
-    def usable(clips: Array, what: str) -> Array:
-        if not len(clips):
-            raise TrainingError(f"there is no usable audio among the {what}")
-        return clips
+    def all_files(self, folders: Sequence[Source]) -> list[Path]:
+        return list(itertools.chain(*self.files(folders)))
 
-    with_word = files([folder for word in sources.words for folder in (*word.positives, *word.dev_positives)])
-    without_word = files([*sources.negatives, *sources.dev_negatives, *sources.noise])
-    without_word += files([folder for word in sources.words for folder in word.twins])
-    refuse_overlap(with_word, without_word, "a positive and a negative")
-    for word in sources.words:
-        refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
-    refuse_overlap(files(sources.dev_negatives), files([*sources.negatives, *sources.noise]), "trained on and held out")
+    def _skip(self, path: Path, reason: Exception) -> None:
+        self._skipped.add(path)
+        self._say(f"skipped {reason}")
 
-    cache = LevelCache(cache_root, design(recipe.front_end))
-    loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, skip)
-    share = recipe.training.held_out
-    # Nobody can mend a synthetic file, so those that are skipped are not named.
-    quiet_loader = Loader(cache, recipe, itertools.chain(*files(sources.rooms)), workers, lambda *_: None)
-    words, dev_words, synthetic_dev_words, whole_tables = [], [], [], []
-    tags, twins = [language.tag for language in recipe.languages], [NO_CLIPS]
-    for word in sources.words:
-        synthetic = _synthetic_takes(word, quiet_loader)
-        is_phrase, frame_s = len(synthetic) and " " in word.text, recipe.front_end.hop_ms / 1000
+    def _refuse_overlaps(self) -> None:
+        sources, files = self._sources, self.files
+        with_word = [folder for word in sources.words for folder in (*word.positives, *word.dev_positives)]
+        twins = [folder for word in sources.words for folder in word.twins]
+        trained_on = [*sources.negatives, *sources.noise]
+        without_word = [*trained_on, *sources.dev_negatives, *twins]
+        refuse_overlap(files(with_word), files(without_word), "a positive and a negative")
+        for word in sources.words:
+            refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
+        refuse_overlap(files(sources.dev_negatives), files(trained_on), "trained on and held out")
+
+    def _synthetic_takes(self, word: Word) -> Array:
+        folders = [list_recordings(folder) for folder in word.synthetic]
+        takes = self._quiet_loader.words(folders, varied=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
+        if takes["original"].sum() < sum(map(len, folders)) / 2:
+            raise TrainingError(f'"{word.text}" takes too long to say: shorten it, or raise batch.seconds in a recipe')
+        return as_synthetic(takes)
+
+    def takes(self, word: Word) -> tuple[Array, Array, Array]:
+        """Those to train on, the held-out recorded ones, and the held-out synthetic ones."""
+        loader, share, synthetic = self.loader, self._recipe.training.held_out, self._synthetic_takes(word)
+        is_phrase, frame_s = len(synthetic) and " " in word.text, self._recipe.front_end.hop_ms / 1000
         phrase_s = frame_s * float(np.median(np.diff(synthetic["word"]))) if is_phrase else 0
-        takes = loader.words(files(word.positives), varied=True, phrase_s=phrase_s)
+        takes = loader.words(self.files(word.positives), varied=True, phrase_s=phrase_s)
         for file, count in Counter(loader.files_of(takes[takes["original"]])).items():
             if count > 1:
-                say(f"found {count} takes in {file}")
+                self._say(f"found {count} takes in {file}")
         if word.positives or not word.synthetic:
-            whole_tables.append(usable(takes, f'positives of "{word.text}"'))
-        dev_takes = loader.words(files(word.dev_positives), varied=False, phrase_s=phrase_s)
+            self.recorded.append(_usable(takes, f'positives of "{word.text}"'))
+        dev_takes = loader.words(self.files(word.dev_positives), varied=False, phrase_s=phrase_s)
         if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
             takes, dev_takes = hold_out(takes, share)
         synthetic, synthetic_dev = hold_out(synthetic, share)
-        words.append(np.concatenate([takes, synthetic]))
-        dev_words.append(dev_takes)
-        synthetic_dev_words.append(synthetic_dev)
-        if word.twins:
-            twins.append(usable(loader.words(files(word.twins), varied=True), f'twins of "{word.text}"'))
-            twins[-1]["folder"] = tags.index(word.language)
-    if sources.negatives:
-        whole_tables.append(negatives := usable(loader.sounds(files(sources.negatives), varied=True), "negatives"))
-    else:
-        negatives = loader.hiss()[: not sources.synthetic_negatives]
-    if sources.dev_negatives:
-        dev_negatives = usable(loader.sounds(files(sources.dev_negatives), varied=False), "dev negatives")
-    elif not sources.negatives:
-        dev_negatives = negatives[:0]
-    else:
-        negatives, dev_negatives = hold_out(negatives, share)
-        if not len(dev_negatives):
+        return np.concatenate([takes, synthetic]), dev_takes, synthetic_dev
+
+    def twins(self, tags: list[str]) -> Array:
+        tables = [NO_CLIPS]
+        for word in self._sources.words:
+            if word.twins:
+                clips = _usable(self.loader.words(self.files(word.twins), varied=True), f'twins of "{word.text}"')
+                clips["folder"] = tags.index(word.language)
+                tables.append(clips)
+        return np.concatenate(tables)
+
+    def negatives(self) -> tuple[Array, Array]:
+        """Those to train on, and the held-out ones."""
+        sources, loader = self._sources, self.loader
+        if sources.negatives:
+            negatives = _usable(loader.sounds(self.files(sources.negatives), varied=True), "negatives")
+            self.recorded.append(negatives)
+        else:
+            negatives = loader.hiss()[: not sources.synthetic_negatives]
+        if sources.dev_negatives:
+            held_out = _usable(loader.sounds(self.files(sources.dev_negatives), varied=False), "dev negatives")
+        elif not sources.negatives:
+            held_out = negatives[:0]
+        else:
+            negatives, held_out = hold_out(negatives, self._recipe.training.held_out)
+        if sources.negatives and not len(held_out):
             raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
-    synthetic = quiet_loader.sounds([list_recordings(x) for x in sources.synthetic_negatives], varied=True)
-    negatives = np.concatenate([negatives, as_synthetic(synthetic)])
-    alikes = {text: takes for word in sources.words for text, takes in word.sound_alikes.items()}
-    sound_alikes = {text: quiet_loader.sounds([takes], varied=False) for text, takes in alikes.items()}
-    noise = loader.sounds(files(sources.noise), varied=True)
-    positives = [file for word in sources.words for folder in files(word.positives) for file in folder]
-    others, rooms = files([*sources.negatives, *sources.noise]), list(itertools.chain(*files(sources.rooms)))
-    urns = [urn_of_takes(takes, recipe) for takes in words if recipe.augment.spliced]
-    splices = [spliced_takes(urn, cache) for urn in urns]
-    phones = alignments.in_cache(whole_tables, loader.places, cache.front_end) if alignments else NO_PHONES
-    recorded = cache, words, dev_words, negatives, dev_negatives, noise, positives, others, rooms
-    labelled = np.concatenate(twins), _folder_languages(sources, tags)
-    return Material(*recorded, splices, phones, synthetic_dev_words, sound_alikes, *labelled)
+        synthetic = self._quiet_loader.sounds([list_recordings(x) for x in sources.synthetic_negatives], varied=True)
+        return np.concatenate([negatives, as_synthetic(synthetic)]), held_out
+
+    def sound_alikes(self) -> dict[str, Array]:
+        alikes = {text: takes for word in self._sources.words for text, takes in word.sound_alikes.items()}
+        return {text: self._quiet_loader.sounds([takes], varied=False) for text, takes in alikes.items()}
+
+
+def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> Material:
+    if sources.phones and (max(recipe.phones.layers) >= len(recipe.layers) or any(x.stride > 1 for x in recipe.layers)):
+        raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
+    alignments = Alignments(sources.phones) if sources.phones else None
+    audio, tags = _Gatherer(sources, recipe, cache_root, workers, say), [language.tag for language in recipe.languages]
+    words, dev_words, synthetic_dev_words = map(list, zip(*map(audio.takes, sources.words), strict=True))
+    twins, (negatives, dev_negatives) = audio.twins(tags), audio.negatives()
+    cache, loader = audio.cache, audio.loader
+    return Material(
+        cache,
+        words,
+        dev_words,
+        negatives,
+        dev_negatives,
+        noise=loader.sounds(audio.files(sources.noise), varied=True),
+        positive_files=audio.all_files([folder for word in sources.words for folder in word.positives]),
+        other_files=audio.files([*sources.negatives, *sources.noise]),
+        rooms=audio.all_files(sources.rooms),
+        splices=[spliced_takes(urn_of_takes(takes, recipe), cache) for takes in words if recipe.augment.spliced],
+        phones=alignments.in_cache(audio.recorded, loader.places, cache.front_end) if alignments else NO_PHONES,
+        synthetic_dev_words=synthetic_dev_words,
+        sound_alikes=audio.sound_alikes(),
+        twins=twins,
+        folder_languages=_folder_languages(sources, tags),
+    )

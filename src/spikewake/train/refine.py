@@ -23,9 +23,9 @@ from spikewake.recipe import Recipe
 from spikewake.stages import Array
 from spikewake.train import processes
 from spikewake.train.dequantise import load_integers
-from spikewake.train.material import Material, Sources, refuse_overlap
+from spikewake.train.material import Material, Say, Sources, refuse_overlap
 from spikewake.train.objective import Targets, peak_scores, word_scores
-from spikewake.train.run import Say, cores, optimise
+from spikewake.train.run import cores, optimise
 from spikewake.train.scan import count_detections, highest_peaks
 from spikewake.train.sketch import clips_of
 from spikewake.train.trainer import Trainer
@@ -60,9 +60,8 @@ class _Refiner(Trainer):
     ) -> None:
         def build(recipe: Recipe, words: int, phones: int) -> Network:
             """A frozen trunk stays so: the sketches are too few to keep what it knows of other voices."""
-            network, trunk = Network(recipe, words, phones), Recipe.of_card(original.card).trunk
-            for layer in network.main.layers[: min(trunk.layers, trunk.frozen) if trunk.model else 0]:
-                layer.requires_grad_(False)
+            network = Network(recipe, words, phones)
+            network.freeze_layers(Recipe.of_card(original.card).trunk.frozen_layers)
             return network
 
         super().__init__(recipe, material, original.card, device, build)

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,17 +20,15 @@ from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.ending import describe
 from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
-from spikewake.train.material import Material, Sources, gather
+from spikewake.train.material import Material, Say, Sources, gather
 from spikewake.train.scan import hours_of
 from spikewake.train.sketch import sketch_word
 from spikewake.train.trainer import Trainer
-from spikewake.train.trunk import load_trunk
 
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
 REPORTS_WITHOUT_TERMINAL = 10
 MARKED_POSITIVES, MARKED_OTHERS = 48, 72  # each costs 5 bytes of the model
-Say = Callable[[str], None]
 
 
 def cores() -> int:
@@ -44,8 +41,7 @@ def _card(sources: Sources, recipe: Recipe, material: Material) -> Card:
     marked += [file for files in material.other_files for file in spread(files, each)]
     languages, whole_clips = [word.language or recipe.language for word in sources.words], recipe.training.whole_clips
     sketches = [] if whole_clips else [sketch_word(takes, material.cache) for takes in material.words]
-    inherited = trunk.card.credits if (trunk := load_trunk(recipe)) else []
-    credits = list(dict.fromkeys([*recipe.credits, *inherited, *sources.credits]))
+    credits = list(dict.fromkeys([*recipe.credits, *sources.credits]))
     return Card(words, languages, recipe.for_card(), {}, credits, pack_marks(marked), sketches, whole_clips)
 
 
@@ -101,16 +97,14 @@ def train(
 
     With an `extension`, which has fitted the recipe, it saves the joined model, and returns the new branches alone.
     """
-    load_trunk(recipe)  # a misfit is found before the audio is read
     with processes.one_first_on_each_machine():
         material = gather(sources, recipe, cache, cores(), say)
     say(_summary(material, bool(sources.negatives)))
 
-    material, build = (
-        (extension.with_old_words(material, recipe), extension.network) if extension else (material, Network)
-    )
-    trainer = Trainer(recipe, material, _card(sources, recipe, material), device, build)
-    checkpoint = Checkpoint(out, recipe, material)
+    material = extension.with_old_words(material, recipe) if extension else material
+    card, build = _card(sources, recipe, material), extension.network if extension else Network
+    trainer = Trainer(recipe, material, card, device, build)
+    checkpoint = Checkpoint(out, recipe, material, extension.model.to_bytes() if extension else b"")
     if state := processes.from_first(checkpoint.load() if processes.rank() == 0 else None):
         trainer.restore(state)
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")

@@ -80,6 +80,8 @@ class Trainer:
         self.network = build(recipe, len(material.words), material.phones.count)
         if trunk := load_trunk(recipe):
             graft(self.network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).score))
+            credits = dict.fromkeys([*recipe.credits, *trunk.card.credits, *card.credits])
+            self.card = replace(card, credits=list(credits))
         self.network.to(device)
         self._forward: nn.Module = self.network
         if processes.count() > self._planner.windows:

@@ -40,10 +40,9 @@ def load_trunk(recipe: Recipe) -> Model | None:
 def graft(network: Network, trunk: Model, recipe: Recipe, features: Tensor) -> None:
     """The layers that learn on are given the statistics of `features`, which their integers do not hold."""
     load_lower_layers(network, trunk, recipe.trunk.layers)
+    network.freeze_layers(recipe.trunk.frozen_layers)
     spikes = network.encoder.requires_grad_(False)(features)
-    for number, layer in enumerate(network.main.layers[: recipe.trunk.layers]):
-        if number < recipe.trunk.frozen:
-            layer.eval().requires_grad_(False)
-        elif layer.recipe.batch_norm:
+    for layer in network.main.layers[: recipe.trunk.layers]:
+        if layer.training and layer.recipe.batch_norm:
             layer.adopt_statistics(spikes)
         spikes = layer(spikes)
