@@ -1,0 +1,44 @@
+/* What the types Stream and FrontEnd share. _runtime.pyi documents them. */
+#ifndef BINDING_H
+#define BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <string.h>
+
+#include "stages.h"
+
+#define MAX_TOGETHER 64
+
+/* A whole model's stream, or just its front end. `busy` refuses a second thread while the GIL is released. */
+typedef struct {
+    PyObject_HEAD
+    PyObject *bytes; /* what `model` points into, shared with its siblings */
+    void *memory;
+    size_t memory_size;
+    int busy;
+    sw_model model;
+    sw_state *state, *states[MAX_TOGETHER]; /* its own, then its followers' */
+    int32_t streams;
+    sw_spectrum_state spectrum;
+    PyObject *followers; /* NULL, or a tuple of the streams that share this one's spectrum */
+} Stream;
+
+/* Turns `rows` rows of int16 into at most `rows / stride + 1` items, and returns how many it wrote. */
+typedef size_t (*Work)(Stream *self, const int16_t *in, size_t rows, void *out);
+
+PyObject *create(PyTypeObject *type, PyObject *args, int whole);
+PyObject *start(Stream *self, int whole);
+void stream_free(PyObject *object);
+int in_use(Stream *self);
+PyObject *run(Stream *self, PyObject *source, Work work, int32_t row_length, int32_t stride, size_t item_size);
+
+extern PyMethodDef stream_methods[], front_end_methods[];
+
+/* Levels that come from Python have not been through the spectrum's clamp. */
+static inline const int16_t *clamped(const int16_t *restrict levels, int32_t bands, int16_t *restrict out) {
+    for (int32_t band = 0; band < bands; band++) out[band] = (int16_t)sw_clamp(levels[band], 0, SW_MAX_LEVEL_Q8);
+    return out;
+}
+
+#endif
