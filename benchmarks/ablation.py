@@ -27,6 +27,7 @@ from spikewake.evaluate.rates import threshold_for
 from spikewake.evaluate.results import NO_SCORE_Q8
 from spikewake.model import STEP, Card
 from spikewake.recipe import Recipe
+from spikewake.stages import Sleep
 from spikewake.train.calibrate import with_thresholds
 from spikewake.train.material import gather
 from spikewake.train.quantise import silence_stage, trigger_stage
@@ -132,6 +133,7 @@ def figures_of(name: str, corpus: Path, work: Path, cache: Path) -> dict:
         return json.loads(path.read_text())
     torch.set_num_threads(1)
     model, rooms = model_of(name, corpus, work, cache), [corpus / "rooms" / "dev"] if ROWS[name].in_rooms else []
+    model = replace(model, sleep=Sleep())  # or the gate would hide what a measure for silence does
     positives = {word: [corpus / "wake" / folder / "dev"] for folder, word in lists.WORDS.items()}
     noise = [corpus / "noise" / "dev", corpus / "music" / "dev"]
     result = measure(model, positives, [work / "speech"], noise, rooms, snrs_db=SNRS_DB, mixes=3)
@@ -164,7 +166,7 @@ def main(corpus: Path, work: Path, cache: Path, jobs: int) -> None:
     for path in lists.sources(corpus, list(lists.WORDS), work).dev_negatives:
         join([path], work / "speech" / f"{path.stem}.wav")
     join([corpus / "noise" / "dev", corpus / "music" / "dev"], work / "noise.wav")
-    print("| Variant | Clean | 10 dB | 0 dB | -5 dB | Mean | Faint noise: accepts, muted | Operations a second | kB |")
+    print("| Variant | Clean | 10 dB | 0 dB | -5 dB | Mean | Faint noise: accepts, idle | Operations a second | kB |")
     print("|---" * 9 + "|")
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
         results = pool.map(partial(figures_of, corpus=corpus, work=work, cache=cache), ROWS)
