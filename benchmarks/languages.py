@@ -1,4 +1,4 @@
-"""Trains `multilingual` without each of its mechanisms, and prints the tables of docs/languages.md.
+"""Prints the tables of docs/languages.md: `multilingual`, and short runs of it without each of its mechanisms.
 
 OMP_NUM_THREADS=1 python benchmarks/languages.py CORPUS runs/
 
@@ -31,32 +31,39 @@ from spikewake.train import run
 from spikewake.train.scan import levels_of
 
 say = partial(print, file=sys.stderr)
-SHIPPED, SEPARATE = "As shipped", "Three separate models"
+SHIPPED = "`multilingual`"
+SHORT_RUN = {"steps": 2000, "mining_rounds": 3, "mining_hours": 3.0}
+EVERY_MECHANISM = {"router": True, "embedding": True, "orthogonality": 1.0, "balance": 1.0}
 
 
-def variants(recipe: Recipe) -> dict[str, list[Recipe]]:
+def variants(shipped: Recipe) -> dict[str, list[Recipe]]:
+    recipe = shipped.changed(training=SHORT_RUN, branches=EVERY_MECHANISM)
     table, [layer] = recipe.model_dump(), recipe.model_dump()["branches"]["layers"]
-    no_branches = table["branches"] | {"layers": []}
+    languages = table["languages"]
 
-    def plain(languages: list[Any], width: int, rate: float) -> Recipe:
-        layers, trigger = [*table["layers"], layer | {"width": width}], {"false_accepts_per_hour": rate}
-        changes = {"languages": languages, "layers": layers, "branches": no_branches}
-        return Recipe.from_table(table | changes).changed(trigger=trigger)
+    def plain(own: list[Any]) -> Recipe:
+        """One top layer for these languages' words, with their part of the width, the batch and the false accepts."""
+        share = sum(x["false_accept_share"] for x in own) / sum(x["false_accept_share"] for x in languages)
+        changes = {
+            "languages": [x if x in own else x | {"words": []} for x in languages],
+            "layers": [*table["layers"], layer | {"width": len(own) * layer["width"]}],
+            "branches": table["branches"] | {"layers": []},
+        }
+        return Recipe.from_table(table | changes).changed(
+            trigger={"false_accepts_per_hour": share * recipe.trigger.false_accepts_per_hour},
+            batch={"words": recipe.batch.words * len(own) // len(languages)},
+        )
 
-    rate, others = recipe.trigger.false_accepts_per_hour, [x | {"words": []} for x in table["languages"]]
-    alone = [[own if x["tag"] == own["tag"] else x for x in others] for own in table["languages"]]
     return {
-        "Another seed": [recipe.changed(training={"seed": 1})],
-        "One top layer, no branches": [plain(table["languages"], 3 * layer["width"], rate)],
-        "Fixed time constants": [recipe.changed(branches={"layers": [layer | {"learn_leak": False}]})],
+        "Every mechanism": [recipe],
         "No router": [recipe.changed(branches={"router": False})],
-        "Embedding switched": [recipe.changed(branches={"embedding": not recipe.branches.embedding})],
-        "Orthogonality switched": [
-            recipe.changed(branches={"orthogonality": float(not recipe.branches.orthogonality)})
-        ],
-        "Languages drawn by size": [recipe.changed(branches={"balance": 0.0})],
-        "No twins": [recipe.changed(batch={"twins": 0})],
-        SEPARATE: [plain(languages, layer["width"], rate / 3) for languages in alone],
+        "No embedding": [recipe.changed(branches={"embedding": False})],
+        "No orthogonality": [recipe.changed(branches={"orthogonality": 0.0})],
+        "No balance": [recipe.changed(branches={"balance": 0.0})],
+        "Fixed time constants": [recipe.changed(branches={"layers": [layer | {"learn_leak": False}]})],
+        "No branches": [plain(languages)],
+        "Another seed": [recipe.changed(training={"seed": 1})],
+        "Three separate models": [plain([language]) for language in languages],
     }
 
 
@@ -70,14 +77,8 @@ class Bench:
         if not out.exists():
             voiced = recipe.changed(training={"seed": 0})  # every seed hears the same synthetic takes
             sources, voiced = complete(self._sources.with_languages(recipe, self._work), voiced, self._cache, say)
-            run.train(
-                sources,
-                voiced.changed(training={"seed": recipe.training.seed}),
-                out,
-                self._cache,
-                torch.device("cpu"),
-                say,
-            )
+            recipe = voiced.changed(training={"seed": recipe.training.seed})
+            run.train(sources, recipe, out, self._cache, torch.device("cpu"), say)
         return Model.load(out)
 
     def _speech_levels(self, split: str) -> Array:
@@ -154,7 +155,10 @@ def main(corpus: Path, runs: Path, split: str, cache_root: Path | None) -> None:
         results = {name: shared_run(runs / f"{name}, {split}.json", partial(measured, name, x)) for name, x in rows}
         shipped = Model.load("multilingual")
         at_once = replace(shipped, trigger=replace(shipped.trigger, sooner=shipped.trigger.refractory))
-        own = {SHIPPED: bench.measure([shipped], split), "No exclusion": bench.measure([at_once], split)}
+        own = {
+            SHIPPED: bench.measure([shipped], split),
+            "The same, with no word sooner": bench.measure([at_once], split),
+        }
     print_tables(own | {name: found for name, found in results.items() if found})
 
 

@@ -256,8 +256,8 @@ class BranchesRecipe(Table):
     layers: list[LayerRecipe] = Field([LayerRecipe(width=48, filter_taps=20)], max_length=8)
     router: bool = True
     routed_after: int = Field(2, ge=1, le=8)
-    router_readout: ReadoutRecipe = ReadoutRecipe(window=20, hidden=16, gain=2)
-    router_weight: float = Field(0.3, ge=0)
+    router_readout: ReadoutRecipe = ReadoutRecipe(window=16, hidden=16, gain=2)
+    router_weight: float = Field(0.5, ge=0)
     gate: float = Field(0.5, ge=0, le=4)
     embedding: bool = True
     orthogonality: float = Field(1, ge=0)

@@ -60,6 +60,12 @@ def test_a_sound_that_swells_slowly_wakes_it():
     assert 4 <= np.count_nonzero(np.diff((scores == NO_SCORE).astype(int)) < 0) <= 60
 
 
+def test_the_hidden_layers_of_alexa_rest_in_hiss_even_while_awake():
+    model = replace(Model.load("alexa"), sleep=Sleep())
+    count = len(steps(stream := model.stream(), hiss(30)))
+    assert stream.work()[1] < 0.02 * count * sum(layer.width for layer in model.layers)
+
+
 def test_the_random_models_sleep_and_wake_and_their_past_matters():
     woken = changed = 0
     for example in map(case, SLEEP_SEEDS):
