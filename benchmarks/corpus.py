@@ -71,11 +71,14 @@ def train_options(sources: Sources) -> list[str]:
     return [f"--{option}={path}" for option, paths in folders.items() for path in paths]
 
 
-def multilingual_sources(corpus: Path, folder: Path) -> Sources:
-    """Lays `folder` out as the recipe `multilingual` names its audio. The words come from the recipe."""
+def multilingual_sources(corpus: Path, folder: Path, *, twin_is_negative: bool = False) -> Sources:
+    """Lays `folder` out as the recipe `multilingual` names its audio. The words come from the recipe.
+
+    Among the negatives, mining weighs the twin 背景 far more than `batch.twins` does.
+    """
     for name in ("wake", "words"):
         (folder / name).symlink_to(corpus / name)
-    return _without_words(corpus, "computer|北京|خيارات|ar:options", folder)
+    return _without_words(corpus, "computer|北京|خيارات|ar:options" + ("" if twin_is_negative else "|^背景$"), folder)
 
 
 def trunk_sources(corpus: Path, folder: Path) -> Sources:

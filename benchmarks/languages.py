@@ -26,18 +26,25 @@ from spikewake.data.corpus import Loader
 from spikewake.data.recordings import list_recordings
 from spikewake.model import STEP, Model
 from spikewake.recipe import Recipe
+from spikewake.recipe_tables import BranchesRecipe
 from spikewake.stages import SAMPLE_RATE, Array
 from spikewake.train import run
 from spikewake.train.scan import levels_of
 
 say = partial(print, file=sys.stderr)
 SHIPPED = "`multilingual`"
-SHORT_RUN = {"steps": 2000, "mining_rounds": 3, "mining_hours": 3.0}
-EVERY_MECHANISM = {"router": True, "embedding": True, "orthogonality": 1.0, "balance": 1.0}
+SHORT_RUN = {
+    "trunk": {"frozen": 0},
+    "branches": BranchesRecipe(router=True, embedding=True, orthogonality=1, balance=1).model_dump(),
+    "batch": {"seconds": 1.92, "twins": 2},
+    "augment": {"speed": 0.12, "warp_bands": 1.4, "noise": 0.5, "snr_db": (0, 25), "spliced": 0.2},
+    "trigger": {"false_accepts_per_hour": 2.2},
+    "training": {"steps": 2000, "mining_rounds": 3, "mining_hours": 3.0},
+}
 
 
 def variants(shipped: Recipe) -> dict[str, list[Recipe]]:
-    recipe = shipped.changed(training=SHORT_RUN, branches=EVERY_MECHANISM)
+    recipe = shipped.changed(**SHORT_RUN)
     table, [layer] = recipe.model_dump(), recipe.model_dump()["branches"]["layers"]
     languages = table["languages"]
 
@@ -70,7 +77,7 @@ def variants(shipped: Recipe) -> dict[str, list[Recipe]]:
 class Bench:
     def __init__(self, corpus: Path, work: Path, cache_root: Path) -> None:
         self._corpus, self._work, self._cache = corpus, work, cache_root
-        self._sources = lists.multilingual_sources(corpus, work)
+        self._sources = lists.multilingual_sources(corpus, work, twin_is_negative=True)
         self._scenes, self._speech = cache(partial(Scenes, corpus)), cache(self._speech_levels)
 
     def train(self, recipe: Recipe, out: Path) -> Model:

@@ -61,6 +61,19 @@ def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
     assert heard.count([name.replace("-", " ")]) >= 0.7 * len(files) > 0
 
 
+def test_multilingual_names_each_language_and_tells_the_twins_apart(sample_corpus):
+    detector = Detector("multilingual")
+
+    def heard(folder):
+        sounds = [read_mono(path) for path in (sample_corpus / folder).iterdir()]
+        return [[(x.word, x.language) for x in detector.process(sound) + detector.flush()] for sound in sounds]
+
+    for folder, word in [("wake/computer/test", ("computer", "en")), ("words/zh/test/北京", ("北京", "zh"))]:
+        assert (found := heard(folder)).count([word]) >= 0.7 * len(found) > 0
+    for folder in ("words/zh/test/背景", "words/ar/test/stop"):
+        assert (found := heard(folder)).count([]) >= 0.7 * len(found) > 0
+
+
 def test_commands_names_real_words_and_hears_them_in_a_stream(sample_corpus):
     negatives = [sample_corpus / "speech" / "test"]
     found = measure_commands(Model.load("commands"), sample_corpus / "speech-commands", negatives=negatives)

@@ -261,5 +261,5 @@ class BranchesRecipe(Table):
     gate: float = Field(0.5, ge=0, le=4)
     embedding: bool = True
     orthogonality: float = Field(1, ge=0)
-    balance: Share = 1
+    balance: Share = 0.5
     exclusion_s: float = Field(0.3, ge=0, le=10)
