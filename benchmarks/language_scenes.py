@@ -71,12 +71,12 @@ class Stream:
         return scenes
 
     def routed(self, model: Model) -> Array:
-        """For each scene, the router with the highest mean over its best half second."""
+        """[scenes, languages]: each router's mean over its best half second."""
         stream, size, chosen = model.stream(), model.step_samples, []
         for scene in np.split(self.samples, self.ends[:-1]):
             steps = (at for at in range(0, len(scene), size) if stream.process(scene[at : at + size]))
             logits = np.array([np.frombuffer(stream.language_logits(), np.int16) for _ in steps if not stream.asleep()])
-            chosen.append(np.sort(logits, axis=0)[-SAMPLE_RATE // 2 // size :].mean(0).argmax())
+            chosen.append(np.sort(logits, axis=0)[-SAMPLE_RATE // 2 // size :].mean(0))
         return np.array(chosen)
 
 
@@ -137,5 +137,8 @@ class Scenes:
         if getattr(models[0].readout, "routers", ()):
             streams = {name: self.alone[name] for name in OTHERS}
             streams |= {f"speech/{tag}": stream for tag, stream in self.sentences.items()}
-            figures["routed"] = {k: np.bincount(x.routed(models[0]), minlength=3).tolist() for k, x in streams.items()}
+            routes = {name: stream.routed(models[0]) for name, stream in streams.items()}
+            figures["routed"] = {name: np.bincount(x.argmax(1), minlength=3).tolist() for name, x in routes.items()}
+            english, mandarin = (routes[name] @ [-1, 1, 0] for name in ("words/en", "words/zh"))
+            figures["same_speakers"] = float(np.mean(mandarin[:, None] > english))
         return figures

@@ -138,8 +138,10 @@ def print_tables(results: dict[str, dict[str, Any]]) -> None:
     print(heading("Said", "Clips", *WORDS))
     for name, row in shipped["alone"].items():
         print(line(name, row["北京"][1], *(count for count, _ in row.values())))
-    print(heading("Routed to", *LANGUAGES.values()))
-    print(*(line(name, *counts) for name, counts in shipped["routed"].items()), sep="\n")
+    for name in (SHIPPED, "Every mechanism"):
+        print(heading(f"{name}: routed to", *LANGUAGES.values()))
+        print(*(line(said, *counts) for said, counts in results[name]["routed"].items()), sep="\n")
+    print(f"\nThe routers rank words/zh above words/en in {shipped['same_speakers']:.1%} of pairs")
     for key in ("after", "pairs"):
         print(heading(key, "Heard", "Of"))
         print(*(line(name, *counts) for name, counts in shipped[key].items()), sep="\n")
@@ -161,10 +163,10 @@ def main(corpus: Path, runs: Path, split: str, cache_root: Path | None) -> None:
         rows = variants(Recipe.load("multilingual")).items()
         results = {name: shared_run(runs / f"{name}, {split}.json", partial(measured, name, x)) for name, x in rows}
         shipped = Model.load("multilingual")
-        at_once = replace(shipped, trigger=replace(shipped.trigger, sooner=shipped.trigger.refractory))
+        slow = replace(shipped, trigger=replace(shipped.trigger, sooner=0))
         own = {
             SHIPPED: bench.measure([shipped], split),
-            "The same, with no word sooner": bench.measure([at_once], split),
+            "The same, excluding for 1.2 s": bench.measure([slow], split),
         }
     print_tables(own | {name: found for name, found in results.items() if found})
 
