@@ -59,6 +59,13 @@ def assert_hears(output, detection):
     assert (float(seconds), unit, word) == (pytest.approx(detection.time, abs=0.006), "s", "alexa")
 
 
+def test_the_example_hears_a_word_at_the_very_end(listen):
+    [whole] = output_of(listen, EXAMPLE).decode().splitlines()
+    unheard = round(2 * 16000 * (float(whole.split()[0]) - 0.05))
+    cut = EXAMPLE.read_bytes()[:unheard]
+    assert subprocess.check_output([listen, "-"], input=cut).decode().split()[2:] == ["alexa"]
+
+
 def test_the_example_hears_a_file_or_a_pipe(listen, heard):
     assert_hears(output_of(listen, EXAMPLE), heard)
     assert_hears(subprocess.check_output([listen, "-"], input=EXAMPLE.read_bytes()), heard)

@@ -50,5 +50,8 @@ int main(int argc, char **argv) {
     if (!(file = strcmp(argv[1], "-") == 0 ? stdin : fopen(argv[1], "rb"))) return fail("cannot open the file");
     if (!open_wav(file)) return fail("it needs a WAV file with @{microphones} channel(s) of 16 bits at 16 kHz");
     while ((count = fread(samples, sizeof samples / CHUNK, CHUNK, file)) > 0) hear(state, samples, count);
+    /* Half a second of silence, so that a word at the very end is heard. */
+    memset(samples, 0, sizeof samples);
+    for (count = 0; count < SW_SAMPLE_RATE / 2; count += CHUNK) hear(state, samples, CHUNK);
     return ferror(file) ? fail("cannot read the file") : 0;
 }
