@@ -37,6 +37,7 @@ class Word:
     sound_alikes: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # takes of other phrases, to try it on
     language: str = ""  # or else the recipe's
     twins: Sequence[Source] = ()  # takes of words that sound almost the same
+    near_misses: Sequence[Source] = ()  # synthetic takes of what differs from the word by a sound or two
 
 
 @dataclass(frozen=True)
