@@ -1,1 +1,6 @@
 """Speech and noise made from nothing but text. It needs the extra `train`."""
+
+import os
+
+# Both libraries read these as they are imported, and only this package imports them, or Piper, which imports the first.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")

@@ -1,0 +1,31 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import spikewake
+
+SWITCHES = {"onnxruntime": "ORT_DISABLE_TELEMETRY", "huggingface_hub": "HF_HUB_DISABLE_TELEMETRY"}
+# It stops at the first library that is imported, so a failing test starts no telemetry either.
+WATCHED_IMPORT = f"""
+import os, sys
+def watch(event, arguments):
+    if event == "import" and arguments[0] in {SWITCHES}:
+        print(*(os.environ.get(name) for name in {list(SWITCHES.values())}), flush=True)
+        os._exit(0)
+sys.addaudithook(watch)
+import spikewake.synthesis.language
+"""
+
+
+def test_telemetry_is_off_before_its_library_is_imported():
+    environment = os.environ | dict.fromkeys(SWITCHES.values(), "0")
+    result = subprocess.run([sys.executable, "-c", WATCHED_IMPORT], env=environment, capture_output=True, text=True)
+    assert result.stdout.split() == ["1", "1"], result.stderr
+
+
+def test_nothing_else_imports_those_libraries():
+    imports = re.compile(rf"^\s*(from|import) (piper|{'|'.join(SWITCHES)})\b", re.MULTILINE)
+    files = Path(spikewake.__file__).parent.rglob("*.py")
+    assert {file.parent.name for file in files if imports.search(file.read_text())} == {"synthesis"}
