@@ -14,7 +14,7 @@ import numpy as np
 from spikewake.data.cache import Job, LevelCache
 from spikewake.data.corpus import FIRST_SYNTHETIC_FOLDER, NO_CLIPS, Folders, Loader, as_synthetic, hold_out
 from spikewake.data.front_end import design
-from spikewake.data.phones import NO_PHONES, Alignments, Phones
+from spikewake.data.phones import NO_PHONES, Alignments, Phones, Places
 from spikewake.data.recordings import Source, list_recordings
 from spikewake.data.splices import spliced_takes
 from spikewake.data.urn import urn_of_takes
@@ -102,6 +102,7 @@ class Material:
     sound_alikes: Mapping[str, Array] = field(default_factory=dict)
     twins: Array = field(default_factory=NO_CLIPS.copy)  # each one's folder is the number of its language
     folder_languages: Mapping[int, int] = field(default_factory=dict)  # of the negatives
+    places: Places = field(default_factory=dict)  # of the recorded originals
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""
@@ -121,6 +122,10 @@ def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
     for file in itertools.chain(*others):
         if file.name in names and os.path.realpath(file) in real:  # the name is far cheaper to test
             raise TrainingError(f"{file} is both {roles}")
+
+
+def splices_of(words: Sequence[Array], recipe: Recipe, cache: LevelCache) -> list[Array]:
+    return [spliced_takes(urn_of_takes(takes, recipe), cache) for takes in words if recipe.augment.spliced]
 
 
 def _usable(clips: Array, what: str) -> Array:
@@ -246,10 +251,11 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         positive_files=audio.all_files([folder for word in sources.words for folder in word.positives]),
         other_files=audio.files([*sources.negatives, *sources.noise]),
         rooms=audio.all_files(sources.rooms),
-        splices=[spliced_takes(urn_of_takes(takes, recipe), cache) for takes in words if recipe.augment.spliced],
+        splices=splices_of(words, recipe, cache),
         phones=alignments.in_cache(audio.recorded, loader.places, cache.front_end) if alignments else NO_PHONES,
         synthetic_dev_words=synthetic_dev_words,
         sound_alikes=audio.sound_alikes(),
         twins=twins,
         folder_languages=_folder_languages(sources, tags),
+        places=loader.places,
     )
