@@ -31,6 +31,12 @@ def run():
 
 
 @pytest.fixture
+def any_model_passes(monkeypatch):
+    """For tests of what surrounds a training, whose few steps learn nothing."""
+    monkeypatch.setattr("spikewake.train.ending.has_failed", lambda _: False)
+
+
+@pytest.fixture
 def share_heard(run, sample_corpus):
     """The share of the files in a folder of the sample on which a model fires."""
 

@@ -23,7 +23,7 @@ words = [{text = "<b>up", positives = ["takes/<b>up"]}]
 
 
 @pytest.fixture
-def train(run):
+def train(run, any_model_passes):
     tunes.write_commands(Path("elsewhere/takes"), speakers=2)
     Path("elsewhere/两种.toml").write_text("\ufeff" + (LANGUAGES + QUICK).replace("\n", "\r\n"), encoding="utf-8")
     Path("quick.toml").write_text(QUICK)

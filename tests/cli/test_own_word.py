@@ -81,7 +81,7 @@ def test_a_failed_model_is_called_failed_and_the_audio_is_made_once(train, only_
     assert Path("a.model").read_bytes() == Path("b.model").read_bytes()
 
 
-def test_with_no_voice_it_needs_recordings(train, no_piper, tmp_path):
+def test_with_no_voice_it_needs_recordings(train, no_piper, tmp_path, any_model_passes):
     recipe = TINY.replace("takes = 8", "espeak = false")
     result = train("hey marble", *no_piper, recipe=recipe)
     assert result.exit_code == 1
@@ -92,7 +92,7 @@ def test_with_no_voice_it_needs_recordings(train, no_piper, tmp_path):
     assert "from the recordings alone" in result.stderr
 
 
-def test_a_long_phrase_gets_longer_windows_and_a_sentence_is_refused(train, only_espeak):
+def test_a_long_phrase_gets_longer_windows_and_a_sentence_is_refused(train, only_espeak, any_model_passes):
     assert train("okay home assistant", *only_espeak, "--out", "long.model").exit_code == 0
     assert Model.load("long.model").card.recipe["batch"]["seconds"] > 2.5
     result = train("would you be so kind as to wake up and listen to me", *only_espeak)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 import tunes
-from beeps import encode
+from beeps import beep_model, encode
 
 from spikewake import Model
+from spikewake.train import run as training
 
 QUICK = "[[layers]]\nwidth = 16\n[training]\nsteps = 3\nmining_rounds = 0\n[augment]\nword_variants = 1\n"
 QUICK += "[synthesis]\ntakes = 0\n"
@@ -22,7 +23,7 @@ def train(run, tmp_path):
     return lambda *arguments: run("train", "--cache", "cache", "--recipe", "quick.toml", *arguments)
 
 
-def test_damaged_files_are_listed_and_the_rest_is_used(train, run):
+def test_damaged_files_are_listed_and_the_rest_is_used(train, run, any_model_passes):
     Path("word/cut.wav").write_bytes(Path("word/00.wav").read_bytes()[:9000])
     Path("other/empty.flac").touch()
     Path("rooms/page.wav").write_text("<html>")
@@ -40,13 +41,42 @@ def test_damaged_files_are_listed_and_the_rest_is_used(train, run):
     assert json.loads(run("info", "hey-北京.model", "--json").stdout)["words"] == ["hey 北京"]
 
 
-def test_a_model_is_replaced_only_when_asked(train):
+def test_a_model_is_replaced_only_when_asked(train, any_model_passes):
     before = Path("beep.model").read_bytes()
     result = train("tune", *FOLDERS, "--out", "beep.model")
     assert (result.exit_code, Path("beep.model").read_bytes()) == (1, before)
     assert "--force" in result.stderr
     assert train("tune", *FOLDERS, "--out", "beep.model", "--force").exit_code == 0
     assert Model.load("beep.model").card.words == ["tune"]
+
+
+def test_a_failed_training_is_an_error_and_replaces_nothing(train):
+    before = Path("beep.model").read_bytes()
+    for name in ("beep-failed.model", "beep-failed-2.model"):
+        result = train("tune", *FOLDERS, "--out", "beep.model", "--force")
+        assert (result.exit_code, Path("beep.model").read_bytes()) == (1, before)
+        assert result.stdout.startswith(f"wrote {name}, but it failed")
+        assert Model.load(name).card.words == ["tune"]
+    assert train("tune", *FOLDERS).exit_code == 1
+
+
+@pytest.mark.parametrize("options", [["--out", "new.model"], ["--out", "beep.model", "--force"]])
+def test_two_trainings_with_one_output_keep_both_models(train, any_model_passes, monkeypatch, options):
+    optimise, out = training.optimise, Path(options[1])
+
+    def while_another_finishes(*arguments):
+        beep_model("theirs").save(out)
+        optimise(*arguments)
+
+    monkeypatch.setattr(training, "optimise", while_another_finishes)
+    result, beside = train("tune", *FOLDERS, *options), out.with_stem(f"{out.stem}-2")
+    assert (result.exit_code, str(beside) in result.stderr.splitlines()[-1]) == (1, True)
+    assert [Model.load(path).card.words for path in (out, beside)] == [["theirs"], ["tune"]]
+
+
+def test_takes_for_a_model_of_many_words_need_their_word(train, run):
+    result = run("train", "--from", "commands", *FOLDERS, "--cache", "cache")
+    assert (result.exit_code, "name the word that --positives holds" in result.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(

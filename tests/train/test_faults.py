@@ -19,6 +19,7 @@ from full_disk import room_for
 
 from spikewake.cli.terminal import print_error, print_line
 from spikewake.errors import SpikewakeError, TrainingError
+from spikewake.network import Network
 from spikewake.train import run
 from spikewake.train.checkpoint import Checkpoint
 
@@ -168,4 +169,4 @@ def test_a_changed_bit_in_a_checkpoint_is_noticed(material_for, tmp_path):
     data[data.index(weights.numpy().tobytes()) + 50] ^= 1
     checkpoint.path.write_bytes(data)
     with pytest.raises(TrainingError, match="is damaged"):
-        checkpoint.load()
+        checkpoint.load(Network(RECIPE), print)

@@ -12,14 +12,14 @@ from . import worker
 TESTS = Path(__file__).parents[1]
 
 
-def torchrun(*arguments):
+def torchrun(*arguments, status=0):
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
     command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "PYTHONPATH": str(TESTS)}
     done = subprocess.run(
         [*command, *arguments], env=os.environ | loopback, capture_output=True, text=True, timeout=300
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return done
 
 
@@ -47,6 +47,7 @@ def test_the_command_runs_under_torchrun_and_speaks_once(corpus, tmp_path):
         tmp_path / "recipe.toml",
         "--out",
         tmp_path / "a.model",
+        status=1,  # four steps learn nothing
     )
     assert (done.stdout.count("wrote"), done.stderr.count("step 4 of 4")) == (1, 1)
     assert Model.load(tmp_path / "a.model").card.words == ["tune"]

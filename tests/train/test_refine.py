@@ -23,7 +23,7 @@ def refined(tmp_path, monkeypatch):
         for number, sound in enumerate(sounds):
             (tmp_path / "kept" / f"{number}.wav").write_bytes(encode(sound))
         sources = Sources([Word(word, [])], [tmp_path / "kept"])
-        return refine.refine(model, sources, tmp_path / "new.model", tmp_path / "cache", torch.device("cpu"), print)
+        return refine.refine(model, sources, tmp_path / "cache", torch.device("cpu"), print)
 
     return refined
 

@@ -1,4 +1,6 @@
+import hashlib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import tunes
 
 from spikewake.errors import RecipeError
 from spikewake.recipe import Recipe
+from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
 
@@ -54,3 +57,40 @@ def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network(
     trunk = load_trunk(Recipe.from_table({"language": "de"}))
     assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
     assert load_trunk(Recipe.from_table({"front_end": {"bands": 20}})) is None
+
+
+@pytest.fixture
+def stopped(trunk, run_training, material_for, trained, tmp_path):
+    """Leaves a checkpoint of a run on the trunk, and gives what a second run says of it."""
+    recipe, out = tunes.recipe(layers=[{"width": 16}] * 3, trunk={"model": trunk, "layers": 2}), tmp_path / "a.model"
+    material = material_for(recipe)
+    (trainer := Trainer(recipe, material, trained.card, torch.device("cpu"))).step()
+    (checkpoint := Checkpoint(out, recipe, material)).save(trainer.state())
+    first_key = hashlib.sha256((recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode())
+
+    def resumes():
+        run_training(recipe, out, (said := []).append)
+        return any(line.startswith("resuming at step 1") for line in said)
+
+    return checkpoint.path, tmp_path / f"a.model.{first_key.hexdigest()[:8]}.checkpoint", resumes
+
+
+@pytest.mark.parametrize("is_of_the_first_release", [False, True])
+def test_a_checkpoint_resumes_only_on_its_own_trunk(stopped, trained, trunk, is_of_the_first_release):
+    (path, first_name, resumes), own = stopped, Path(trunk).read_bytes()
+    if is_of_the_first_release:
+        path.rename(first_name)
+    other = replace(trained.layers[1], weights=np.roll(trained.layers[1].weights, 1))
+    replace(trained, layers=(trained.layers[0], other)).save(Path(trunk))
+    assert not resumes()
+    Path(trunk).write_bytes(own)
+    assert resumes()
+    assert not list(path.parent.glob("*.checkpoint"))
+
+
+def test_a_checkpoint_of_another_shape_does_not_resume(stopped):
+    path, _, resumes = stopped
+    state = torch.load(path)
+    state["network"]["main.layers.2.weights"] = torch.zeros(16, 8)
+    torch.save(state, path)
+    assert not resumes()

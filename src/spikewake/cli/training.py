@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -17,6 +16,7 @@ from spikewake.recipe import Recipe, shipped_recipes
 from spikewake.train import ending, processes, refine, run
 from spikewake.train.extend import Extension
 from spikewake.train.material import Sources, Word
+from spikewake.train.output import Output
 from spikewake.train.trunk import load_trunk
 
 
@@ -26,22 +26,18 @@ def _say(text: str) -> None:
             print_line(text, err=True)
 
 
-def _output(request: Request, name: str) -> Path:
-    """Finds a path that cannot be written now, and not after the training."""
-    out = request.out or Path(re.sub(r"[\s/\\]+", "-", name).lstrip(".-") + ".model")
-    if out.exists() and not request.force:
-        raise TrainingError(f"{out} exists; choose another --out, or pass --force to replace it")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as fault:
-        raise TrainingError(f"cannot write {out}: {fault.strerror}") from None
-    return out
+def _output(request: Request, name: str) -> Output:
+    return Output(request.out or Path(re.sub(r"[\s/\\]+", "-", name).lstrip(".-") + ".model"), request.force)
 
 
-def _report(model: Model, out: Path, has_failed: bool = False) -> None:
-    verdict = ", but it failed" if has_failed else ""
-    print_line(f"wrote {out}{verdict}: {out.stat().st_size} bytes, threshold {model.threshold:.3f}")
+def _report(model: Model, output: Output, has_failed: bool = False) -> None:
+    """The exit status is 0 only if a good model is where it was asked for."""
+    verdict, written = ", but it failed" if has_failed else "", output.written
+    print_line(f"wrote {written}{verdict}: {written.stat().st_size} bytes, threshold {model.threshold:.3f}")
+    if has_failed:
+        raise TrainingError("the training failed" + f", so {output.path} is left as it was" * (written != output.path))
+    if written != output.path:
+        raise TrainingError(f"another program wrote {output.path} during the training, so this model is in {written}")
 
 
 def _sources(request: Request, text: str, language: str = "") -> Sources:
@@ -69,7 +65,7 @@ def _train(request: Request, recipe: Recipe, cache: Path) -> None:
     recipe_file = Path(request.recipe_source or "")
     text = request.word or ("commands" if request.data else recipe_file.stem)
     extension = Extension(Model.load(request.base)) if request.base else None
-    out = _output(request, f"{Path(request.base).stem}+{text}" if request.base else text)
+    output = _output(request, f"{Path(request.base).stem}+{text}" if request.base else text)
     recipe = _fitted(recipe, request.word, extension) if extension else recipe
     load_trunk(recipe)  # a misfit is found before any audio is made or read
     sources = _sources(request, text, recipe.language)
@@ -82,18 +78,24 @@ def _train(request: Request, recipe: Recipe, cache: Path) -> None:
         if not request.data:
             with processes.one_first_on_each_machine():
                 sources, recipe = complete(sources, recipe, cache, _say)
-        model = run.train(sources, recipe, out, cache, device, _say, request.keep_checkpoint, extension)
+        model = run.train(
+            sources, recipe, output.path, cache, device, _say, request.keep_checkpoint, extension, output.save
+        )
     if model:
-        _report(model, out, ending.has_failed(model))
+        _report(model, output, ending.has_failed(model))
 
 
 def _refine(request: Request, original: Model, cache: Path) -> None:
-    text = request.word or original.card.words[0]
-    out = _output(request, f"{text}-refined")
+    words = original.card.words
+    if request.positives and not request.word and len(words) > 1:
+        raise TrainingError(f"name the word that --positives holds; the model knows {', '.join(words)}")
+    text = request.word or words[0]
+    output = _output(request, f"{text if request.word or len(words) == 1 else Path(request.start or '').stem}-refined")
     with processes.joined(request.device) as device:
-        model = refine.refine(original, _sources(request, text), out, cache, device, _say)
+        model = refine.refine(original, _sources(request, text), cache, device, _say)
     if model:
-        _report(model, out)
+        output.save(model)
+        _report(model, output)
 
 
 def carry_out(request: Request) -> None:

@@ -11,20 +11,51 @@ import torch
 
 from spikewake.errors import TrainingError
 from spikewake.files import write_atomically
+from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train.material import Material
+from spikewake.train.material import Material, Say
+from spikewake.train.trunk import load_trunk
 
 FORMAT_VERSION = 1
 
 
+def _read(path: Path) -> dict[str, Any] | None:
+    if not path.exists():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():  # PyTorch writes checksums, but does not check them
+                raise zipfile.BadZipFile
+        state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+        version = state["format"]
+    except (zipfile.BadZipFile, RuntimeError, pickle.UnpicklingError, EOFError, ValueError, LookupError, OSError):
+        raise TrainingError(f"{path} is damaged; delete it to train from the start") from None
+    if version > FORMAT_VERSION:
+        raise TrainingError(f"{path} is from a newer spikewake; upgrade, or delete it")
+    return state
+
+
+def _fits(saved: dict[str, torch.Tensor], network: Network) -> bool:
+    """Whether the weights have the network's shapes, and the values of those that do not learn."""
+    if {name: x.shape for name, x in saved.items()} != {name: x.shape for name, x in network.state_dict().items()}:
+        return False
+    frozen = ((name, x) for name, x in network.named_parameters() if not x.requires_grad)
+    return all(torch.allclose(saved[name], x.cpu(), rtol=1e-4, atol=1e-5) for name, x in frozen)
+
+
 class Checkpoint:
-    """Its name follows the recipe and the audio, so one run never resumes or overwrites another's."""
+    """Its name follows the recipe, the audio and the trunk, so one run never resumes or overwrites another's."""
 
     def __init__(self, out: Path, recipe: Recipe, material: Material, base: bytes = b"") -> None:
         """`base` is the model that the run adds to."""
         # Without the defaults, so that a new key in a later release does not orphan the file.
-        run = hashlib.sha256((recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode() + base)
-        self.path = out.with_name(f"{out.name}.{run.hexdigest()[:8]}.checkpoint")
+        run = (recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode() + base
+        trunk = load_trunk(recipe)
+        # Release 0.1 left the trunk out of the name. There, only the frozen weights can show that it is the same.
+        self.path, self._without_trunk = (
+            out.with_name(f"{out.name}.{hashlib.sha256(run + more).hexdigest()[:8]}.checkpoint")
+            for more in (trunk.to_bytes() if trunk else b"", b"")
+        )
 
     def save(self, state: dict[str, Any]) -> None:
         torch.save({"format": FORMAT_VERSION, **state}, data := io.BytesIO())
@@ -34,17 +65,13 @@ class Checkpoint:
             remedy = "once that is put right, the same command resumes"
             raise TrainingError(f"cannot write {self.path}: {fault.strerror}; {remedy}") from None
 
-    def load(self) -> dict[str, Any] | None:
-        if not self.path.exists():
+    def load(self, network: Network, say: Say) -> dict[str, Any] | None:
+        """A later release may have other defaults, and so another network under the same name."""
+        path = self.path if self.path.exists() else self._without_trunk
+        if not (state := _read(path)):
             return None
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                if archive.testzip():  # PyTorch writes checksums, but does not check them
-                    raise zipfile.BadZipFile
-            state: dict[str, Any] = torch.load(self.path, map_location="cpu", weights_only=True)
-            version = state["format"]
-        except (zipfile.BadZipFile, RuntimeError, pickle.UnpicklingError, EOFError, ValueError, LookupError, OSError):
-            raise TrainingError(f"{self.path} is damaged; delete it to train from the start") from None
-        if version > FORMAT_VERSION:
-            raise TrainingError(f"{self.path} is from a newer spikewake; upgrade, or delete it")
+        if not _fits(state["network"], network):
+            say(f"starting afresh, since {path} is of another trunk or network")
+            return None
+        path.replace(self.path)
         return state

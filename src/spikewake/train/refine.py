@@ -137,7 +137,7 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
     return Material(cache, words, [], mistakes, mistakes, loader.sounds(noise, varied=True), taken, [used], [])
 
 
-def refine(original: Model, sources: Sources, out: Path, cache: Path, device: torch.device, say: Say) -> Model | None:
+def refine(original: Model, sources: Sources, cache: Path, device: torch.device, say: Say) -> Model | None:
     """The threshold stays. Only the first process gets the model."""
     if original.branches:
         raise ModelError("a model with branches cannot learn from mistakes; train it again with them among --negatives")
@@ -160,6 +160,5 @@ def refine(original: Model, sources: Sources, out: Path, cache: Path, device: to
     marks = pack_marks(marked, spread(sorted(unpack_marks(model.card.trained_on)), MOST_MARKS))
     figures = {"refined": {"false_accepts": [before, after]}}  # the old ones were measured on other weights
     model = replace(model, card=replace(model.card, figures=figures, trained_on=marks))
-    model.save(out)
     say(f"false accepts in these negatives: {before} before, {after} after. Check recall with `spikewake evaluate`")
     return model

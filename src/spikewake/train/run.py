@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,10 +15,9 @@ from spikewake.marks import pack_marks, spread
 from spikewake.model import Card, Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train import processes
+from spikewake.train import ending, processes
 from spikewake.train.calibrate import held_out_figures, with_thresholds
 from spikewake.train.checkpoint import Checkpoint
-from spikewake.train.ending import describe
 from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
 from spikewake.train.material import Material, Say, Sources, gather
@@ -92,10 +92,12 @@ def train(
     say: Say,
     keep_checkpoint: bool = False,
     extension: Extension | None = None,
+    save: Callable[[Model, bool], None] | None = None,
 ) -> Model | None:
     """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model.
 
     With an `extension`, which has fitted the recipe, it saves the joined model, and returns the new branches alone.
+    `save` takes the place of writing to `out`, and is told whether the training failed.
     """
     with processes.one_first_on_each_machine():
         material = gather(sources, recipe, cache, cores(), say)
@@ -105,7 +107,7 @@ def train(
     card, build = _card(sources, recipe, material), extension.network if extension else Network
     trainer = Trainer(recipe, material, card, device, build)
     checkpoint = Checkpoint(out, recipe, material, extension.model.to_bytes() if extension else b"")
-    if state := processes.from_first(checkpoint.load() if processes.rank() == 0 else None):
+    if state := processes.from_first(checkpoint.load(trainer.network, say) if processes.rank() == 0 else None):
         trainer.restore(state)
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
     try:
@@ -123,9 +125,13 @@ def train(
     model = with_thresholds(model, recipe, material, threads)
     figures = {"held_out": held_out_figures(model, material, threads), "encoder_steps_q8": trainer.encoder_steps}
     model = replace(model, card=replace(model.card, figures=figures))
-    (extension.joined(model) if extension else model).save(out)
+    whole = extension.joined(model) if extension else model
+    if save:
+        save(whole, ending.has_failed(model))
+    else:
+        whole.save(out)
     if not keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)
-    for line in describe(model, recipe.trigger.false_accepts_per_hour):
+    for line in ending.describe(model, recipe.trigger.false_accepts_per_hour):
         say(line)
     return model
