@@ -17,12 +17,12 @@ from spikewake.data.collections import COLLECTIONS, Archive, Collection
 TAKE = np.random.default_rng(0).bytes(400_000)
 
 
-def archive_of(name="./yes/a.wav", link=None):
+def archive_of(name="./yes/a.wav", link=None, kind=tarfile.SYMTYPE):
     file = io.BytesIO()
     with tarfile.open(fileobj=file, mode="w:gz") as archive:
         member = tarfile.TarInfo(name)
         if link:
-            member.type, member.linkname = tarfile.SYMTYPE, link
+            member.type, member.linkname = kind, link
         else:
             member.size = len(TAKE)
         archive.addfile(member, io.BytesIO(TAKE))
@@ -112,8 +112,18 @@ def test_a_missing_archive_is_named(site, tmp_path):
     assert (result.exit_code, "404" in result.stderr, files_in(tmp_path)) == (1, True, {})
 
 
-@pytest.mark.parametrize("member", [{"name": "../../outside.wav"}, {"link": "../../../outside.wav"}])
+@pytest.mark.parametrize(
+    "member",
+    [
+        {"name": "../outside.wav"},
+        {"name": "{}/outside.wav"},
+        {"link": "../../outside.wav"},
+        {"link": "../outside.wav", "kind": tarfile.LNKTYPE},
+        {"link": "-", "kind": tarfile.FIFOTYPE},
+    ],
+)
 def test_nothing_is_unpacked_outside_the_folder(site, tmp_path, member):
+    member = member | {"name": member.get("name", "yes/a.wav").format(tmp_path)}
     site.publish(archive_of(**member))
     result = download()
     assert (result.exit_code, "cannot unpack" in result.stderr) == (1, True)

@@ -39,6 +39,17 @@ def _receive(url: str, archive: BinaryIO) -> None:
                 progress.update(archive.write(chunk))
 
 
+def _extract(files: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    """Makes only folders and plain files, with no owner or mode. Debian 12's Python lacks tarfile's own filters."""
+    path = (folder / member.name).resolve()
+    if not path.is_relative_to(folder) or not (member.isdir() or member.isfile()):
+        raise tarfile.TarError(f"{member.name!r} is a link or a device, or leads outside the folder")
+    (path if member.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
+    if content := files.extractfile(member):
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file)
+
+
 def _unpack(archive: BinaryIO, out: Path) -> None:
     """The archive's lock also guards the folder, so one that is there was left by a killed run."""
     folder = Path(f"{archive.name}.files")
@@ -47,8 +58,8 @@ def _unpack(archive: BinaryIO, out: Path) -> None:
     try:
         archive.seek(0)
         with tarfile.open(fileobj=archive, mode="r|*") as files:
-            members = tqdm(files, "unpacking", leave=False, unit="file", disable=None)
-            files.extractall(folder, members, filter="data")  # refuses devices, and paths and links that lead outside
+            for member in tqdm(files, "unpacking", leave=False, unit="file", disable=None):
+                _extract(files, member, folder)
         folder.rename(out)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
