@@ -4,7 +4,7 @@ import io
 import os
 import select
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -19,6 +19,8 @@ _OPTIONS = {
     "max_probe_packets": "1",  # FFmpeg would search seconds of every WAV for a hidden codec
 }
 _LIVE_OPTIONS = {"max_size": "2048", "analyzeduration": "100000"}
+# PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told. PyAV 19 needs no such argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _WAIT_SECONDS = 0.1
 _UNKNOWN_WAV_BYTES = 0x7FFF0000  # recorders that write to a pipe declare this much or more
 _WAV_SLACK_BYTES = 64  # some writers count the header wrongly
@@ -121,7 +123,7 @@ def _open(source: io.BufferedReader | _Pipe, raw: RawFormat | None, options: dic
         check_format(*raw)
         options = options | {"sample_rate": str(raw.sample_rate), "ch_layout": f"{raw.channels} channels"}
     try:
-        return av.open(source, "r", "s16le" if raw else None, container_options=options, metadata_errors="ignore")
+        return av.open(source, "r", "s16le" if raw else None, container_options=options, **_ANY_TAGS)
     except (av.FFmpegError, OSError):
         raise AudioError("it is not audio in a known format, or its header is damaged") from None
 
