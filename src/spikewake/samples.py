@@ -11,6 +11,7 @@ from spikewake.stages import SAMPLE_RATE
 
 Block = NDArray[np.int16]  # [channels, samples] at 16 kHz
 BLOCK_SAMPLES = 1 << 16
+_BATCH_SAMPLES = 1 << 14
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_CHANNELS = 64  # the most that FFmpeg resamples
 MAX_FLOAT_PEAK = 32  # 30 dB over full scale: beyond any overshoot, so the scale is wrong
@@ -49,6 +50,9 @@ class FrameResampler:
         self._layout: av.AudioLayout | None = None
         self._source: tuple[str, av.AudioLayout, int] | None = None
         self._resampler = av.AudioResampler()
+        self._batch = av.AudioFifo()  # a call of the resampler costs as much as decoding a frame
+        self._samples_out = 0
+        self.overloaded_at: float | None = None  # the second at which a codec first gave what cannot be sound
 
     def push(self, frame: av.AudioFrame) -> list[Block]:
         blocks = []
@@ -62,12 +66,36 @@ class FrameResampler:
             self._resampler = av.AudioResampler(
                 sample_format, self._layout, SAMPLE_RATE, self._block_samples, threads=1
             )
-        return blocks + [_to_block(resampled) for resampled in self._resampler.resample(frame)]
+        if not self._block_samples:
+            return blocks + self._resample(frame)
+        frame.pts = None  # or the batch would refuse a gap
+        self._batch.write(frame)
+        return blocks + self._resample(self._batch.read()) if self._batch.samples >= _BATCH_SAMPLES else blocks
 
     def drain(self) -> list[Block]:
         """Ends the stream, and returns what the filter still holds."""
-        self._source = None
-        return [_to_block(resampled) for resampled in self._resampler.resample(None)]
+        blocks = self._resample(self._batch.read()) if self._batch.samples else []
+        blocks += self._resample(None)
+        self._source, self._batch = None, av.AudioFifo()
+        return blocks
+
+    def _resample(self, frame: av.AudioFrame | None) -> list[Block]:
+        return [self._to_block(resampled) for resampled in self._resampler.resample(frame)]
+
+    def _to_block(self, frame: av.AudioFrame) -> Block:
+        samples = frame.to_ndarray().reshape(frame.samples, frame.layout.nb_channels)
+        try:
+            if samples.dtype.kind == "f":
+                check_floats(samples)
+        except AudioError:
+            if self._source and self._source[0] != "fltp":  # stored floats, whose scale is wrong throughout
+                raise
+            sound = np.abs(samples) <= MAX_FLOAT_PEAK  # a codec's, where one wrong byte can do this to a frame
+            if self.overloaded_at is None:
+                self.overloaded_at = (self._samples_out + int(sound.all(axis=1).argmin())) / SAMPLE_RATE
+            samples = np.where(sound, samples, 0)
+        self._samples_out += len(samples)
+        return np.ascontiguousarray(to_int16(samples).T)
 
 
 class Resampler:
@@ -88,10 +116,3 @@ class Resampler:
 
     def drain(self) -> list[Block]:
         return self._frames.drain()
-
-
-def _to_block(frame: av.AudioFrame) -> Block:
-    samples = frame.to_ndarray().reshape(frame.samples, frame.layout.nb_channels)
-    if samples.dtype.kind == "f":
-        check_floats(samples)
-    return np.ascontiguousarray(to_int16(samples).T)

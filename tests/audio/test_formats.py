@@ -1,74 +1,13 @@
-import hashlib
 import io
-import os
-import re
-import threading
 import wave
 
 import av
 import numpy as np
 import pytest
-from beeps import add_audio, beep_model, beeps, encode, on_channel, starts_of
+from beeps import add_audio, beeps, encode, on_channel
 
-from spikewake import AudioError, Detector
-from spikewake.audio import RawFormat, read_blocks
-
-STARTS = [1.0, 4.5]
-SOUND = beeps(STARTS, 6)
-FORMATS = {
-    "wav": ("wav", "pcm_s16le", 16000),
-    "wav-8-bit": ("wav", "pcm_u8", 8000),
-    "wav-24-bit": ("wav", "pcm_s24le", 96000),
-    "wav-32-bit": ("wav", "pcm_s32le", 44100),
-    "wav-float": ("wav", "pcm_f32le", 48000),
-    "wav-double": ("wav", "pcm_f64le", 11025),
-    "wav-mu-law": ("wav", "pcm_mulaw", 8000),
-    "wav-adpcm": ("wav", "adpcm_ima_wav", 22050),
-    "aiff": ("aiff", "pcm_s16be", 44100),
-    "flac": ("flac", "flac", 44100),
-    "mp3": ("mp3", "libmp3lame", 44100),
-    "m4a": ("ipod", "aac", 44100),
-    "aac": ("adts", "aac", 32000),
-    "ogg": ("ogg", "libopus", 48000),
-    "webm": ("webm", "libopus", 48000),
-}
-
-
-def encoded(kind, channels=1, **more):
-    form, codec, rate = FORMATS[kind]
-    return encode(on_channel(beeps(STARTS, 6, rate), channels - 1, channels), form, codec, rate, **more)
-
-
-def read(path, raw=None):
-    return np.concatenate(list(read_blocks(path, raw)), axis=1)
-
-
-def heard(samples):
-    return starts_of(Detector(beep_model(), channels=len(samples)).process(samples.T))
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(data, name="sound"):
-        (tmp_path / name).write_bytes(data)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
-def piped(tmp_path):
-    def pipe(data):
-        os.mkfifo(tmp_path / "pipe")
-        threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[data], daemon=True).start()
-        return tmp_path / "pipe"
-
-    return pipe
-
-
-def assert_refused(path, reason):
-    with pytest.raises(AudioError, match=f"^{re.escape(str(path))}: .*{reason}"):
-        read(path)
+from audio.sounds import FORMATS, SOUND, STARTS, assert_refused, encoded, heard, read
+from spikewake.audio import RawFormat
 
 
 @pytest.mark.parametrize("channels", [1, 2])
@@ -205,35 +144,56 @@ def test_bad_floats(saved, rate, value, reason):
     assert_refused(saved(encode(samples, codec="pcm_f32le", rate=rate)), reason)
 
 
-@pytest.mark.parametrize("kind", ["wav", "wav-24-bit", "aiff", "flac", "mp3", "m4a", "webm"])
-def test_a_file_that_is_cut_short(saved, kind):
-    data = encoded(kind)
-    assert_refused(saved(data[: len(data) * 2 // 3]), "(cut short|damaged)")
+def test_amr_with_pauses(saved):
+    speech, comfort_noise, no_data = b"\x3c" + bytes(31), b"\x44\x2a\xa9\xb1\x69\xfe", b"\x7c"
+    pause = (comfort_noise + 4 * no_data) * 10
+    assert read(saved(b"#!AMR\n" + pause + 50 * speech + pause + 50 * speech + pause)).shape == (1, 5 * 16000)
 
 
-@pytest.mark.parametrize("kind", ["flac", "mp3", "m4a", "ogg", "webm"])
-def test_a_file_with_a_hole(saved, kind):
-    data = bytearray(encoded(kind))
-    data[len(data) // 2 : len(data) // 2 + 3000] = bytes(3000)
-    assert_refused(saved(data), "damaged")
+def with_tracks(form, tracks, default=None, seconds=0):
+    """Each track is a list of (start, samples) at 16 kHz. `seconds` adds that much video."""
+    file = io.BytesIO()
+    with av.open(file, "w", form) as container:
+        streams = [container.add_stream("aac", 16000, layout="mono") for _ in tracks]
+        video = seconds and container.add_stream("mpeg4", 10, width=16, height=16, pix_fmt="yuv420p")
+        if default is not None:
+            streams[default].disposition = av.stream.Disposition.default
+        packets = []
+        for stream, stretches in zip(streams, tracks, strict=True):
+            samples = np.concatenate([samples for _, samples in stretches])
+            times = np.concatenate([round(16000 * start) + np.arange(len(samples)) for start, samples in stretches])
+            frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+            frame.sample_rate, frame.pts = 16000, 0
+            for packet in stream.encode(frame) + stream.encode(None):
+                at = max(packet.pts, 0)
+                packet.pts = packet.dts = packet.pts + int(times[at]) - at
+                packets.append(packet)
+        for index in range(10 * seconds):
+            picture = av.VideoFrame.from_ndarray(np.zeros((24, 16), np.uint8), "yuv420p")
+            picture.pts = index
+            packets += video.encode(picture)
+        container.mux(sorted(packets, key=lambda packet: packet.pts * packet.time_base))
+    return file.getvalue()
 
 
-def test_one_wrong_bit_in_flac(saved):
-    data = bytearray(encoded("flac"))
-    data[len(data) // 2] ^= 1
-    assert_refused(saved(data), "damaged")
+@pytest.mark.parametrize("form", ["matroska", "mp4"])
+@pytest.mark.parametrize(("default", "starts"), [(None, [2.0]), (0, [2.0]), (1, STARTS)])
+def test_the_default_track_is_heard(saved, form, default, starts):
+    assert heard(read(saved(with_tracks(form, [[(0, beeps([2], 6))], [(0, SOUND)]], default)))) == starts
 
 
-def test_audio_before_the_damage_is_delivered(saved):
-    data, blocks = encoded("flac"), []
-    with pytest.raises(AudioError):
-        blocks.extend(read_blocks(saved(data[: len(data) // 2])))
-    assert heard(np.concatenate(blocks, axis=1)) == STARTS[:1]
+@pytest.mark.parametrize("form", ["matroska", "mp4", "mpegts"])
+def test_times_are_the_videos_when_its_sound_starts_late(saved, form):
+    assert heard(read(saved(with_tracks(form, [[(2, beeps([0.95, 4.45], 6))]], seconds=8)))) == [3, 6.5]
 
 
-def test_flac_that_overflows_its_depth_decodes_to_its_own_checksum(sample_corpus):
-    """libsndfile refuses these, but nothing in them is lost."""
-    paths = list((sample_corpus / "damaged").glob("*.flac"))
-    assert paths
-    for path in paths:
-        assert hashlib.md5(read(path).tobytes()).digest() == path.read_bytes()[26:42]
+@pytest.mark.parametrize("form", ["matroska", "mp4"])
+def test_times_are_the_videos_after_a_pause_in_its_sound(saved, form):
+    stretches = [(0, beeps([0.95], 2)), (5, beeps([0.95], 2))]
+    assert heard(read(saved(with_tracks(form, [stretches], seconds=7)))) == [1, 6]
+
+
+def test_a_video_may_outlast_its_sound_but_not_be_cut(saved):
+    data = with_tracks("matroska", [[(0, SOUND)]], seconds=9)
+    assert heard(read(saved(data))) == STARTS
+    assert_refused(saved(data[: len(data) // 2]), "cut short")

@@ -1,0 +1,181 @@
+import contextlib
+import hashlib
+import io
+import re
+
+import av
+import numpy as np
+import pytest
+from beeps import beeps, encode
+
+from audio.sounds import SOUND, STARTS, assert_refused, encoded, heard, read, read_damaged
+from spikewake import AudioError
+from spikewake.audio import read_blocks
+from spikewake.data.waveforms import read_pieces
+
+
+@pytest.mark.parametrize("kind", ["wav", "wav-24-bit", "aiff", "au", "flac", "mp3", "m4a", "webm"])
+def test_a_file_that_is_cut_short(saved, kind):
+    data = encoded(kind)
+    assert_refused(saved(data[: len(data) * 2 // 3]), "(cut short|damaged)")
+
+
+@pytest.mark.parametrize("kind", ["flac", "mp3", "m4a", "ogg", "webm"])
+def test_a_file_with_a_hole(saved, kind):
+    data = bytearray(encoded(kind))
+    data[len(data) // 2 : len(data) // 2 + 3000] = bytes(3000)
+    assert_refused(saved(data), "damaged")
+
+
+def test_one_wrong_bit_in_flac(saved):
+    data = bytearray(encoded("flac"))
+    data[len(data) // 2] ^= 1
+    assert_refused(saved(data), "damaged")
+
+
+def test_audio_before_the_damage_is_delivered(saved):
+    data, blocks = encoded("flac"), []
+    with pytest.raises(AudioError):
+        blocks.extend(read_blocks(saved(data[: len(data) // 2])))
+    assert heard(np.concatenate(blocks, axis=1)) == STARTS[:1]
+
+
+def test_flac_that_overflows_its_depth_decodes_to_its_own_checksum(sample_corpus):
+    """libsndfile refuses these, but nothing in them is lost."""
+    paths = list((sample_corpus / "damaged").glob("*.flac"))
+    assert paths
+    for path in paths:
+        assert hashlib.md5(read(path).tobytes()).digest() == path.read_bytes()[26:42]
+
+
+def time_in(message):
+    return float(re.search(r" (?:at|from) ([\d.]+) s", message)[1])
+
+
+@pytest.mark.parametrize("through", ["saved", "piped"])
+@pytest.mark.parametrize("kind", ["mp3", "aac", "ts"])
+def test_what_follows_a_bad_packet_is_heard_at_its_time(request, through, kind):
+    data = bytearray(encoded(kind))
+    at = len(data) * 2 // 5
+    data[at : at + 400] = np.random.default_rng(0).bytes(400)
+    samples, message = read_damaged(request.getfixturevalue(through)(data))
+    assert heard(samples) == STARTS
+    assert "damaged" in message
+    assert time_in(message) == pytest.approx(2.4, abs=0.3)
+
+
+@pytest.mark.parametrize("kind", ["m4a", "flac", "ogg"])
+def test_a_long_hole_keeps_the_times_after_it(saved, kind):
+    data = bytearray(encoded(kind))
+    start, end = len(data) * 2 // 5, len(data) // 2
+    data[start:end] = bytes(end - start)
+    samples, message = read_damaged(saved(data))
+    assert heard(samples) == STARTS
+    assert 1.9 < time_in(message) < 2.6
+
+
+def test_a_broadcast_that_lost_packets(saved):
+    data = encoded("ts")
+    at = len(data) // 188 // 2 * 188
+    samples, message = read_damaged(saved(data[:at] + data[at + 60 * 188 :]))
+    assert heard(samples) == STARTS
+    assert time_in(message) == pytest.approx(3, abs=0.3)
+
+
+def test_a_frame_that_decodes_far_beyond_full_scale(saved):
+    data = bytearray(encoded("mp3"))
+    with av.open(io.BytesIO(data)) as container:
+        at = next(packet.pos for packet in container.demux() if packet.pts * packet.time_base > 2.5)
+    data[at + 8] |= 0x01  # the first granule's gain
+    data[at + 9] |= 0xFE
+    samples, message = read_damaged(saved(data))
+    assert heard(samples) == STARTS
+    assert "beyond full scale" in message
+    assert time_in(message) == pytest.approx(2.5, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["mp3", "aac", "m4a", "ts", "flac", "ogg"])
+def test_no_wrong_byte_loses_the_end(saved, kind):
+    clean, rng = encoded(kind), np.random.default_rng(0)
+    for _ in range(8):
+        data, blocks = bytearray(clean), []
+        data[round(len(data) * rng.uniform(0.35, 0.5))] ^= int(rng.integers(1, 256))
+        with contextlib.suppress(AudioError):
+            blocks.extend(read_blocks(saved(data)))
+        assert heard(np.concatenate(blocks, axis=1))[-1] == pytest.approx(STARTS[-1], abs=0.25)
+
+
+WITH_SIZES = {
+    "wav": ("wav", "pcm_s16le", None),
+    "rf64": ("wav", "pcm_s16le", {"rf64": "always"}),
+    "w64": ("w64", "pcm_s16le", None),
+    "caf": ("caf", "pcm_s16be", None),
+    "aiff": ("aiff", "pcm_s16be", None),
+}
+
+
+def with_sizes(kind, samples=SOUND):
+    form, codec, options = WITH_SIZES[kind]
+    return encode(samples, form, codec, options=options)
+
+
+@pytest.mark.parametrize("through", ["saved", "piped"])
+@pytest.mark.parametrize("kind", ["wav", "rf64", "w64", "caf"])
+def test_every_file_that_declares_its_size_is_cut_short_alike(request, through, kind):
+    data = with_sizes(kind)
+    samples, message = read_damaged(request.getfixturevalue(through)(data[:100_000]))
+    assert heard(samples) == STARTS[:1]
+    assert message == f"it is cut short: it has 100000 of the {len(data)} bytes that its header declares"
+
+
+@pytest.mark.parametrize("kind", ["wav", "rf64"])
+@pytest.mark.parametrize("rest", [SOUND[8000:], np.pad(SOUND[9000:], (1000, 0))], ids=["sound", "silence-first"])
+def test_a_wav_is_read_past_a_header_that_was_not_finished(saved, kind, rest):
+    samples = read(saved(with_sizes(kind, SOUND[:8000]) + rest.tobytes()))
+    assert np.array_equal(samples[0], np.concatenate([SOUND[:8000], rest]))
+
+
+@pytest.mark.parametrize(
+    ("through", "kind"), [("saved", "w64"), ("saved", "aiff"), *(("piped", kind) for kind in WITH_SIZES)]
+)
+def test_audio_past_the_declared_end_that_cannot_be_read_is_named(request, through, kind):
+    path = request.getfixturevalue(through)(with_sizes(kind, SOUND[:8000]) + SOUND[8000:24000].tobytes())
+    assert_refused(path, "longer than the 0.50 s that its header declares")
+
+
+def test_a_wav_whose_data_chunk_alone_is_too_short(saved):
+    data = bytearray(encode(SOUND))
+    at = data.index(b"data") + 4
+    data[at : at + 4] = (16000).to_bytes(4, "little")
+    assert_refused(saved(data), "longer than the 0.50 s")
+
+
+def test_joined_wavs_are_read_in_turn(saved):
+    assert np.array_equal(read(saved(3 * encode(SOUND)))[0], np.tile(SOUND, 3))
+    odd = encode(beeps([1], 3, 8000)[:-1], codec="pcm_u8", rate=8000)
+    assert heard(read(saved(odd + encoded("wav-24-bit", 2) + encoded("wav-float")))) == [1, 4, 7.5, 10, 13.5]
+    assert_refused(saved((2 * encode(SOUND))[:-5000]), "cut short")
+
+
+@pytest.mark.parametrize(("through", "kind"), [("saved", "w64"), ("saved", "aiff"), ("piped", "wav")])
+def test_other_joined_files_are_named(request, through, kind):
+    path = request.getfixturevalue(through)(2 * with_sizes(kind, SOUND[:8000]))
+    assert_refused(path, "another file is joined to it at 0.50 s")
+
+
+@pytest.mark.parametrize("through", ["saved", "piped"])
+@pytest.mark.parametrize("counted", [True, False])
+@pytest.mark.parametrize("name", [b"id3 ", b"LIST", b"_PMX", b"ID3\4"])
+def test_a_large_tag_after_a_wav_is_not_audio(request, through, counted, name):
+    size = bytes(4) if name == b"ID3\4" else (50_000).to_bytes(4, "little")
+    data = bytearray(encode(SOUND) + name + size + np.random.default_rng(0).bytes(50_000))
+    if counted:
+        data[4:8] = (len(data) - 8).to_bytes(4, "little")
+    assert np.array_equal(read(request.getfixturevalue(through)(data))[0], SOUND)
+
+
+def test_training_is_told_of_damage_that_was_read_past(saved):
+    data = bytearray(encoded("mp3"))
+    data[len(data) // 3 : len(data) // 3 + 400] = bytes(range(200)) * 2
+    with pytest.raises(AudioError, match="damaged"):
+        next(read_pieces(saved(data)))
