@@ -20,12 +20,44 @@ CHUNK_S = 0.032
 BACKLOG_S = 4  # what may wait for a busy machine before any is lost
 STALL_S = 3  # some systems report no error when a device goes, and only stop sending
 _ALSA_ADDRESS = re.compile(r" \(hw:\d+,\d+\)$")
+_Device = dict[str, Any]
+
+
+def _inputs() -> list[_Device]:
+    return [device for device in sounddevice.query_devices() if device["max_input_channels"]]
 
 
 def input_devices() -> list[str]:
     """The number and name of each device that can record."""
-    devices = sounddevice.query_devices()
-    return [f"{device['index']}: {device['name']}" for device in devices if device["max_input_channels"]]
+    return [f"{device['index']}: {device['name']}" for device in _inputs()]
+
+
+def _look_up(wanted: str | None) -> _Device:
+    if not (devices := input_devices()):
+        raise AudioError("no microphone was found")
+    try:
+        return dict(sounddevice.query_devices(int(wanted) if wanted and wanted.isdecimal() else wanted, "input"))
+    except (ValueError, OverflowError, sounddevice.PortAudioError):
+        fault = "there is no default microphone" if wanted is None else f'no single microphone matches "{wanted}"'
+        raise AudioError(f"{fault}; choose one of {'; '.join(devices)}") from None
+
+
+def _of_same_make(device: _Device) -> list[_Device]:
+    """The devices with its whole name, but for the address. That and the number change when one is plugged in again."""
+
+    def make(each: _Device) -> tuple[str, int]:
+        return _ALSA_ADDRESS.sub("", each["name"]), each["hostapi"]
+
+    return [each for each in _inputs() if make(each) == make(device)]
+
+
+def _same_device(device: _Device, twins: list[_Device]) -> _Device | None:
+    """`device` in today's list. `twins` were those of its make when it last worked, and must not be taken for it."""
+    present = _of_same_make(device)
+    before, now = ([each["index"] for each in x if each["name"] == device["name"]] for x in (twins, present))
+    if len(now) >= len(before):
+        return _look_up(str(now[before.index(device["index"])]))
+    return next((each for each in present if all(each["name"] != twin["name"] for twin in twins)), None)
 
 
 class _Chunk(NamedTuple):
@@ -38,27 +70,17 @@ class Microphone:
     """`device` is a number, a part of a name, or None for the system's default."""
 
     def __init__(self, device: str | None = None, channels: int = 1) -> None:
-        self._channels = channels
-        self._choose(device)
-        # The number and the address can change when a device is plugged in again.
-        is_number = device and device.isdecimal()
-        self._device = _ALSA_ADDRESS.sub("", self.name) if is_number else device
+        self._wanted, self._channels = device, channels
+        self._choose(_look_up(device))
         self._latest_arrival: float | None = None
         self.gap_s = 0.0  # the length of the latest loss or absence
         self.elapsed_s = 0.0  # from the first sample ever read to the latest, with every gap
 
-    def _choose(self, device: str | None) -> None:
-        if not (devices := input_devices()):
-            raise AudioError("no microphone was found")
-        try:
-            found = sounddevice.query_devices(int(device) if device and device.isdecimal() else device, "input")
-        except (ValueError, OverflowError, sounddevice.PortAudioError):
-            wanted = "there is no default microphone" if device is None else f'no single microphone matches "{device}"'
-            raise AudioError(f"{wanted}; choose one of {'; '.join(devices)}") from None
-        self.name: str = found["name"]
-        self._index = found["index"]
+    def _choose(self, found: _Device) -> None:
         if self._channels > found["max_input_channels"]:
-            raise AudioError(f"the microphone {self.name} has only {found['max_input_channels']} channel(s)")
+            raise AudioError(f"the microphone {found['name']} has only {found['max_input_channels']} channel(s)")
+        self.name: str = found["name"]
+        self._index, self._device, self._twins = found["index"], found, _of_same_make(found)
         try:
             sounddevice.check_input_settings(self._index, self._channels, "int16", samplerate=SAMPLE_RATE)
             self.sample_rate = SAMPLE_RATE
@@ -75,7 +97,10 @@ class Microphone:
             sounddevice._initialize()
         except sounddevice.PortAudioError as fault:
             raise AudioError(f"cannot list the microphones: {fault}") from None
-        self._choose(self._device)
+        found = None if self._wanted is None else _same_device(self._device, self._twins)
+        if not found and self._wanted and self._wanted.isdecimal():  # the number may be another device's by now
+            raise AudioError(f"the microphone {self.name} is away")
+        self._choose(found or _look_up(self._wanted))
 
     def read_blocks(self, on_loss: Callable[[], None]) -> Generator[Block, None, None]:
         """Records until the device fails, and then raises AudioError. Calls `on_loss` after audio was dropped."""

@@ -22,6 +22,7 @@ class PortAudio:
 
     def __init__(self, scenes, rate):
         self._scenes, self._rate = iter(scenes), rate
+        self.opened = []
         self._initialize()
 
     def _terminate(self):
@@ -34,12 +35,14 @@ class PortAudio:
 
     def query_devices(self, device=None, kind=None):
         devices = [
-            {"index": index, "name": name, "max_input_channels": 1, "default_samplerate": self._rate}
+            {"index": index, "name": name, "hostapi": 0, "max_input_channels": 1, "default_samplerate": self._rate}
             for index, name in enumerate(self._names)
         ]
         if not kind:
             return devices
-        [found] = [each for each in devices if device == each["index"] or str(device) in each["name"].split(" (")[0]]
+        [found] = [
+            each for each in devices if device == each["index"] or (isinstance(device, str) and device in each["name"])
+        ]
         return found
 
     def check_input_settings(self, *_, samplerate):
@@ -50,6 +53,7 @@ class PortAudio:
         assert self._names[index].startswith("USB")
         if self._recording is None:
             raise self.PortAudioError("Device unavailable")
+        self.opened.append(index)
         self._thread = threading.Thread(target=self._play, args=[size, callback])
         return self
 
@@ -75,7 +79,7 @@ class PortAudio:
 
 @pytest.fixture
 def listen(run, monkeypatch):
-    def listen(scenes, *options, rate=16000):
+    def listen(scenes, *options, rate=16000, device="0"):
         monkeypatch.setitem(sys.modules, "sounddevice", audio := PortAudio(scenes, rate))
         microphone, listening = map(importlib.import_module, ["spikewake.microphone", "spikewake.cli.listening"])
         monkeypatch.setattr(microphone, "sounddevice", audio)
@@ -83,7 +87,7 @@ def listen(run, monkeypatch):
         monkeypatch.setattr(microphone, "STALL_S", 0.1)
         monkeypatch.setattr(microphone, "BACKLOG_S", 60)
         monkeypatch.setattr(listening, "RETRY_S", 0)
-        result = run("listen", "--model", "beep.model", "--json", "--device", "0", *options)
+        result = run("listen", "--model", "beep.model", "--json", "--device", device, *options)
         starts = [json.loads(line)["time"] - DELAY for line in result.stdout.splitlines()]
         return result.exit_code, starts, result.stderr.splitlines()[1:]
 
@@ -108,6 +112,33 @@ def test_it_waits_for_the_same_microphone_and_its_times_count_the_absence(listen
         "Warning: the microphone USB (hw:2,0) sent nothing for 0.1 s; waiting for it to come back",
     ]
     assert (code, len(list(Path("kept").iterdir()))) == (130, 3)
+
+
+ONE, TWO, THREE = (f"USB (hw:{card},0)" for card in (1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("device", "lists", "opened"),
+    [
+        ("0", [[ONE, "USB 2 (hw:2,0)"], ["USB 2 (hw:2,0)"], ["USB 2 (hw:2,0)", THREE]], [0, 1]),
+        ("0", [[ONE, TWO], [TWO], [ONE, TWO]], [0, 0]),
+        ("1", [[ONE, TWO], [ONE], [ONE, TWO]], [1, 1]),
+        ("0", [[ONE, TWO], [TWO], [TWO, THREE]], [0, 1]),
+        ("1", [["USB", "USB"], ["USB"], ["Webcam", "USB", "USB"]], [1, 2]),
+        ("USB", [[ONE], [], ["USB camera", TWO]], [0, 1]),
+        ("hw:1,0", [[ONE], [], [TWO]], [0, 0]),
+        ("USB", [[ONE], [], ["Webcam", "USB spare"]], [0, 1]),
+    ],
+)
+def test_it_is_found_again_among_others_of_a_like_name(listen, device, lists, opened):
+    _, starts, _ = listen([(10 * n, names, [beeps([1], 2)]) for n, names in enumerate(lists)], device=device)
+    assert (starts, sys.modules["sounddevice"].opened) == (pytest.approx([1, 21], abs=0.03), opened)
+
+
+def test_after_an_absence_it_hears_as_at_the_first_start(listen):
+    """The second word would fall into the pause after the first, if anything were left of that."""
+    _, starts, _ = listen([(second, ["USB"], [beeps([0.05], 0.4)]) for second in (0, 60)])
+    assert starts[1] - starts[0] == pytest.approx(60, abs=1e-6)
 
 
 def test_a_word_that_the_absence_cuts_short_is_reported_before_it(listen):
