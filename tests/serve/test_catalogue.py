@@ -13,6 +13,7 @@ from wyoming.wake import Detect
 
 from serve.clients import chunks, gist
 from spikewake.model import Card, Model, shipped_models
+from spikewake.serve.catalogue import Catalogue
 from spikewake.stages import Dense, Readout
 
 LOW, HIGH = chunks(beeps([0.5], 1.5)), chunks(beeps([0.5], 1.5, hertz=3000))
@@ -67,6 +68,22 @@ def test_with_no_names_a_word_that_two_models_know_fires_once(server, folder):
     (folder / "boop.model").unlink()
     two_word_model().save(folder / "a.model")
     assert gist(server.hear(None, LOW + HIGH)) == ["beep", "a:北京"]
+
+
+def test_two_sizes_of_a_word_have_two_names_and_only_the_smaller_listens_unasked(server, folder):
+    small = beep_model()
+    relay = replace(small.layers[0], weights=np.full((1, 1, 1), 32, "i1"))
+    replace(small, layers=(*small.layers, relay)).save(folder / "a-large.model")
+    offered = server.offered()
+    assert [offered[name].description for name in ("beep", "a-large")] == ["beep", "beep (a-large)"]
+    assert gist(server.hear(None, LOW)) == ["beep"]
+    assert sorted(gist(server.hear(["a-large", "beep"], LOW))) == ["a-large", "beep"]
+
+
+def test_no_shipped_word_is_listened_for_twice_or_with_its_large_model():
+    offers = Catalogue(None, print).every_word()
+    assert len({offer.words for offer in offers}) == len(offers) >= 4
+    assert not [offer.listing.name for offer in offers if offer.listing.name.endswith("-large")]
 
 
 def test_a_new_file_is_offered_once_it_is_whole(server, folder):

@@ -121,6 +121,7 @@ def test_more_connections_than_the_system_allows_are_refused_at_the_start():
 def test_by_default_it_is_on_loopback_and_unannounced():
     defaults = serve.make_context("serve", []).params
     assert (parse_uri(defaults["uri"]), defaults["zeroconf"]) == (("127.0.0.1", 10400), False)
+    assert defaults["idle_seconds"] is None
 
 
 @pytest.mark.parametrize("uri", [FREE_PORT, "--uri=unix://wake"])

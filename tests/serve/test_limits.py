@@ -145,6 +145,57 @@ def test_an_idle_client_is_dropped_even_if_it_never_closes(server, monkeypatch):
         wait_until(lambda: not server.service.connections | server.service.leaving)
 
 
+def answers_a_ping(connection):
+    connection.sendall(encode(Ping()))
+    return b"pong" in connection.recv(100)
+
+
+def let_hours_pass(server, connections):
+    wait_until(lambda: len(server.service.connections) == connections)
+    for connection in list(server.service.connections):
+        wait_until(lambda: not connection._backlog)  # noqa: B023
+        connection._last_heard -= 10_000
+        connection.check_time()
+
+
+def test_a_paused_satellite_stays_and_is_heard_when_it_goes_on(server):
+    assert gist(server.talk(BEEP, *AUDIO[:20], lambda: let_hours_pass(server, 1), *AUDIO[20:])) == ["beep"]
+    assert not any("dropped" in line for line in server.lines)
+
+
+def test_the_system_looks_for_clients_that_have_vanished(server):
+    with server.connect() as client:
+        assert answers_a_ping(client)
+        [connection] = server.service.connections
+        assert connection._transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+
+def test_at_the_limit_paused_clients_give_way_and_those_that_never_spoke_go_first(server):
+    server.service.max_connections = 2
+    with server.connect() as satellite, contextlib.ExitStack() as stack:
+        assert answers_a_ping(satellite)
+        mute = stack.enter_context(server.connect())
+        let_hours_pass(server, 2)
+        for paused in mute, satellite:
+            assert answers_a_ping(stack.enter_context(server.connect()))
+            assert gist(read_to_the_end(paused)) == ["timeout"]
+        assert gist(read_to_the_end(stack.enter_context(server.connect()))) == ["busy"]
+
+
+def test_a_paused_client_gives_up_its_channels_only_if_that_makes_room(server, monkeypatch):
+    monkeypatch.setattr(service, "MAX_EARS", 8)
+    with server.connect() as paused:
+        paused.sendall(encode(BEEP) + chunk_with(channels=8))
+        assert answers_a_ping(paused)
+        let_hours_pass(server, 1)
+        with server.connect() as greedy:
+            greedy.sendall(encode(BEEP) + chunk_with(channels=9))
+            assert gist(read_to_the_end(greedy)) == ["busy"]
+        assert len(server.service.connections) == 1
+        assert gist(server.talk(BEEP, *AUDIO)) == ["beep"]
+        assert gist(read_to_the_end(paused)) == ["timeout"]
+
+
 def test_a_connection_past_the_limit_is_refused_until_one_ends(server):
     server.service.max_connections = 2
     with server.connect(), server.connect():

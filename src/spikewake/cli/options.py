@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +12,39 @@ from spikewake.word_rules import checked_word
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
+
+_ORDER = "spikewake.option_order"
+
+
+class StrictCommand(click.Command):
+    """Refuses a second value for an option that takes one, where click would drop the first in silence."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        *_, order = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta[_ORDER] = [parameter.name for parameter in order]
+        for option in order:
+            if isinstance(option, click.Option) and not (option.multiple or option.is_flag) and order.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} takes one value, but it was given {order.count(option)} times")
+        return super().parse_args(ctx, args)
+
+
+def thresholds_by_model(sources: Sequence[str], scores: Sequence[float]) -> dict[str, float | None]:
+    """Pairs the options `models` and `thresholds` of a StrictCommand. None is the model's own."""
+    letters = {"model_sources": "m", "thresholds": "t"}
+    order = "".join(letters.get(name, "") for name in click.get_current_context().meta[_ORDER])
+    paired: list[float | None] = [*scores, *[None] * (len(sources) - len(scores))]
+    if re.fullmatch("tm*|m*t", order):
+        paired = [scores[0]] * len(sources)
+    elif len(scores) != len(sources) and not re.fullmatch("(mt)*m*", order):
+        raise click.UsageError(
+            "it is unclear which model each --threshold is for: put each after its --model, "
+            "and the models that keep their own last"
+        )
+    by_model: dict[str, float | None] = {}
+    for source, score in zip(sources, paired, strict=True):
+        if by_model.setdefault(source, score) != score:
+            raise click.UsageError("the same --model is given twice, with different thresholds")
+    return by_model
 
 
 def folders(name: str, text: str) -> Callable[[_Command], _Command]:
@@ -29,6 +63,12 @@ def _check_threshold(_context: click.Context, _option: click.Parameter, value: f
     if value is not None and not 0 < value < 1:  # click.FloatRange lets NaN through
         raise click.BadParameter(f"{value} is not a score strictly between 0 and 1")
     return value
+
+
+def _check_thresholds(context: click.Context, option: click.Parameter, values: Sequence[float]) -> Sequence[float]:
+    for value in values:
+        _check_threshold(context, option, value)
+    return values
 
 
 def output(name: str, suffixes: Sequence[str], text: str, required: bool = False) -> Callable[[_Command], _Command]:
@@ -66,6 +106,15 @@ threshold = click.option(
     type=float,
     callback=_check_threshold,
     help="The score that fires, between 0 and 1. Lower hears more and errs more.  [default: the model's]",
+)
+thresholds = click.option(
+    "--threshold",
+    "thresholds",
+    type=float,
+    multiple=True,
+    callback=_check_thresholds,
+    help="The score that fires, between 0 and 1. Lower hears more and errs more. "
+    "Give one for all the models, or one after each --model.  [default: the model's]",
 )
 microphone = click.option(
     "--device", metavar="NUMBER|NAME", help="The microphone, or a part of its name.  [default: the system's]"

@@ -10,7 +10,7 @@ from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.option(
     "--uri",
     default="tcp://127.0.0.1:10400",
@@ -33,12 +33,15 @@ from spikewake.cli.terminal import print_line
 @click.option(
     "--idle-seconds",
     type=click.IntRange(min=1),
-    default=60,
-    show_default=True,
-    help="Drop a client that sends nothing for this long.",
+    help="Drop a client that sends nothing for this long.  [default: only when another needs its place]",
 )
 def serve(
-    uri: str, folder: Path | None, threshold: float | None, zeroconf: bool, max_connections: int, idle_seconds: int
+    uri: str,
+    folder: Path | None,
+    threshold: float | None,
+    zeroconf: bool,
+    max_connections: int,
+    idle_seconds: int | None,
 ) -> None:
     """Offer wake words to Home Assistant, over the Wyoming protocol."""
     with needs_extra("serve"):

@@ -52,9 +52,13 @@ class Catalogue:
         self._publish()
 
     def every_word(self) -> list[Offer]:
-        """One offer for each word. Of two models that know it, the user's has it, and then the one with fewer words."""
+        """One offer a word. Of two that know it, the user's has it, then that with fewer words, then the smaller."""
+
+        def rank(name: str) -> tuple[bool, int, int]:
+            return name not in self._own, len(self._models[name]), self._models[name][0].model.parameters
+
         chosen: dict[str, Offer] = {}
-        for name in sorted(self._models, key=lambda name: (name not in self._own, len(self._models[name]))):
+        for name in sorted(self._models, key=rank):
             for offer in self._models[name]:
                 if len(offer.words) == 1:
                     chosen.setdefault(offer.words[0].casefold(), offer)

@@ -1,6 +1,7 @@
 """Many clients on one thread: their turns, and the limits that keep each from troubling the others."""
 
 import asyncio
+import socket
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from spikewake.serve.frames import ClientError, encode
 from spikewake.serve.session import Session
 from spikewake.serve.throttle import Throttle
 
+PAUSED_S = 60.0  # a client that has been silent for this long gives up its place to one that needs it
 STALL_S = 10.0  # of silence inside a frame
 LINGER_S = 1.0  # closing a socket with unread input resets it, and the client could lose the error event
 MAX_UNSENT_BYTES = 1 << 20
@@ -34,7 +36,7 @@ class Service:
         log: Callable[[str], None],
         threshold: float | None,
         max_connections: int,
-        idle_s: float,
+        idle_s: float | None,
     ) -> None:
         self.catalogue, self.threshold = catalogue, threshold
         self.max_connections, self.idle_s = max_connections, idle_s
@@ -45,8 +47,29 @@ class Service:
         self._waiting: deque[Connection] = deque()
 
     def check_room(self) -> None:
-        if sum(connection.session.ears for connection in self.connections) > MAX_EARS:
+        excess = sum(connection.session.ears for connection in self.connections) - MAX_EARS
+        if excess <= 0:
+            return
+        paused = [connection for connection in self._paused() if connection.session.ears]
+        if sum(connection.session.ears for connection in paused) < excess:
             raise ClientError(f"the server is at its limit of {MAX_EARS} channels times models", "busy")
+        for connection in paused:
+            if excess > 0:
+                excess -= connection.session.ears
+                connection.give_way()
+
+    def admit(self, connection: "Connection") -> bool:
+        if len(self.connections) >= self.max_connections:
+            if not (paused := self._paused()):
+                return False
+            paused[0].give_way()
+        self.connections.add(connection)
+        return True
+
+    def _paused(self) -> list["Connection"]:
+        """Those that never sent anything come first, and then those that have been silent for longest."""
+        paused = (connection for connection in self.connections if connection.silent_s > PAUSED_S)
+        return sorted(paused, key=lambda connection: (connection.has_spoken, -connection.silent_s))
 
     def queue(self, connection: "Connection") -> None:
         if not self._waiting:
@@ -83,14 +106,19 @@ class Connection(asyncio.BufferedProtocol):
         self.session = Session(service.catalogue, service.threshold, self._send, self._log, service.check_room)
         self._backlog: Iterator[None] | None = None
         self._last_heard = time.monotonic()
+        self.has_spoken = False
+
+    @property
+    def silent_s(self) -> float:
+        return 0 if self._backlog else time.monotonic() - self._last_heard
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         address = transport.get_extra_info("peername")
         self._peer = address[0] if isinstance(address, tuple) else "A local client"
-        if len(self._service.connections) < self._service.max_connections:
-            self._service.connections.add(self)
-        else:
+        with suppress(OSError):  # so that the system ends the connection of a client that has lost its power
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        if not self._service.admit(self):
             self._drop(f"the server is at its limit of {self._service.max_connections} connections", "busy")
 
     def connection_lost(self, _fault: Exception | None) -> None:
@@ -105,7 +133,7 @@ class Connection(asyncio.BufferedProtocol):
     def buffer_updated(self, count: int) -> None:
         if self not in self._service.connections:
             return
-        self._last_heard = time.monotonic()
+        self._last_heard, self.has_spoken = time.monotonic(), True
         self._backlog = self.session.receive(bytes(self._service.read_buffer[:count]))
         if not self._work(self._last_heard + OWN_TURN_S):
             self._transport.pause_reading()
@@ -118,16 +146,17 @@ class Connection(asyncio.BufferedProtocol):
         return is_done
 
     def check_time(self) -> None:
-        silent_s = time.monotonic() - self._last_heard
+        silent_s = self.silent_s
         if self in self._service.leaving:
             if silent_s > LINGER_S:
                 self.abort()
-        elif self._backlog:
-            return
-        elif silent_s > self._service.idle_s:
+        elif self._service.idle_s and silent_s > self._service.idle_s:
             self._drop(f"nothing came for {self._service.idle_s:g} s", "timeout")
         elif silent_s > STALL_S and self.session.frames.is_inside_frame:
             self._drop(f"the rest of a frame did not come for {STALL_S:g} s", "timeout")
+
+    def give_way(self) -> None:
+        self._drop(f"nothing came for {self.silent_s:.0f} s, and another client needs its place", "timeout")
 
     def abort(self) -> None:
         self._transport.abort()
