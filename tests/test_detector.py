@@ -1,4 +1,6 @@
+import copy
 import itertools
+import pickle
 import tracemalloc
 from dataclasses import replace
 
@@ -134,7 +136,7 @@ def test_different_words_on_different_channels():
 def test_several_models_hear_what_each_hears_alone():
     models = [beep_model("high", 2000), MODEL, beep_model("other hop", hop=128)]
     sound = SOUND + beeps([1], 4, hertz=2000)
-    alone = [found for model in models for found in Detector(model).process(sound)]
+    alone = [found for n, model in enumerate(models, 1) for found in Detector({f"#{n}": model}).process(sound)]
     together = Detector(models)
     assert together.process(sound) == sorted(alone, key=lambda found: found.time)
     assert len(alone) == 7
@@ -143,8 +145,64 @@ def test_several_models_hear_what_each_hears_alone():
 
 def test_a_model_by_its_path(tmp_path):
     MODEL.save(tmp_path / "beep.model")
-    assert Detector(tmp_path / "beep.model").process(SOUND) == EXPECTED
-    assert Detector(str(tmp_path / "beep.model")).process(SOUND) == EXPECTED
+    expected = [replace(found, model=str(tmp_path / "beep.model")) for found in EXPECTED]
+    assert Detector(tmp_path / "beep.model").process(SOUND) == expected
+    assert Detector(str(tmp_path / "beep.model")).process(SOUND) == expected
+
+
+def heard_by(detector):
+    return [found.model for found in detector.process(SOUND[:16000]) + detector.flush()]
+
+
+def test_models_of_one_word_are_told_apart(tmp_path):
+    MODEL.save(path := tmp_path / "beep.model")
+    assert heard_by(Detector([MODEL, path, MODEL, path])) == ["#1", str(path), "#3", f"{path}#4"]
+    assert heard_by(Detector({"mine": MODEL, "yours": path})) == ["mine", "yours"]
+
+
+@pytest.mark.parametrize("other", [MODEL, beep_model(hop=128)], ids=["one spectrum", "two"])
+def test_each_model_can_have_its_own_threshold(other):
+    detector = Detector({"a": MODEL, "b": other}, [0.99999, None])
+    assert (heard_by(detector), detector.threshold) == (["b"], (0.99999, 0.5))
+    detector.threshold = None, 0.99999
+    assert heard_by(detector) == ["a"]
+
+
+def test_the_threshold_can_be_set_in_mid_stream_on_every_channel():
+    detector, stereo = Detector(MODEL, channels=2), on_channel(SOUND, 1, 2)
+    assert detector.threshold == MODEL.threshold
+    found = detector.process(stereo[:24000])
+    detector.threshold = 0.999
+    found += detector.process(stereo[24000:48000])
+    detector.threshold = None
+    assert found + detector.process(stereo[48000:]) == EXPECTED[::2]
+
+
+@pytest.mark.parametrize("threshold", [2, "0.5", [], [0.5], [0.999, 2]])
+def test_setting_a_bad_threshold_changes_nothing(threshold):
+    detector = Detector([MODEL, MODEL], 0.6)
+    with pytest.raises(ModelError, match="threshold"):
+        detector.threshold = threshold
+    assert (detector.threshold, heard_by(detector)) == ((0.6, 0.6), ["#1", "#2"])
+
+
+@pytest.mark.parametrize("name", ["models", "sample_rate", "channels", "score"])
+def test_what_cannot_change_cannot_be_set(name):
+    with pytest.raises(AttributeError):
+        setattr(Detector(MODEL), name, 2)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_hears_the_same_and_none_is_made_in_mid_stream(duplicate):
+    detector, sound = Detector({"a": MODEL, "b": MODEL}, None, 44100, 2), on_channel(beeps(STARTS, 4, 44100), 1, 2)
+    detector.threshold = [0.999, 0.9]
+    twin = duplicate(detector)
+    found = detector.process(sound)
+    assert (twin.process(sound), [each.model for each in found]) == (found, ["b"] * 3)
+    with pytest.raises(pickle.PicklingError, match="flush"):
+        duplicate(detector)
+    detector.flush()
+    assert duplicate(detector).process(sound) == found
 
 
 def test_the_threshold_replaces_the_model_s():

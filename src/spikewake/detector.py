@@ -2,20 +2,24 @@
 
 import itertools
 import os
+import pickle
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spikewake.errors import AudioError, ModelError
+from spikewake.float_bytes import FloatCheck
 from spikewake.model import STEP, Model, score_from_q8, score_to_q8
 from spikewake.samples import BLOCK_SAMPLES, Block, Resampler, check_floats, check_format, to_int16
 from spikewake.stages import SAMPLE_RATE
 
 ModelSource = str | os.PathLike[str] | Model
+Threshold = float | Sequence[float | None] | None
 Samples = NDArray[Any] | bytes | bytearray | memoryview
 FLUSH_SAMPLES = SAMPLE_RATE // 2
 _MIN_MERGE_SAMPLES = SAMPLE_RATE // 2
@@ -28,36 +32,73 @@ class Detection:
     word: str
     score: float  # from 0 to 1
     language: str  # the word's, as a tag such as en or pt-BR
+    model: str = ""  # the name or path that the detector was given
 
 
 class Detector:
     """Listens for the words of one or more models in one stream of audio.
 
-    `model` is a shipped model's name, a path, a `Model`, or a list of these. `threshold` is a score strictly
-    between 0 and 1 that replaces every model's own. `sample_rate` and `channels` describe the input.
+    `model` is a shipped model's name, a path, a `Model`, a list of these, or a dict that gives each a name.
+    `threshold` is as the attribute. `sample_rate` and `channels` describe the input.
     """
 
     def __init__(
         self,
-        model: ModelSource | Sequence[ModelSource] = "alexa",
-        threshold: float | None = None,
+        model: ModelSource | Sequence[ModelSource] | Mapping[str, ModelSource] = "alexa",
+        threshold: Threshold = None,
         sample_rate: int = SAMPLE_RATE,
         channels: int = 1,
     ) -> None:
         check_format(sample_rate, channels)
-        if threshold is not None and not 0 < threshold < 1:
-            raise ModelError(f"the threshold must be a score strictly between 0 and 1, not {threshold}")
-        sources = [model] if isinstance(model, str | os.PathLike | Model) else model
-        if not sources:
+        self._sample_rate, self._channels = int(sample_rate), int(channels)
+        self._models = {name: x if isinstance(x, Model) else Model.load(x) for name, x in _named(model).items()}
+        if not self._models:
             raise ModelError("a detector needs at least one model")
-        self.models = tuple(source if isinstance(source, Model) else Model.load(source) for source in sources)
-        self.sample_rate, self.channels = int(sample_rate), int(channels)
-        alike = defaultdict(list)
-        for number, loaded in enumerate(self.models):
-            alike[loaded.hearing_key, number // _MOST_TOGETHER].append(loaded)
-        threshold_q8 = None if threshold is None else score_to_q8(threshold)
-        self._groups = [_Group(models, threshold_q8, self.channels) for models in alike.values()]
+        alike: dict[object, dict[str, Model]] = defaultdict(dict)
+        for number, (name, loaded) in enumerate(self._models.items()):
+            alike[loaded.hearing_key, number // _MOST_TOGETHER][name] = loaded
+        self._groups = [_Group(models, self._channels) for models in alike.values()]
+        self.threshold = threshold
         self.reset()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self._consumed or self._unaligned:
+            raise pickle.PicklingError("a Detector cannot be copied in mid-stream; call flush() or reset() first")
+        return type(self), (self._models, self._thresholds, self._sample_rate, self._channels)
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(self._models.values())
+
+    @property
+    def sample_rate(self) -> int:
+        return self._sample_rate
+
+    @property
+    def channels(self) -> int:
+        return self._channels
+
+    @property
+    def threshold(self) -> float | tuple[float, ...]:
+        """The score that fires, or with several models a tuple of them.
+
+        Set it at any time: to a score strictly between 0 and 1, to None for the model's own, or to a list with one
+        of these for each model.
+        """
+        pairs = zip(self.models, self._thresholds, strict=True)
+        scores = tuple(model.threshold if score is None else score for model, score in pairs)
+        return scores if len(scores) > 1 else scores[0]
+
+    @threshold.setter
+    def threshold(self, threshold: Threshold) -> None:
+        count = len(self._models)
+        scores = list(threshold) if isinstance(threshold, Sequence) and not isinstance(threshold, str) else None
+        if scores is not None and len(scores) != count:
+            raise ModelError(f"there are {count} model(s), but {len(scores)} threshold(s)")
+        self._thresholds = [checked_threshold(score) for score in scores or [threshold] * count]
+        by_name = dict(zip(self._models, self._thresholds, strict=True))
+        for group in self._groups:
+            group.set_thresholds(by_name)
 
     @property
     def score(self) -> float:
@@ -68,6 +109,7 @@ class Detector:
         """Forgets all audio and restarts the clock."""
         self._unaligned = b""  # the start of a sample, or of one sample for each channel
         self._consumed = 0
+        self._float_check: FloatCheck | None = FloatCheck()
         self._resampler = Resampler(self.sample_rate, self.channels)
         for group in self._groups:
             group.reset()
@@ -103,8 +145,9 @@ class Detector:
         is_pcm = isinstance(samples, bytes | bytearray | memoryview) and array.itemsize == array.ndim == 1
         if not is_pcm:
             self._check(array)
-        for start in range(0, len(array), BLOCK_SAMPLES):
-            piece = array[start : start + BLOCK_SAMPLES]
+        elif self._float_check:
+            self._float_check = self._float_check.after(piece.tobytes() for piece in _cut(array))
+        for piece in _cut(array):
             yield (piece if is_pcm else to_int16(piece)).tobytes()
 
     def _check(self, array: NDArray[Any]) -> None:
@@ -125,6 +168,37 @@ class Detector:
         return sorted(detections, key=lambda detection: detection.time)
 
 
+def checked_threshold(score: object) -> float | None:
+    if score is not None and not (isinstance(score, Real) and 0 < float(score) < 1):
+        raise ModelError(f"the threshold must be a score strictly between 0 and 1, not {score!r}")
+    return None if score is None else float(score)
+
+
+def channel_inputs(model: Model, channels: int) -> Sequence[int | list[int]]:
+    """The channels of each stream. With two microphones they go in pairs, and a lone channel is heard with both."""
+    pairs = [[first, min(first + 1, channels - 1)] for first in range(0, channels, 2)]
+    return pairs if model.front_end.microphones == 2 else range(channels)
+
+
+def _named(model: ModelSource | Sequence[ModelSource] | Mapping[str, ModelSource]) -> Mapping[str, ModelSource]:
+    """A `Model` has no name, so among several it goes by its place, as does a source that comes again."""
+    if isinstance(model, Mapping):
+        return model
+    sources = [model] if isinstance(model, str | os.PathLike | Model) else list(model)
+    named: dict[str, ModelSource] = {}
+    for place, source in enumerate(sources, 1):
+        name = "" if isinstance(source, Model) else os.fspath(source)
+        while name in named or (not name and len(sources) > 1):
+            name += f"#{place}"
+        named[name] = source
+    return named
+
+
+def _cut(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    for start in range(0, len(array), BLOCK_SAMPLES):
+        yield array[start : start + BLOCK_SAMPLES]
+
+
 def _merge_samples(model: Model, is_same_word: bool) -> int:
     """For so long after a detection, one on another channel is its echo."""
     steps = model.trigger.refractory - (0 if is_same_word else model.trigger.sooner)
@@ -132,22 +206,22 @@ def _merge_samples(model: Model, is_same_word: bool) -> int:
 
 
 class _Group:
-    """Models that share their spectra, on every channel. A mix could cancel the voice or bury it, so each has a stream.
+    """Models that share their spectra. A mix could cancel the voice or bury it, so each channel has a stream."""
 
-    A model with two microphones has a stream for each pair of channels, and hears a lone channel with both.
-    """
-
-    def __init__(self, models: list[Model], threshold_q8: int | None, channels: int) -> None:
-        pairs = [[first, min(first + 1, channels - 1)] for first in range(0, channels, 2)]
-        self._inputs: Sequence[int | list[int]] = pairs if models[0].front_end.microphones == 2 else range(channels)
-        first = [model.stream() for model in models]
-        self._models, self._streams = models, [first, *([x.sibling() for x in first] for _ in self._inputs[1:])]
+    def __init__(self, models: Mapping[str, Model], channels: int) -> None:
+        self._names, self._models = list(models), list(models.values())
+        self._inputs = channel_inputs(self._models[0], channels)
+        first = [model.stream() for model in self._models]
+        self._streams = [first, *([x.sibling() for x in first] for _ in self._inputs[1:])]
         for streams in self._streams:
             streams[0].lead(*streams[1:])
-            if threshold_q8 is not None:
-                for stream in streams:
-                    stream.set_threshold(threshold_q8)
         self.reset()
+
+    def set_thresholds(self, scores: Mapping[str, float | None]) -> None:
+        for name, model, *streams in zip(self._names, self._models, *self._streams, strict=True):
+            score = scores[name]
+            for stream in streams:
+                stream.set_threshold(model.trigger.threshold_q8 if score is None else score_to_q8(score))
 
     @property
     def score(self) -> float:
@@ -175,6 +249,6 @@ class _Group:
             last_channel, last_clock, last_word = self._reported.get(number, (channel, clock, word))
             if channel == last_channel or clock > last_clock + _merge_samples(model, word == last_word):
                 self._reported[number] = channel, clock, word
-                score = score_from_q8(-negated_q8)
-                detections.append(Detection(clock / SAMPLE_RATE, card.words[word], score, card.languages[word]))
+                score, name = score_from_q8(-negated_q8), self._names[number]
+                detections.append(Detection(clock / SAMPLE_RATE, card.words[word], score, card.languages[word], name))
         return detections

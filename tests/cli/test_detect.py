@@ -21,7 +21,7 @@ def parse(output):
 
 def test_json_is_one_object_a_line_and_each_file_has_its_own_clock(run):
     result = run(*DETECT, "--json", "a.wav", "./a.wav")
-    beep = {"word": "beep", "score": pytest.approx(0.75, abs=0.25), "language": "en"}
+    beep = {"word": "beep", "score": pytest.approx(0.75, abs=0.25), "language": "en", "model": "beep.model"}
     assert parse(result.stdout) == [
         {"file": file, "time": pytest.approx(start + DELAY, abs=0.03), **beep}
         for file in ("a.wav", "./a.wav")
@@ -58,6 +58,41 @@ def test_several_models(run):
     assert [found["word"] for found in parse(result.stdout)] == ["beep", "high", "beep"]
 
 
+@pytest.mark.parametrize(
+    ("line", "heard"),
+    [
+        ("a b", "ab"),
+        ("a 0.999 b 0.5", "b"),
+        ("a 0.5 b 0.999", "a"),
+        ("a 0.999 b", "b"),
+        ("0.999 a 0.5 b", "b"),
+        ("a b 0.5 0.999", "a"),
+        ("a b 0.999", ""),
+        ("0.999 a b", ""),
+        ("a a", "a"),
+    ],
+)
+def test_each_model_has_its_threshold_and_its_name(run, line, heard):
+    for name in "ab":
+        beep_model().save(Path(name))
+    options = [f"--{'model' if part.isalpha() else 'threshold'}={part}" for part in line.split()]
+    result = run("detect", *options, "--json", "a.wav")
+    assert (result.exit_code, [found["model"] for found in parse(result.stdout)]) == (0, [*heard] * 2)
+
+
+def test_a_plain_line_names_the_model_only_among_several(run):
+    assert "beep.model" not in run(*DETECT, "a.wav").stdout
+    lines = run(*DETECT, "--model", "./beep.model", "a.wav").stdout.splitlines()
+    assert [line.split()[-1] for line in lines] == ["beep.model", "./beep.model"] * 2
+
+
+@pytest.mark.parametrize("line", ["evaluate --model", "serve --threshold", "listen --on-wake", "record a b --takes"])
+def test_no_command_drops_the_first_of_two_values(run, line):
+    option = line.split()[-1]
+    result = run(*line.split(), "0", option, "0")
+    assert (result.exit_code, f"{option} takes one value" in result.stderr) == (2, True)
+
+
 def test_threshold(run):
     result = run(*DETECT, "--threshold", "0.999", "a.wav")
     assert (result.exit_code, result.output) == (0, "")
@@ -68,6 +103,10 @@ def test_threshold(run):
     [
         (["--threshold", "nan"], "between 0 and 1"),
         (["--threshold", "1"], "between 0 and 1"),
+        (["--threshold", "0.5", "--threshold", "0.6"], "which model each --threshold is for"),
+        (["--model=b", "--threshold=0.5", "--model=c"], "which model each --threshold is for"),
+        (["--threshold=0.5", "--model=beep.model", "--threshold=0.6"], "given twice"),
+        (["--keep", "a", "--keep", "b"], "--keep takes one value"),
         (["--rate", "8000"], "--raw"),
         (["--raw", "--rate", "16"], "sample rate"),
         (["--model", "a.wav"], "a.wav is not a spikewake model"),

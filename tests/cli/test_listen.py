@@ -49,9 +49,9 @@ def test_a_device_that_refuses_16_khz(alsa, start, next_line, monkeypatch):
 
 def test_a_command_gets_the_word_and_its_output_stays_out_of_the_json(alsa, start, next_line):
     alsa(beeps([1], 3))
-    process = start(*LISTEN, "--on-wake", "printenv SPIKEWAKE_WORD SPIKEWAKE_TIME")
+    process = start(*LISTEN, "--on-wake", "printenv SPIKEWAKE_WORD SPIKEWAKE_MODEL SPIKEWAKE_TIME")
     found = json.loads(next_line(process.stdout))
-    assert [next_line(process.stderr) for _ in range(3)][1:] == ["beep\n", f"{found['time']}\n"]
+    assert [next_line(process.stderr) for _ in range(4)][1:] == ["beep\n", "beep.model\n", f"{found['time']}\n"]
 
 
 def test_a_terminal_gets_the_meter(alsa, start, next_line):

@@ -9,10 +9,10 @@ from spikewake.cli.terminal import print_error
 from spikewake.errors import AudioError
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.models
-@options.threshold
+@options.thresholds
 @options.as_json
 @options.keep
 @click.option("--raw", is_flag=True, help="The input is signed 16-bit little-endian PCM with no header.")
@@ -21,7 +21,7 @@ from spikewake.errors import AudioError
 def detect(
     files: tuple[str, ...],
     model_sources: tuple[str, ...],
-    threshold: float | None,
+    thresholds: tuple[float, ...],
     as_json: bool,
     keep: Path | None,
     raw: bool,
@@ -32,13 +32,12 @@ def detect(
     from spikewake.audio import STDIN, RawFormat, read_blocks
     from spikewake.cli.watch import Watch
     from spikewake.clips import ClipKeeper
-    from spikewake.model import Model
     from spikewake.stages import SAMPLE_RATE
 
     if (rate or channels) and not raw:
         raise click.UsageError("--rate and --channels describe --raw input; other files describe themselves")
     raw_format = RawFormat(rate or SAMPLE_RATE, channels or 1) if raw else None
-    watch = Watch([Model.load(source) for source in dict.fromkeys(model_sources)], threshold, as_json)
+    watch = Watch(options.thresholds_by_model(model_sources, thresholds), as_json)
     failed = False
     for file in files:
         keeper = ClipKeeper(keep, "stdin" if file == STDIN else Path(file).stem) if keep else None

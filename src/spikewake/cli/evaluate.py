@@ -19,7 +19,7 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
     return value
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.argument("folder", metavar="[DIR]", required=False, type=options.WORD_FOLDERS)
 @click.option(
     "--model", "source", metavar="NAME|PATH", help="The model to measure.  [default: alexa, or commands with DIR]"

@@ -12,7 +12,7 @@ MANNERS = "as you usually would", "a little faster", "softly", "from further awa
 MOST_IN_A_ROW = 4
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.argument("word", callback=options.check_word)
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--takes", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many to record.")

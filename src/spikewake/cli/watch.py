@@ -1,8 +1,8 @@
 """Runs a detector over blocks of audio and reports what it hears, for `detect` and `listen`."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, replace
 
 from spikewake.cli.meter import Meter
 from spikewake.cli.terminal import print_line
@@ -12,13 +12,12 @@ from spikewake.model import Model
 from spikewake.samples import Block
 
 
-@dataclass
 class Watch:
-    models: Sequence[Model]
-    threshold: float | None
-    as_json: bool
-    meter: Meter | None = None
-    on_wake: Callable[[Detection], None] | None = None
+    def __init__(self, thresholds: Mapping[str, float | None], as_json: bool, meter: Meter | None = None) -> None:
+        """`thresholds` has the name or path of each model."""
+        self.models = {source: Model.load(source) for source in thresholds}
+        self._thresholds, self._as_json, self._meter = list(thresholds.values()), as_json, meter
+        self.on_wake: Callable[[Detection], None] | None = None
 
     def run(
         self,
@@ -32,13 +31,13 @@ class Watch:
         last: list[Detection] = []
         try:
             for block in blocks:
-                detector = detector or Detector(self.models, self.threshold, channels=len(block))
+                detector = detector or Detector(self.models, self._thresholds, channels=len(block))
                 detections = detector.process(block.T)
                 if keeper:
                     keeper.add(block, detections)
                 self._report(source, detections, unheard_s())
-                if self.meter:
-                    self.meter.update(block, detector.score)
+                if self._meter:
+                    self._meter.update(block, detector.score)
             last = detector.flush() if detector else []
             self._report(source, last, unheard_s())
         finally:
@@ -54,8 +53,8 @@ class Watch:
         self.say(f"Warning: {text}")
 
     def _clear_meter(self) -> None:
-        if self.meter:
-            self.meter.clear()
+        if self._meter:
+            self._meter.clear()
 
     def _report(self, source: str, detections: list[Detection], unheard_s: float) -> None:
         for heard in detections:
@@ -63,7 +62,8 @@ class Watch:
             if self.on_wake:
                 self.on_wake(detection)
             self._clear_meter()
-            if self.as_json:
+            if self._as_json:
                 print_line(json.dumps({"file": source, **asdict(detection)}))
             else:
-                print_line(f"{source}  {detection.time:.2f} s  {detection.word}  {detection.score:.3f}")
+                model = f"  {detection.model}" if len(self.models) > 1 else ""
+                print_line(f"{source}  {detection.time:.2f} s  {detection.word}  {detection.score:.3f}{model}")
