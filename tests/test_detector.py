@@ -222,6 +222,11 @@ def test_a_bad_format(wrong):
         Detector(MODEL, **wrong)
 
 
+def test_a_model_of_whole_clips_cannot_listen():
+    with pytest.raises(ModelError, match="paper names whole clips"):
+        Detector({"paper": replace(MODEL, card=replace(MODEL.card, whole_clips=True))})
+
+
 def test_no_model():
     with pytest.raises(ModelError, match="at least one"):
         Detector([])

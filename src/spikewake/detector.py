@@ -54,6 +54,9 @@ class Detector:
         self._models = {name: x if isinstance(x, Model) else Model.load(x) for name, x in _named(model).items()}
         if not self._models:
             raise ModelError("a detector needs at least one model")
+        for name, loaded in self._models.items():
+            if loaded.card.whole_clips:
+                raise ModelError(f"{name or 'the model'} names whole clips, and cannot listen to a stream")
         alike: dict[object, dict[str, Model]] = defaultdict(dict)
         for number, (name, loaded) in enumerate(self._models.items()):
             alike[loaded.hearing_key, number // _MOST_TOGETHER][name] = loaded

@@ -22,13 +22,11 @@ class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no a
         if not isinstance(source, str) or not isinstance(threshold, int | float | None):
             raise ModelError(f'in the hotword {key_phrase}, "model" must be a string and "threshold" a number')
         model = Model.load(Path(source).expanduser() if source.startswith("~") else source)
-        if model.card.whole_clips:
-            raise ModelError(f"{source} names whole clips, and cannot listen to a stream")
         if word is not None and word not in model.card.words:
             raise ModelError(f"{source} does not know the word {word}; it has: {', '.join(model.card.words)}")
         self._words = model.card.words if word is None else [word]
         sample_rate = Configuration().get("listener", {}).get("sample_rate", SAMPLE_RATE)
-        self._detector = Detector(model, threshold, sample_rate)
+        self._detector = Detector({source: model}, threshold, sample_rate)
         self._found = False
 
     def update(self, chunk: bytes) -> None:
