@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from beeps import beep_model, beeps
+from beeps import beep_model, beeps, on_channel
 from click.testing import CliRunner
 
 from evaluate.folders import two_word_model, white_noise, write
@@ -36,7 +37,7 @@ def facts(*arguments):
 def test_json_holds_the_figures_and_nothing_is_written():
     before = set(Path().rglob("*"))
     found = facts()
-    assert list(found["conditions"]) == ["clean", "20 dB", "10 dB", "5 dB", "0 dB", "-5 dB"]
+    assert list(found["conditions"]) == ["as recorded", "clean", "20 dB", "10 dB", "5 dB", "0 dB", "-5 dB"]
     assert [found["conditions"]["clean"][key] for key in ("recall", "hits", "takes")] == [0.75, 3, 4]
     accepts = found["false_accepts"]
     assert (accepts["count"], accepts["per_hour"]) == (2, pytest.approx(400))
@@ -81,8 +82,50 @@ def test_a_copy_of_a_training_file_is_noticed():
     assert warning in result.stderr
 
 
-def test_positives_among_the_negatives_are_noticed():
-    assert "both positives and negatives" in facts("--negatives", "yes")["warnings"][0]
+def test_positives_among_the_negatives_are_left_out():
+    found = facts("--negatives", "yes")
+    assert found["false_accepts"] == facts()["false_accepts"]
+    assert "4 file(s) of the negatives" in found["warnings"][0]
+    assert "every file of the noise is also one of the positives" in run("--noise", "yes").stderr
+
+
+def test_too_little_audio_moves_the_threshold_only_if_it_shows_too_many_false_accepts():
+    write("calm/a.wav", beeps([], 20))
+    calm = [*BASICS[:-1], "calm"]
+    for options in [], ["--threshold", "0.2"]:
+        assert json.loads(run("--json", *options, basics=calm).stdout)["requested"]["threshold"] == 0.5
+    assert "Keep the model's own, 0.5," in run(basics=calm).stdout
+    assert json.loads(run("--json", "--false-accepts-per-hour=600", basics=calm).stdout)["requested"]["threshold"] < 0.5
+    assert facts()["requested"]["threshold"] > 0.9
+    assert "the model's own is too low" in run().stdout
+
+
+@pytest.mark.parametrize("seconds", [12, 70])
+def test_each_take_of_a_long_recording_counts(seconds):
+    starts = np.arange(1.9, seconds - 3, 2)  # one lies across the full minute
+    write("yes/memo.wav", beeps(starts, seconds) + beeps([seconds - 1], seconds, hertz=500))
+    found = facts()
+    for name in "as recorded", "clean":
+        row = found["conditions"][name]
+        assert [row[key] for key in ("hits", "takes", "repeats", "strays")] == [3 + len(starts), 5 + len(starts), 0, 0]
+    assert found["skipped"] == []
+
+
+def test_what_detect_hears_is_never_called_missed():
+    write("yes/beside a louder sound.wav", beeps([0.3], 3) // 3 + beeps([2, 2.3], 3, hertz=3000))
+    write("yes/third channel.wav", on_channel(beeps([0.3], 1), 2, 3) + on_channel(beeps([0.3], 1, hertz=500), 0, 3))
+    write("yes/at the end.wav", beeps([0.9], 1))
+    lines = run("--json", *map(str, Path("yes").iterdir()), basics=["detect", *BASICS[1:3]]).stdout.splitlines()
+    rows = facts("--report", "report.html")["conditions"]
+    assert rows["as recorded"]["hits"] == len({json.loads(line)["file"] for line in lines}) == 6
+    assert rows["clean"]["hits"] < 6
+    assert re.findall(r"Missed as recorded.*?(\w+)\.wav", Page("report.html").text) == ["low"]
+
+
+def test_only_what_was_accepted_is_listed_as_a_false_accept():
+    facts("--report", "report.html", "--threshold", "0.999")
+    text = Page("report.html").text
+    assert ("Worst false accepts" in text, "Not accepted" in text) == (False, True)
 
 
 def test_unusable_files_are_skipped_and_listed():
@@ -180,8 +223,8 @@ def test_the_report_is_whole_and_keeps_names_as_text():
         Path("clip.wav").write_bytes(base64.b64decode(attrs["src"].partition(",")[2]))
         detections = Detector(model).process(np.concatenate(list(read_blocks("clip.wav")), axis=1).T)
         heard.append((attrs["aria-label"], len(detections)))
-    assert heard[:2] == [("The take in the picture", 1), ("Missed, clean", 0)]
-    assert heard.count(("Over the threshold", 1)) == 2
+    assert heard[:2] == [("The take in the picture", 1), ("Missed as recorded", 0)]
+    assert heard.count(("Accepted", 1)) == 2
 
 
 def test_a_model_that_never_scores_still_gets_a_report():

@@ -116,6 +116,20 @@ def test_audio_is_kept_only_when_asked_for():
         assert len(Detector(beep_model()).process(clip.samples)) == 1
 
 
+def test_a_high_score_that_did_not_fire_is_no_false_accept():
+    write("close/a.wav", beeps([1, 1.8, 2.6, 3.4], 6))
+    found = measure_beep(negatives=[Path("close")], clips=6).negatives
+    accepted = [clip.moment.time for clip in found.clips if clip.accepted]
+    assert sorted(accepted) == [moment.time for moment in found.first_false_accepts] != []
+    assert all((clip.moment.score_q8 >= 0) == clip.accepted for clip in found.clips)
+
+
+def test_a_pause_inside_a_phrase_does_not_part_it():
+    write("slow/a.wav", beeps([0.5, 1.3], 2.5))
+    found = measure(beep_model("smart mirror"), {"smart mirror": [Path("slow")]}, NO, snrs_db=[None])
+    assert (len(found.words["smart mirror"].takes), found.skipped) == (1, {})
+
+
 def test_one_microphone_hears_the_first_channel_of_what_two_hear():
     room("rooms/den_1.wav", 3), room("rooms/den_2.wav", 9)
     write("noise/a.wav", white_noise(2))

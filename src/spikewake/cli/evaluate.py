@@ -25,7 +25,7 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
     "--model", "source", metavar="NAME|PATH", help="The model to measure.  [default: alexa, or commands with DIR]"
 )
 @options.split
-@options.folders("--positives", "Recordings of the word, one in each file.")
+@options.folders("--positives", "Recordings of the word, with one take or many in each file.")
 @options.folders("--negatives", "Audio without the word: speech, music and other sounds.")
 @options.folders("--noise", "Noise to mix with the positives.  [default: pink noise]")
 @options.folders("--rooms", "Impulse responses. All the audio is then heard through them.")
@@ -94,7 +94,15 @@ def evaluate(
             )
         word, clips = as_in_card(model.card, word or model.card.words[0]), REPORT_CLIPS if report else 0
         result = measure(
-            model, {word: positives}, negatives, noise, rooms, threshold=threshold, clips=clips, progress=True
+            model,
+            {word: positives},
+            negatives,
+            noise,
+            rooms,
+            threshold=threshold,
+            as_recorded=True,
+            clips=clips,
+            progress=True,
         )
         found = summary.summarise(result, word, per_hour)
     found = {"model": source, **found}

@@ -69,7 +69,8 @@ def _in_a_stream(
     """
     result = measure(model, files, negatives, noise, rooms, threshold=threshold, snrs_db=STREAM_SNRS_DB, progress=True)
     words, conditions = result.words.values(), {}
-    takes, count = sum(map(len, files.values())), sum(word.negatives.false_accepts for word in words)
+    takes = sum(len(word.takes) + len(set(files[text]) - set(word.takes)) for text, word in result.words.items())
+    count = sum(word.negatives.false_accepts for word in words)
     for name in next(iter(words)).conditions:
         hits = sum(word.conditions[name].hits for word in words)
         conditions[name] = {"recall": hits / takes, "hits": hits, "takes": takes}

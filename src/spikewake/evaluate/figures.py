@@ -93,9 +93,9 @@ def trade_off(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     # Just above the (n+1)th peak, n false accepts get through. With no peak left, any score at all is heard.
     thresholds_q8 = np.append(peaks_q8, np.iinfo(np.int16).min)[: most + 1] + 1
     rates = np.append(np.arange(len(thresholds_q8)), most) / hours
-    highest = 0.1
+    highest, colours = 0.1, (*theme.series, theme.faint)
     for index, (name, condition) in enumerate(found.conditions.items()):
-        colour, takes = theme.series[index % len(theme.series)], len(condition.peaks_q8)
+        colour, takes = colours[index % len(colours)], len(condition.peaks_q8)
         missed = np.searchsorted(np.sort(condition.peaks_q8), thresholds_q8) / takes
         axes.step(rates, np.append(missed, missed[-1]), where="post", color=colour, label=name, clip_on=False)
         now = 1 - condition.hits / takes
@@ -107,7 +107,7 @@ def trade_off(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     axes.set_xticks(ticks, map(figure, ticks))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set(xlim=(0, rates[-1]), ylim=(0, min(1.0, 1.08 * highest)))
-    chart.legend(loc="outside upper center", ncols=6, handlelength=0.9, handletextpad=0.4, columnspacing=1)
+    chart.legend(loc="outside upper center", ncols=4, handlelength=0.9, handletextpad=0.4, columnspacing=1)
     return chart
 
 
@@ -115,12 +115,13 @@ def recall_by_snr(summary: Summary, theme: Theme) -> Figure:
     chart, axes = _chart("Signal-to-noise ratio", "Recall")
     requested = summary["requested"]
     for part, colour, line, label in (
-        (requested, theme.faint, "o--", f"for {requested['per_hour']:g} an hour"),
+        (requested, theme.faint, "o--", f"at {requested['threshold']}"),
         (summary, theme.accent, "o-", "at the threshold in use"),
     ):
         recalls = [row["recall"] for row in part["conditions"].values()]
         axes.plot(list(part["conditions"]), recalls, line, color=colour, ms=5, label=label, clip_on=False)
     axes.set_ylim(0, 1)
+    axes.set_xticks(range(len(summary["conditions"])), [name.replace("as ", "as\n") for name in summary["conditions"]])
     chart.legend(loc="outside upper center", ncols=2, reverse=True)
     return chart
 

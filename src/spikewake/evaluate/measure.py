@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from spikewake.data.recordings import list_recordings
 from spikewake.data.waveforms import read_room
-from spikewake.detector import FLUSH_SAMPLES
+from spikewake.detector import FLUSH_SAMPLES, checked_threshold
 from spikewake.errors import AudioError, ModelError
-from spikewake.evaluate.results import Condition, Result, TakeClip, WordResult, condition_name
-from spikewake.evaluate.scoring import NegativeScorer, TakeScorer
-from spikewake.evaluate.sources import Skip, read_noise, read_take, usable_rooms
+from spikewake.evaluate.results import AS_RECORDED, Condition, Result, TakeClip, WordResult, condition_name
+from spikewake.evaluate.scoring import NegativeScorer, Outcome, RecordingScorer, TakeScorer
+from spikewake.evaluate.sources import Skip, Take, read_noise, read_recording, usable_rooms
 from spikewake.evaluate.streams import Surroundings
 from spikewake.evaluate.words import with_languages
 from spikewake.marks import mark_of, unpack_marks
@@ -35,6 +35,7 @@ def measure(
     *,
     threshold: float | None = None,
     snrs_db: Sequence[float | None] = SNRS_DB,
+    as_recorded: bool = False,
     mixes: int = 1,
     seed: int = 0,
     clips: int = 0,
@@ -44,12 +45,12 @@ def measure(
 
     `positives` maps words of the model to folders of their takes; the other three are lists of folders. `threshold`
     replaces the model's. In `snrs_db`, None is clean. Each take comes `mixes` times, with other noise and rooms.
-    The result holds no audio unless `clips` asks for that many of the weakest takes and of the highest false peaks.
+    `as_recorded` adds a first condition, in which each file is heard as `detect` hears it.
+    The result holds no audio unless `clips` asks for that many of the weakest takes and of the worst negatives.
     """
     if unknown := [word for word in positives if word not in model.card.words]:
         raise ModelError(f'the model does not know "{unknown[0]}"; its words are: {with_languages(model.card)}')
-    if threshold is not None and not 0 < threshold < 1:
-        raise ModelError(f"the threshold must be a score strictly between 0 and 1, not {threshold}")
+    threshold = checked_threshold(threshold)
     threshold_q8 = model.trigger.threshold_q8 if threshold is None else score_to_q8(threshold)
     take_files = {word: _files_in(folders) for word, folders in positives.items()}
     files = {
@@ -59,6 +60,7 @@ def measure(
         "rooms": _files_in(rooms),
     }
     skipped: dict[Path, str] = {}
+    left_out = [note for role in ("negatives", "noise") for note in _leave_out_positives(files, role)]
 
     def skip(path: Path, fault: AudioError) -> None:
         skipped[path] = str(fault)
@@ -77,7 +79,9 @@ def measure(
 
     trials = {}
     for word, paths in take_files.items():
-        trials[word] = _Trial(model, threshold_q8, model.card.words.index(word), snrs_db, surroundings, clips)
+        trials[word] = _Trial(
+            model, threshold_q8, model.card.words.index(word), snrs_db, as_recorded, surroundings, clips
+        )
         trials[word].run(shown([*paths] * mixes, "positives"), skip)
         need(trials[word].takes, "positives", paths)
 
@@ -91,6 +95,7 @@ def measure(
     used = {role: [path for path in paths if path not in skipped] for role, paths in files.items()}
     return Result(
         threshold_q8,
+        model.trigger.threshold_q8,
         {
             word: WordResult(
                 model.card.languages[trial.word],
@@ -108,7 +113,7 @@ def measure(
         noise_files=len(used["noise"]),
         rooms=len(surroundings.rooms),
         skipped=skipped,
-        warnings=_warnings(model, used),
+        warnings=left_out + _warnings(model, used),
     )
 
 
@@ -120,41 +125,65 @@ class _Trial:
     threshold_q8: int
     word: int
     snrs_db: Sequence[float | None]
+    as_recorded: bool
     surroundings: Surroundings
     clips: int
 
     def __post_init__(self) -> None:
         lead_in = self.surroundings.hiss(LEAD_IN_SAMPLES)
         self._scorers = [TakeScorer(self.model, self.threshold_q8, self.word, snr, lead_in) for snr in self.snrs_db]
+        self._recorded = RecordingScorer(self.model, self.threshold_q8, self.word) if self.as_recorded else None
         self.takes: list[Path] = []
         self.weakest: list[TakeClip] = []
         self.strongest: TakeClip | None = None
 
     def run(self, files: Iterable[Path], skip: Skip) -> None:
-        for number, path in enumerate(files):
+        numbers = itertools.count()
+        for path in files:
             try:
-                scene = self.surroundings.scene(read_take(path), number)
+                recording = read_recording(path, self.model.card.words[self.word])
             except AudioError as fault:
                 skip(path, fault)
+                next(numbers)  # so that damage to one file does not change the noise of the others
                 continue
-            self.takes.append(path)
-            versions = []
-            for scorer in self._scorers:
-                samples = scene.mix(scorer.snr_db)[:, : self.model.front_end.microphones]
-                outcome = scorer.hear(samples, scene.word)
-                versions.append(TakeClip(path, scorer.snr_db, outcome.peak_q8, outcome.heard, samples, scene.word))
-            if self.clips:
-                self.weakest = heapq.nsmallest(self.clips, [*self.weakest, min(versions, key=_merit)], key=_merit)
-                self.strongest = max(self.strongest or versions[0], versions[0], key=_merit)
+            outcomes = self._recorded.hear(recording) if self._recorded else [None] * len(recording.takes)
+            for take, outcome in zip(recording.takes, outcomes, strict=True):
+                self._hear(take, next(numbers), outcome)
+
+    def _hear(self, take: Take, number: int, recorded: Outcome | None) -> None:
+        self.takes.append(take.path)
+        scene, microphones = self.surroundings.scene(take, number), self.model.front_end.microphones
+        place, versions = (take.path, (take.start + take.word.start) / SAMPLE_RATE), []
+        for scorer in self._scorers:
+            samples = scene.mix(scorer.snr_db)[:, :microphones]
+            outcome = scorer.hear(samples, scene.word)
+            versions.append(TakeClip(*place, scorer.snr_db, outcome.peak_q8, outcome.heard, samples, scene.word))
+        if recorded and not recorded.heard:
+            samples = take.samples[:, :microphones].copy()  # or it would keep the whole file in memory
+            versions.append(TakeClip(*place, None, recorded.peak_q8, False, samples, take.word, is_as_recorded=True))
+        if self.clips:
+            self.weakest = heapq.nsmallest(self.clips, [*self.weakest, min(versions, key=_merit)], key=_merit)
+            self.strongest = max(self.strongest or versions[0], versions[0], key=_merit)
 
     def conditions(self) -> dict[str, Condition]:
-        return {condition_name(scorer.snr_db): scorer.result() for scorer in self._scorers}
+        first = {AS_RECORDED: self._recorded.result()} if self._recorded else {}
+        return first | {condition_name(scorer.snr_db): scorer.result() for scorer in self._scorers}
 
 
-def _merit(clip: TakeClip) -> tuple[bool, float, int]:
-    """A miss is worse than any hit, and the less noise it took, the worse it is."""
+def _merit(clip: TakeClip) -> tuple[bool, bool, float, int]:
+    """A miss is worse than any hit, and the less was done to the take, the worse it is."""
     noise_db = -math.inf if clip.snr_db is None else -clip.snr_db
-    return clip.heard, 0 if clip.heard else noise_db, clip.peak_q8
+    return clip.heard, not clip.is_as_recorded, 0 if clip.heard else noise_db, clip.peak_q8
+
+
+def _leave_out_positives(files: dict[str, list[Path]], role: str) -> Iterator[str]:
+    """Takes them out of the files of this role, and says so."""
+    takes = {path.resolve() for path in files["positives"]}
+    if both := [path for path in files[role] if path.resolve() in takes]:
+        files[role] = [path for path in files[role] if path.resolve() not in takes]
+        if not files[role]:
+            raise AudioError(f"every file of the {role} is also one of the positives")
+        yield f"{len(both)} file(s) of the {role}, such as {both[0]}, are also positives, and count only as those."
 
 
 def _files_in(folders: Sequence[Path]) -> list[Path]:
@@ -174,9 +203,6 @@ def seen_in_training(model: Model, role: str, paths: Sequence[Path]) -> Iterator
 
 def _warnings(model: Model, files: Mapping[str, Sequence[Path]]) -> list[str]:
     warnings = [warning for role, paths in files.items() for warning in seen_in_training(model, role, paths)]
-    takes = {path.resolve() for path in files["positives"]}
-    if both := [path for path in files["negatives"] if path.resolve() in takes]:
-        warnings.append(f"{len(both)} file(s) are both positives and negatives, such as {both[0]}.")
     if len(files["rooms"]) == 1:
         warnings.append("There is only one room response, so the word and the noise come from the same place.")
     if model.front_end.microphones > 1 and (mono := [path for path in files["rooms"] if len(read_room(path)) == 1]):

@@ -24,7 +24,15 @@ from spikewake.evaluate.page import (
     tag,
     tile,
 )
-from spikewake.evaluate.results import NO_SCORE_Q8, MomentClip, Result, TakeClip, WordResult, condition_name
+from spikewake.evaluate.results import (
+    AS_RECORDED,
+    NO_SCORE_Q8,
+    MomentClip,
+    Result,
+    TakeClip,
+    WordResult,
+    condition_name,
+)
 from spikewake.evaluate.summary import Summary, advice, duration, figure, recall_table, setting
 from spikewake.evaluate.trace import trace
 from spikewake.model import Model, score_from_q8
@@ -52,7 +60,7 @@ def render(model: Model, result: Result, summary: Summary) -> bytes:
         _charts(found, summary),
         _table(summary),
         *_example(model, result, word),
-        _clips(found, result.threshold_q8),
+        _clips(found),
         *messages("Skipped files", list(result.skipped.values()), "note"),
         note("This page holds clips of the audio that was measured. Share it only if you may share them."),
     )
@@ -100,7 +108,10 @@ def _table(summary: Summary) -> Element:
         "Choosing a threshold",
         tag("p", " ".join(advice(summary))),
         table(recall_table(summary)),
-        note("A repeat is a second detection of one take. A stray is a detection away from the word."),
+        note(
+            "As recorded, each file is heard as detect hears it. In the other rows, the takes are joined into a stream "
+            "over hiss. A repeat is a second detection of one take. A stray is a detection away from the word."
+        ),
     )
 
 
@@ -120,40 +131,53 @@ def _example(model: Model, result: Result, word: str) -> Iterator[Element]:
         )
 
 
-def _clips(found: WordResult, threshold_q8: int) -> Element:
+def _clips(found: WordResult) -> Element:
     def item(verdict: str, bad: bool, score_q8: int, samples: Array, *source: Element | str) -> Element:
         score = "no score" if score_q8 <= NO_SCORE_Q8 else f"score {score_from_q8(score_q8):.3f}"
         heading = tag("p", tag("b", verdict, class_="bad" if bad else ""), f" · {score}")
         return tag("li", heading, note(*source), _audio(samples, verdict))
 
     def take(clip: TakeClip) -> Element:
-        verdict = f"{'Heard' if clip.heard else 'Missed'}, {condition_name(clip.snr_db)}"
-        return item(verdict, not clip.heard, clip.peak_q8, _near_word(clip), in_order(str(clip.path)))
+        setting = "in the clean stream" if clip.snr_db is None else f"in noise at {condition_name(clip.snr_db)}"
+        if clip.is_as_recorded:
+            verdict = "Missed as recorded"
+        elif clip.heard:
+            verdict = f"Heard {setting}"
+        else:
+            verdict = f"Heard as recorded, but not {setting}" if AS_RECORDED in found.conditions else f"Lost {setting}"
+        source = in_order(str(clip.path)), f" at {clip.time:.1f} s"
+        return item(verdict, not clip.heard, clip.peak_q8, _near_word(clip), *source)
 
-    def peak(clip: MomentClip) -> Element:
-        moment, over = clip.moment, clip.moment.score_q8 >= threshold_q8
+    def negative(clip: MomentClip) -> Element:
+        moment = clip.moment
         after: list[Element | str] = [", just after ", in_order(str(moment.follows))] if moment.follows else []
         source = in_order(str(moment.path)), f" at {moment.time:.1f} s", *after
-        return item(
-            "Over the threshold" if over else "Under the threshold", over, moment.score_q8, clip.samples, *source
-        )
+        verdict = "Accepted" if clip.accepted else "Not accepted"
+        return item(verdict, clip.accepted, moment.score_q8, clip.samples, *source)
 
-    misses = section(
-        "Worst misses",
-        note("The takes that were missed in the least noise, then the closest calls."),
-        tag("ul", *map(take, found.weakest), class_="clips"),
+    def listed(title: str, text: str, items: list[Element]) -> list[Element]:
+        return [section(title, note(text), tag("ul", *items, class_="clips"))] if items else []
+
+    takes = listed(
+        "Weakest takes",
+        "Those that were missed as recorded, then those that the least noise hides, then the closest calls.",
+        [*map(take, found.weakest)],
     )
-    peaks = found.negatives.clips
-    accepts = section(
+    accepts = listed(
         "Worst false accepts",
-        note("The highest scores in the negatives, each near its clip's end." if peaks else "Nothing had a score."),
-        tag("ul", *map(peak, peaks), class_="clips"),
+        "The detections in the negatives that scored highest, each near its clip's end.",
+        [negative(clip) for clip in found.negatives.clips if clip.accepted],
     )
-    return tag("div", misses, accepts, class_="pair")
+    calls = listed(
+        "Closest calls in the negatives",
+        "The highest scores that stayed under the threshold, each near its clip's end.",
+        [negative(clip) for clip in found.negatives.clips if not clip.accepted],
+    )
+    return tag("div", *takes, *accepts, *calls, class_="pair")
 
 
 def _near_word(clip: TakeClip) -> Array:
-    return clip.samples[clip.word.start - LEAD_SAMPLES : clip.word.stop + LEAD_SAMPLES]
+    return clip.samples[max(clip.word.start - LEAD_SAMPLES, 0) : clip.word.stop + LEAD_SAMPLES]
 
 
 def _audio(samples: Array, label: str, **attributes: str) -> Element:

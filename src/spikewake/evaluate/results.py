@@ -9,6 +9,7 @@ import numpy as np
 from spikewake.stages import Array
 
 NO_SCORE_Q8 = -32768  # the model slept, or favoured another word
+AS_RECORDED = "as recorded"  # the condition in which each file is heard as `detect` hears it
 
 
 class Work(NamedTuple):
@@ -32,18 +33,21 @@ class Moment:
 
 @dataclass(frozen=True)
 class MomentClip:
-    moment: Moment
+    moment: Moment  # its score is the highest that it reached
+    accepted: bool
     samples: Array  # int16 [samples, microphones]
 
 
 @dataclass(frozen=True)
 class TakeClip:
     path: Path
+    time: float  # of the word's start, in seconds into the file
     snr_db: float | None
     peak_q8: int
     heard: bool
     samples: Array  # int16 [samples, microphones]
     word: slice
+    is_as_recorded: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,14 @@ class Negatives:
     false_accepts: int
     first_false_accepts: list[Moment]
     peaks_q8: Array  # the highest, in falling order
-    clips: list[MomentClip]  # of the highest peaks
+    clips: list[MomentClip]  # the worst false accepts, then the closest calls
 
 
 @dataclass(frozen=True)
 class WordResult:
     language: str
-    takes: list[Path]  # a file comes once for each mix
-    conditions: dict[str, Condition]  # by `condition_name`
+    takes: list[Path]  # a file comes once for each of its takes and each mix
+    conditions: dict[str, Condition]  # by `condition_name`, after AS_RECORDED if that was asked for
     negatives: Negatives
     weakest: list[TakeClip]  # the worst first
     strongest: TakeClip | None
@@ -87,6 +91,7 @@ class WordResult:
 @dataclass(frozen=True)
 class Result:
     threshold_q8: int
+    own_threshold_q8: int  # the model's
     words: dict[str, WordResult]
     hours: float  # of audio without the words
     work_per_second: Work  # in that audio

@@ -1,6 +1,7 @@
 """Runs streams through the integer runtime, and keeps what the figures need in bounded memory."""
 
 import heapq
+import itertools
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -9,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spikewake.clips import AFTER_SAMPLES, BEFORE_SAMPLES
+from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.evaluate.rates import peaks_of
 from spikewake.evaluate.results import NO_SCORE_Q8, Condition, Moment, MomentClip, Negatives, Work
+from spikewake.evaluate.sources import Recording
 from spikewake.evaluate.streams import Piece
 from spikewake.model import STEP, Model
 from spikewake.stages import SAMPLE_RATE, Array, Trigger
@@ -65,32 +68,70 @@ class Outcome(NamedTuple):
         return not math.isnan(self.delay)
 
 
-class TakeScorer:
+class _Scorer:
+    """Keeps the outcomes of one condition."""
+
+    def __init__(self, snr_db: float | None) -> None:
+        self.snr_db = snr_db
+        self._outcomes: list[Outcome] = []
+        self._repeats = self._strays = 0
+
+    def result(self) -> Condition:
+        peaks_q8, delays = map(np.array, zip(*self._outcomes, strict=True))
+        return Condition(self.snr_db, peaks_q8, delays, self._repeats, self._strays)
+
+
+def _judge(steps: Array, word: int, trigger: Trigger, window: Sequence[int], end: int) -> tuple[Outcome, int]:
+    """The outcome of a take whose word ends at `end`, and its count of detections, between the window's two clocks."""
+    first, last = np.searchsorted(steps["clock"], window, side="right")
+    near = steps[first:last]
+    hits = near["clock"][(near["fired"] != 0) & (near["word"] == word)]
+    peaks_q8, _ = _peaks(steps[max(first - trigger.hold + 1, 0) : last], word, trigger)
+    delay = float(hits[0] - end) / SAMPLE_RATE if len(hits) else math.nan
+    return Outcome(int(peaks_q8.max(initial=NO_SCORE_Q8)), delay), len(hits)
+
+
+class TakeScorer(_Scorer):
     """Follows one stream of takes."""
 
     def __init__(self, model: Model, threshold_q8: int, word: int, snr_db: float | None, lead_in: Array) -> None:
-        self.snr_db = snr_db
+        super().__init__(snr_db)
         self._ear, self._trigger, self._word = Ear(model, threshold_q8), model.trigger, word
-        self._outcomes: list[Outcome] = []
-        self._repeats, self._strays = 0, int(self._ear.hear(lead_in)["fired"].sum())
+        self._strays = int(self._ear.hear(lead_in)["fired"].sum())
 
     def hear(self, samples: Array, word: slice) -> Outcome:
         """Takes the next scene. A hit names the word, between its start and a second after its end."""
         start, end = self._ear.clock + word.start, self._ear.clock + word.stop
         steps = self._ear.hear(samples)
-        first, last = np.searchsorted(steps["clock"], [start, end + LATEST_HIT_SAMPLES], side="right")
-        near = steps[first:last]
-        hits = near["clock"][(near["fired"] != 0) & (near["word"] == self._word)]
-        self._repeats += max(len(hits) - 1, 0)
-        self._strays += int(steps["fired"].sum()) - len(hits)
-        peaks_q8, _ = _peaks(steps[max(first - self._trigger.hold + 1, 0) : last], self._word, self._trigger)
-        delay = float(hits[0] - end) / SAMPLE_RATE if len(hits) else math.nan
-        self._outcomes.append(Outcome(int(peaks_q8.max(initial=NO_SCORE_Q8)), delay))
-        return self._outcomes[-1]
+        outcome, hits = _judge(steps, self._word, self._trigger, [start, end + LATEST_HIT_SAMPLES], end)
+        self._repeats += max(hits - 1, 0)
+        self._strays += int(steps["fired"].sum()) - hits
+        self._outcomes.append(outcome)
+        return outcome
 
-    def result(self) -> Condition:
-        peaks_q8, delays = map(np.array, zip(*self._outcomes, strict=True))
-        return Condition(self.snr_db, peaks_q8, delays, self._repeats, self._strays)
+
+class RecordingScorer(_Scorer):
+    """Hears each file as `detect` does: unchanged, from rest, and on every channel."""
+
+    def __init__(self, model: Model, threshold_q8: int, word: int) -> None:
+        super().__init__(None)
+        self._model, self._threshold_q8, self._word = model, threshold_q8, word
+
+    def hear(self, recording: Recording) -> list[Outcome]:
+        """Each take's outcome. Every detection of the word counts, for the latest take that has begun or the first."""
+        model, samples = self._model, np.pad(recording.samples, ((0, 0), (0, FLUSH_SAMPLES)))
+        channels = [
+            Ear(model, self._threshold_q8).hear(np.atleast_2d(samples[rows]).T)
+            for rows in channel_inputs(model, len(samples))
+        ]
+        self._strays += max(int(steps["fired"][steps["word"] != self._word].sum()) for steps in channels)
+        edges = [0, *(take.start + take.word.start for take in recording.takes[1:]), samples.shape[1]]
+        for take, window in zip(recording.takes, itertools.pairwise(edges), strict=True):
+            judged = [_judge(x, self._word, model.trigger, window, take.start + take.word.stop) for x in channels]
+            delay = min((outcome.delay for outcome, hits in judged if hits), default=math.nan)
+            self._repeats += max(1, *(hits for _, hits in judged)) - 1
+            self._outcomes.append(Outcome(max(outcome.peak_q8 for outcome, _ in judged), delay))
+        return self._outcomes[-len(recording.takes) :]
 
 
 class _Tally:
@@ -102,10 +143,11 @@ class _Tally:
 
 
 class NegativeScorer:
-    """Follows the stream without the words. It keeps the audio of each word's `clips` highest peaks."""
+    """Follows the stream without the words. It keeps the audio of each word's `clips` worst moments."""
 
     def __init__(self, model: Model, threshold_q8: int, words: Sequence[int], clips: int) -> None:
         self._ear, self._trigger, self._clips = Ear(model, threshold_q8), model.trigger, clips
+        self._threshold_q8 = threshold_q8
         self._tallies = {word: _Tally() for word in words}
         # Whether a step is a peak depends on this much audio on both sides of it.
         self._margin = max(BEFORE_SAMPLES, 2 * (model.trigger.refractory + model.trigger.hold) * model.step_samples)
@@ -146,12 +188,22 @@ class NegativeScorer:
             peaks_q8, clocks = _peaks(steps, word, self._trigger)
             fresh = (clocks > self._settled) & (clocks <= until)
             tally.peaks_q8 = np.sort(np.concatenate([tally.peaks_q8, peaks_q8[fresh]]))[::-1][:MOST_PEAKS]
-            highest = zip(clocks[fresh][: self._clips].tolist(), peaks_q8[fresh].tolist(), strict=False)
-            clips = [MomentClip(self._moment(clock, peak_q8), self._around(clock)) for clock, peak_q8 in highest]
-            tally.clips = heapq.nlargest(self._clips, tally.clips + clips, key=lambda clip: clip.moment.score_q8)
+            calls = fresh & (peaks_q8 < self._threshold_q8)
+            moments = [(False, *call) for call in zip(peaks_q8[calls].tolist(), clocks[calls].tolist(), strict=True)]
+            moments += [(True, self._height(steps, word, clock), clock) for clock in accepts["clock"].tolist()]
+            clips = [
+                MomentClip(self._moment(clock, score_q8), accepted, self._around(clock))
+                for accepted, score_q8, clock in heapq.nlargest(self._clips, moments)
+            ]
+            tally.clips = heapq.nlargest(self._clips, tally.clips + clips, lambda x: (x.accepted, x.moment.score_q8))
         self._settled, self._steps = until, [steps[steps["clock"] > until - self._margin]]
         while len(self._pieces) > 1 and self._pieces[1][0] <= until - BEFORE_SAMPLES:
             self._pieces.popleft()
+
+    def _height(self, steps: Array, word: int, clock: int) -> int:
+        """The highest score from a detection to the end of the trigger's pause."""
+        first = int(np.searchsorted(steps["clock"], clock))
+        return int(scores_of(steps[first : first + self._trigger.refractory + 1], word).max())
 
     def _moment(self, clock: int, score_q8: int) -> Moment:
         clock = min(clock, self.samples)

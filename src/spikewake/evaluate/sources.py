@@ -1,6 +1,7 @@
 """Reads the users' files as the stuff of streams: takes of a word, noise and rooms."""
 
 import heapq
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,14 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
+from spikewake.data.memos import take_spans
 from spikewake.data.waveforms import read_pieces, read_room
-from spikewake.data.word_span import word_span
 from spikewake.errors import AudioError
 from spikewake.stages import SAMPLE_RATE, Array
 
 Skip = Callable[[Path, AudioError], None]  # hears of each file that cannot be used
 
 FRAME_SAMPLES = SAMPLE_RATE // 100
+MOST_MINUTES = 30  # of a file of takes, which is held in memory
+LETTER_S = 0.075  # a guess at a phrase's length tells a pause in it from one between takes
 EXCERPT_SAMPLES = 8 * SAMPLE_RATE
 MOST_EXCERPTS = 200
 FAINT_CHANNEL = 10 ** (-10 / 20)  # of the loudest
@@ -37,15 +40,37 @@ class Take:
     path: Path
     samples: Array  # int16 [samples, 2]
     word: slice  # of the samples
+    start: int = 0  # in the file's samples
+
+
+@dataclass(frozen=True)
+class Recording:
+    samples: Array  # int16 [channels, samples], as `detect` reads them
+    takes: list[Take]
+
+
+def read_recording(path: Path, word: str = "") -> Recording:
+    """Finds each take as training does, but by plain loudness, so that every model meets the same stream."""
+    pieces = list(itertools.islice(read_pieces(path), MOST_MINUTES + 1))
+    if len(pieces) > MOST_MINUTES:
+        raise AudioError(f"{path}: a file of takes may last {MOST_MINUTES} minutes at most")
+    recorded = np.concatenate(pieces, axis=1)
+    samples = two_channels(recorded)
+    frames = samples[: len(samples) // FRAME_SAMPLES * FRAME_SAMPLES, 0].reshape(-1, FRAME_SAMPLES)
+    levels_q8 = 256 * np.log2(frames.var(axis=1, keepdims=True) + 1)
+    phrase_s = LETTER_S * len(word.replace(" ", "")) if " " in word else 0
+    takes = []
+    for span in take_spans(levels_q8, np.ones(1), FRAME_SAMPLES / SAMPLE_RATE, path, phrase_s):
+        low, first, end, high = (FRAME_SAMPLES * frame for frame in span)
+        takes.append(
+            Take(path, samples[low : high if high < frames.size else None], slice(first - low, end - low), low)
+        )
+    return Recording(recorded, takes)
 
 
 def read_take(path: Path) -> Take:
-    """The word is found by plain loudness, not by a model's front end, so that every model meets the same stream."""
-    samples = two_channels(next(read_pieces(path)))
-    frames = samples[: len(samples) // FRAME_SAMPLES * FRAME_SAMPLES, 0].reshape(-1, FRAME_SAMPLES)
-    levels_q8 = 256 * np.log2(frames.var(axis=1, keepdims=True) + 1)
-    span = word_span(levels_q8, np.ones(1), FRAME_SAMPLES / SAMPLE_RATE, path)
-    return Take(path, samples, slice(span[0] * FRAME_SAMPLES, span[1] * FRAME_SAMPLES))
+    """The file's first take."""
+    return read_recording(path).takes[0]
 
 
 def read_noise(files: Sequence[Path], seed: int, skip: Skip) -> list[Array]:

@@ -17,8 +17,12 @@ Summary = dict[str, Any]  # docs/evaluating.md lists the keys
 def summarise(result: Result, word: str, per_hour: float) -> Summary:
     """`per_hour` is the rate of false accepts to find a threshold for."""
     conditions, negatives = result.words[word].conditions, result.words[word].negatives
-    wanted_q8 = threshold_for(negatives.peaks_q8, result.hours, per_hour)
     hours_needed = rate_interval(0, 1)[1] / per_hour  # with less, even no false accept at all would not show the rate
+    is_supported = result.hours >= hours_needed
+    wanted_q8, own_q8 = threshold_for(negatives.peaks_q8, result.hours, per_hour), result.own_threshold_q8
+    if not is_supported:  # too little audio can show that a threshold is too low, but never that one is high enough
+        is_too_low = rate_interval(int((negatives.peaks_q8 >= own_q8).sum()), result.hours)[0] > per_hour
+        wanted_q8 = max(wanted_q8, own_q8) if is_too_low else own_q8
     return {
         "word": word,
         "language": result.words[word].language,
@@ -56,7 +60,8 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
             "per_hour": per_hour,
             "threshold": _short_score(wanted_q8),
             "false_accepts": int((negatives.peaks_q8 >= wanted_q8).sum()),
-            "supported": result.hours >= hours_needed,
+            "supported": is_supported,
+            "is_the_models": wanted_q8 == own_q8,
             "hours_needed": hours_needed,
             "conditions": {name: _recall(each.hits_at(wanted_q8), each) for name, each in conditions.items()},
         },
@@ -124,15 +129,19 @@ def _share(row: dict[str, float]) -> str:
 
 def advice(summary: Summary) -> Iterator[str]:
     requested, hours = summary["requested"], summary["false_accepts"]["hours"]
+    rate, threshold = f"{requested['per_hour']:g} false accepts an hour", requested["threshold"]
+    effect = f"which lets {requested['false_accepts']} through in this audio"
+    if requested["supported"]:
+        yield f"For {rate}, use the threshold {threshold}, {effect}."
+        return
     yield (
-        f"For {requested['per_hour']:g} false accepts an hour, use the threshold {requested['threshold']}, "
-        f"which lets {requested['false_accepts']} through in this audio."
+        f"At {duration(hours)}, the negatives are too short to set a threshold for {rate}, "
+        f"which needs {duration(requested['hours_needed'])}."
     )
-    if not requested["supported"]:
-        yield (
-            f"It is only an extrapolation. At {duration(hours)}, the negatives are too short to support that rate, "
-            f"which needs {duration(requested['hours_needed'])}."
-        )
+    if requested["is_the_models"]:
+        yield f"Keep the model's own, {threshold}, {effect}."
+    else:
+        yield f"They do show that the model's own is too low. Start from {threshold}, {effect}."
 
 
 def work_lines(summary: Summary) -> Iterator[str]:
