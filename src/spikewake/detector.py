@@ -95,10 +95,12 @@ class Detector:
     @threshold.setter
     def threshold(self, threshold: Threshold) -> None:
         count = len(self._models)
-        scores = list(threshold) if isinstance(threshold, Sequence) and not isinstance(threshold, str) else None
-        if scores is not None and len(scores) != count:
+        scores = (
+            threshold if isinstance(threshold, Sequence) and not isinstance(threshold, str) else [threshold] * count
+        )
+        if len(scores) != count:
             raise ModelError(f"there are {count} model(s), but {len(scores)} threshold(s)")
-        self._thresholds = [checked_threshold(score) for score in scores or [threshold] * count]
+        self._thresholds = [checked_threshold(score) for score in scores]
         by_name = dict(zip(self._models, self._thresholds, strict=True))
         for group in self._groups:
             group.set_thresholds(by_name)
