@@ -1,5 +1,7 @@
 """The Triton kernels against the plain PyTorch loops: on CUDA if there is one, and else in Triton's interpreter."""
 
+import ast
+import inspect
 import os
 import subprocess
 import sys
@@ -36,3 +38,8 @@ def test_every_kernel_compiles_for_an_nvidia_card(tmp_path):
     done = subprocess.run([sys.executable, program], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.split()[::2] == ["encode", "encode_grad", "fire", "fire_grad"] * 2
+
+
+def test_no_condition_is_joined_with_and_or_or():
+    """Triton 3.2, which comes with torch 2.6, compiles both sides even where a constant decides."""
+    assert not any(isinstance(node, ast.BoolOp) for node in ast.walk(ast.parse(inspect.getsource(gpu.gpu_kernels))))

@@ -155,8 +155,9 @@ def fire(
             membrane = _after_reset(tl.load(potentials + at - width, started, 0.0), last, TO_ZERO)
             potential = tl.load(folded + n, real, 0.0) * tl.load(inputs + at, real, 0.0)
             potential += tl.load(folded + width + n, real, 0.0) + tl.load(folded + 2 * width + n, real, 0.0) * membrane
-            if recurrent is not None and t > 0:
-                potential += _times_matrix(out + row - width, recurrent, n, real, width, BLOCK)
+            if recurrent is not None:  # noqa: SIM102 (Triton 3.2 cannot join a constant and a tensor with `and`)
+                if t > 0:
+                    potential += _times_matrix(out + row - width, recurrent, n, real, width, BLOCK)
             if adaptations is not None:
                 adaptation = tl.load(adaptations + at - width, started, 0.0)
                 adaptation *= tl.load(folded + 4 * width + n, real, 0.0)
@@ -200,8 +201,9 @@ def fire_grad(
             of_membrane *= tl.load(folded + 2 * width + n, real, 0.0)
             if TO_ZERO:
                 of_membrane = tl.where(potential < 1, of_membrane, 0.0)
-            if recurrent is not None and back > 0:
-                of_spikes += _times_matrix(of_potentials + row + width, recurrent, n, real & live, width, BLOCK)
+            if recurrent is not None:  # noqa: SIM102
+                if back > 0:
+                    of_spikes += _times_matrix(of_potentials + row + width, recurrent, n, real & live, width, BLOCK)
             if of_adaptations is not None:
                 later = tl.load(of_adaptations + at + width, continues, 0.0)
                 of_spikes += tl.load(folded + 3 * width + n, real, 0.0) * later
