@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import av
 from av.container import InputContainer
@@ -107,7 +107,8 @@ def _open(source: Source, raw: RawFormat | None, extent: Extent) -> InputContain
     if extent.start:
         options["skip_initial_bytes"] = str(extent.start)
     try:
-        return av.open(source.reader(), "r", "s16le" if raw else None, container_options=options, **_ANY_TAGS)
+        opened = av.open(source.reader(), "r", "s16le" if raw else None, container_options=options, **_ANY_TAGS)
+        return cast(InputContainer, opened)
     except (av.FFmpegError, OSError):
         subject = f"what is joined to it at byte {extent.start}" if extent.start else "it"
         raise AudioError(f"{subject} is not audio in a known format, or its header is damaged") from None
