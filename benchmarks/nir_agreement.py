@@ -61,9 +61,9 @@ def in_snntorch(model: Model, inputs: Array, float64: bool) -> list[Array]:
 def compare(model: Model, streams: Sequence[Array], float64: bool) -> Iterator[dict[str, int]]:
     levels = [measure_levels(model.front_end, samples) for samples in streams]
     wanted = [spikes_in(model, each).stages for each in levels]
-    *layers, outputs = in_snntorch(model, np.stack([stages[0] for stages in wanted]), float64)
+    *layers, outputs = in_snntorch(model, np.stack([Host(model).input_spikes(x) for x in streams]), float64)
     for number, (frames, stages) in enumerate(zip(levels, wanted, strict=True)):
-        own, theirs = np.hstack(stages[1:]), np.hstack([layer[number] for layer in layers])
+        own, theirs = np.hstack(stages[1:]), np.hstack([layer[number, model.settle :] for layer in layers])
         steps = np.frombuffer(model.stream().process_levels(frames), STEP)
         scores_q8 = np.frombuffer(model.stream().process_logits(Host(model).logits(outputs[number])), STEP)["score_q8"]
         errors_q8 = np.abs(scores_q8 - steps["score_q8"])

@@ -74,4 +74,10 @@ SW_INLINE int sw_bit_length(uint64_t x) {
 #endif
 }
 
+/* log2 in Q8, with a straight line from each octave to the next. -1 for 0. */
+SW_INLINE int16_t sw_rough_log2_q8(uint64_t x) {
+    const int octave = sw_bit_length(x) - 1;
+    return (int16_t)(x ? 256 * (octave - 1) + (int32_t)(x << 8 >> octave) : -1);
+}
+
 #endif

@@ -5,6 +5,7 @@
 #define MAX_WIDTH 2048
 #define MAX_HIDDEN 1024
 #define MAX_WORDS 256
+#define MAX_SETTLE 255
 
 typedef struct {
     const uint8_t *at;
@@ -257,6 +258,7 @@ sw_status sw_model_load(sw_model *model, const void *bytes, size_t size) {
     read_silence(&in, &model->silence, model->branching.branches ? 0 : SW_MAX_STEPS);
     read_sleep(&in, model);
     read_trigger(&in, &model->trigger);
+    model->settle = little_endian((const uint8_t *)bytes + 4) > 1 ? field(&in, 0, MAX_SETTLE) : 0;
     model->card_size = field(&in, 0, 1 << 20);
     model->card = array(&in, model->card_size, 1);
     return in.valid && in.left == 0 ? SW_OK : SW_INVALID;

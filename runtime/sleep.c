@@ -24,11 +24,6 @@ SW_INLINE void add_energies(const int16_t *x, int32_t count, int32_t stride, int
     energies[0] += low, energies[1] += middle, energies[2] += high;
 }
 
-static int32_t level_q8(uint64_t energy) {
-    const int octave = sw_bit_length(energy) - 1;
-    return 256 * (octave - 1) + (int32_t)(energy << 8 >> octave);
-}
-
 int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_t *block) {
     const sw_sleep *sleep = &model->sleep;
     const int32_t count = sw_block_samples(model), skipped = state->skipped;
@@ -44,7 +39,7 @@ int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_
 #endif
     else for (int m = 0; m < SW_MAX_MICROPHONES; m++) add_energies(block + m, count, SW_MAX_MICROPHONES, energies);
     for (int band = 0; band < SW_SLEEP_BANDS; band++) {
-        const int32_t now_q8 = level_q8((uint64_t)energies[band]);
+        const int32_t now_q8 = sw_rough_log2_q8((uint64_t)energies[band]);
         if (!state->usual_q8[band]) state->usual_q8[band] = now_q8;
         rises_q8[band] = now_q8 - state->usual_q8[band];
         calm &= rises_q8[band] < sleep->margin_q8 && -rises_q8[band] < 2 * sleep->margin_q8;

@@ -37,12 +37,6 @@ SW_INLINE void taper(const sw_front_end *front_end, const int16_t *restrict slop
     for (int32_t n = window; n < SW_FFT_SIZE; n++) frame[n] = 0;
 }
 
-/* log2 in Q8, with a straight line from each octave to the next. -1 for 0. */
-SW_INLINE int16_t rough_log2_q8(uint64_t x) {
-    const int octave = sw_bit_length(x) - 1;
-    return (int16_t)(x ? 256 * (octave - 1) + (int32_t)(x << 8 >> octave) : -1);
-}
-
 /* Bends the rough logarithms onto the curve, and undoes the frame's shift. */
 SW_INLINE void finish_levels(const sw_front_end *front_end, int shift, int16_t *restrict levels_q8) {
     const int32_t bands = front_end->bands;
@@ -62,7 +56,7 @@ static void weigh_bands(const sw_front_end *front_end, const int32_t *powers, in
         uint64_t sum = 0;
         for (int32_t k = 0; k < count; k++) sum += (uint64_t)(uint32_t)power[k] * weights[k];
         weights += count;
-        levels_q8[band] = rough_log2_q8(sum);
+        levels_q8[band] = sw_rough_log2_q8(sum);
     }
 }
 
@@ -94,7 +88,7 @@ SW_VECTOR_TARGET static void weigh_bands_by_blocks(const sw_front_end *front_end
             total = sw_add_weighted(total, power + k, eight_bytes(weights + k));
         }
         weights += count;
-        levels_q8[band] = rough_log2_q8(sw_total_value(total));
+        levels_q8[band] = sw_rough_log2_q8(sw_total_value(total));
     }
 }
 #endif

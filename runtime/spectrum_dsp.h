@@ -76,7 +76,7 @@ SW_INLINE uint64_t weighted_sum(const sw_pair *power, const uint8_t *weights, in
 #undef TWO
 }
 
-/* rough_log2_q8 and finish_levels in 32 bits. The sum has at most 37. */
+/* sw_rough_log2_q8 and finish_levels in 32 bits. The sum has at most 37. */
 SW_INLINE int32_t level_of(uint64_t sum, int32_t level_q8) {
     uint32_t top = (uint32_t)sum, zeros, fraction;
     if (__builtin_expect(sum >> 32 != 0, 0)) top = (uint32_t)(sum >> 8), level_q8 += 256 * 8;

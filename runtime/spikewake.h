@@ -25,7 +25,7 @@ extern "C" {
 #endif
 
 #define SW_SAMPLE_RATE 16000
-#define SW_FORMAT_VERSION 1
+#define SW_FORMAT_VERSION 2
 #define SW_MAX_LAYERS 8
 #define SW_HARMLESS_CLOCK_ERROR_PPM 20000
 #define SW_WORST_CLOCK_ERROR_PPM 200000
@@ -116,6 +116,7 @@ typedef struct {
     sw_silence silence;
     sw_sleep sleep;
     sw_trigger trigger;
+    int32_t settle; /* the steps with no input that the network takes before a stream starts */
     int32_t words;
     const uint8_t *card; /* UTF-8 JSON, not terminated: words, recipe, figures, credits */
     int32_t card_size;
@@ -144,7 +145,8 @@ sw_status sw_model_load(sw_model *model, const void *bytes, size_t size);
 /* All the memory that one stream will ever need. */
 size_t sw_state_size(const sw_model *model);
 
-/* Starts a stream in `memory`, which must stay in place. NULL if it is too small or not 8-byte aligned. */
+/* Starts a stream in `memory`, which must stay in place. NULL if it is too small or not 8-byte aligned.
+ * This and sw_reset run the network for the model's `settle` steps, so that it hears from the first sample. */
 sw_state *sw_init(const sw_model *model, void *memory, size_t size);
 
 /* Forgets all audio and restarts the clock. Keeps the threshold, the path and the clock's correction. */

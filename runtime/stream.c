@@ -24,42 +24,12 @@ static size_t lay_out(const sw_model *model, void *memory) {
 
 size_t sw_state_size(const sw_model *model) { return lay_out(model, NULL); }
 
-sw_state *sw_init(const sw_model *model, void *memory, size_t size) {
-    const size_t needed = sw_state_size(model);
-    sw_state *state = memory;
-    if (!memory || (uintptr_t)memory % 8 != 0 || size < needed) return NULL;
-    for (size_t i = 0; i < needed; i++) ((uint8_t *)memory)[i] = 0;
-    lay_out(model, memory);
-    state->model = model;
-    state->threshold_q8 = model->trigger.threshold_q8;
-    sw_use_vectors(state, 1);
-    return state;
-}
-
-void sw_reset(sw_state *state) {
-    const int32_t threshold_q8 = state->threshold_q8, stride_q16 = state->intake.stride_q16;
-    const int vectors = state->context.vectors;
-    sw_init(state->model, state, sw_state_size(state->model));
-    state->threshold_q8 = threshold_q8;
-    state->intake.stride_q16 = stride_q16;
-    state->context.vectors = vectors;
-}
-
-void sw_set_threshold(sw_state *state, int32_t threshold_q8) { state->threshold_q8 = threshold_q8; }
-
-int sw_use_vectors(sw_state *state, int allowed) { return state->context.vectors = allowed && SW_HAS_VECTORS(); }
-
-uint64_t sw_clock(const sw_state *state) { return state->clock; }
-
-sw_work sw_work_done(const sw_state *state) { return state->context.work; }
-
-/* Returns whether the frame ended a step. `*logits_q8` is then NULL if it is muted or waits for its listener. */
-static int advance(sw_state *state, const int16_t *levels_q8, const int16_t **logits_q8) {
+/* Returns whether the encoder's spikes ended a step. `*logits_q8` is then NULL if it is muted or waits for its
+ * listener. */
+static int run_network(sw_state *state, const int16_t **logits_q8) {
     const sw_model *model = state->model;
     const int16_t *spikes = state->encoder.spikes;
     int muted, awake = 1;
-    sw_floor_step(&model->front_end, &state->floor, levels_q8, state->context.vectors);
-    if (!sw_encoder_step(&model->encoder, &state->encoder, state->floor.features_q8, &state->context)) return 0;
     if (model->branching.branches) {
         *logits_q8 = sw_branches_step(state, spikes);
         return 1;
@@ -70,6 +40,54 @@ static int advance(sw_state *state, const int16_t *levels_q8, const int16_t **lo
     if (muted) sw_readout_clear(&model->network.readout, &state->network.readout);
     *logits_q8 = awake && !muted ? state->network.readout.logits_q8 : NULL;
     return 1;
+}
+
+/* A network's resting state is not all zeros, and until it gets there it is nearly deaf. So it first takes steps with
+ * no spikes, which is what a new encoder holds. */
+static void settle(sw_state *state) {
+    const sw_work no_work = {0, 0, 0, 0};
+    const int16_t *logits_q8;
+    for (int32_t steps = 0; steps < state->model->settle;) steps += run_network(state, &logits_q8);
+    state->context.work = no_work;
+}
+
+static void start(sw_state *state, const sw_model *model, int vectors) {
+    const size_t size = sw_state_size(model);
+    for (size_t i = 0; i < size; i++) ((uint8_t *)state)[i] = 0;
+    lay_out(model, state);
+    state->model = model;
+    state->threshold_q8 = model->trigger.threshold_q8;
+    sw_use_vectors(state, vectors);
+    settle(state);
+}
+
+sw_state *sw_init(const sw_model *model, void *memory, size_t size) {
+    if (!memory || (uintptr_t)memory % 8 != 0 || size < sw_state_size(model)) return NULL;
+    start(memory, model, 1);
+    return memory;
+}
+
+void sw_reset(sw_state *state) {
+    const int32_t threshold_q8 = state->threshold_q8, stride_q16 = state->intake.stride_q16;
+    start(state, state->model, state->context.vectors);
+    state->threshold_q8 = threshold_q8;
+    state->intake.stride_q16 = stride_q16;
+}
+
+void sw_set_threshold(sw_state *state, int32_t threshold_q8) { state->threshold_q8 = threshold_q8; }
+
+int sw_use_vectors(sw_state *state, int allowed) { return state->context.vectors = allowed && SW_HAS_VECTORS(); }
+
+uint64_t sw_clock(const sw_state *state) { return state->clock; }
+
+sw_work sw_work_done(const sw_state *state) { return state->context.work; }
+
+/* As run_network, for one frame. */
+static int advance(sw_state *state, const int16_t *levels_q8, const int16_t **logits_q8) {
+    const sw_model *model = state->model;
+    sw_floor_step(&model->front_end, &state->floor, levels_q8, state->context.vectors);
+    if (!sw_encoder_step(&model->encoder, &state->encoder, state->floor.features_q8, &state->context)) return 0;
+    return run_network(state, logits_q8);
 }
 
 sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8) {

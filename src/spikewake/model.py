@@ -5,7 +5,7 @@ import math
 import os
 import struct
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,7 @@ from spikewake.errors import ModelError
 from spikewake.files import write_atomically
 from spikewake.marks import unpack_marks
 from spikewake.stages import (
+    SAMPLE_RATE,
     Encoder,
     FrontEnd,
     Layer,
@@ -33,8 +34,9 @@ from spikewake.stages import (
     read_layers,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES, MAX_CARD_BYTES = 64 << 20, 1 << 20
+SETTLE_SAMPLES, MAX_SETTLE = 2 * SAMPLE_RATE, 255
 SHIPPED = Path(__file__).parent / "models"
 STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
 _HEADER = struct.Struct("<4sIII")
@@ -78,6 +80,7 @@ class Model:
     silence: Silence = field(default_factory=Silence)
     listener: Listener | None = None
     sleep: Sleep = field(default_factory=Sleep)
+    settle: int = 0  # the steps with no input that the network takes before a stream starts
 
     @property
     def branches(self) -> tuple[Branch, ...]:
@@ -108,17 +111,24 @@ class Model:
         """Samples from one score to the next."""
         return self.front_end.hop * self.encoder.pool * math.prod(layer.stride for layer in self.layers)
 
+    def settled(self) -> Self:
+        """Hears from a stream's first sample. A network that names whole clips keeps the start that it learned from."""
+        steps = min(math.ceil(SETTLE_SAMPLES / self.step_samples), MAX_SETTLE)
+        return replace(self, settle=0 if self.card.whole_clips else steps)
+
     def stream(self) -> _runtime.Stream:
         return _unused_stream(self.to_bytes()).sibling()
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, version: int = FORMAT_VERSION) -> bytes:
+        """Format 1 leaves `settle` out."""
         card = self.card.pack()
         body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
         body += self.readout.pack() if isinstance(self.readout, Branching) else pack_fields(0) + self.readout.pack()
         body += self.listener.pack() if self.listener else pack_fields(0)
         body += self.silence.pack() + self.sleep.pack() + self.trigger.pack()
+        body += pack_fields(self.settle) if version > 1 else b""
         body += pack_fields(len(card)) + pack_array(np.frombuffer(card, "u1"), "u1")
-        return _HEADER.pack(b"SPKW", FORMAT_VERSION, _HEADER.size + len(body), zlib.crc32(body)) + body
+        return _HEADER.pack(b"SPKW", version, _HEADER.size + len(body), zlib.crc32(body)) + body
 
     def save(self, path: Path) -> None:
         write_atomically(path, self.to_bytes())
@@ -137,8 +147,11 @@ class Model:
         readout = Branching.read(reader, layers) or Readout.read(reader, layers[-1].width)
         listener = Listener.read(reader, inputs)
         silence, sleep, trigger = Silence(*reader.fields(5)), Sleep(*reader.fields(3)), Trigger(*reader.fields(6))
+        version = _HEADER.unpack_from(data)[1]
+        settle = reader.fields(1)[0] if version > 1 else 0
         card = _parse_card(reader.array("u1", *reader.fields(1)).tobytes(), readout.words, name)
-        return cls(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep)
+        model = cls(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep, settle)
+        return model.settled() if version == 1 and card.recipe else model  # as training would write it today
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:

@@ -16,6 +16,7 @@ SOUND = (beeps([0.2], 1.5) + np.random.default_rng(0).normal(0, 300, 24000)).ast
 
 @pytest.mark.parametrize("model", [beep_model(), Model.load("alexa")], ids=["beep", "alexa"])
 def test_the_count_agrees_with_the_runtimes_own(model):
+    model = replace(model, settle=0)  # the formula takes the readout's window to start empty
     levels, stream = measure_levels(model.front_end, SOUND)[:144], model.stream()
     stream.process_levels(levels)
     input_spikes, hidden_spikes, synaptic, _ = (count / 1.44 for count in stream.work())
@@ -28,7 +29,8 @@ def test_the_count_agrees_with_the_runtimes_own(model):
 @pytest.mark.parametrize("seed", random_models.BRANCH_SEEDS[:8])
 def test_the_count_of_routers_and_branches_agrees_with_the_runtimes_own(seed):
     case = random_models.case(seed)
-    model, stream = case.model, case.model.stream()
+    model = replace(case.model, settle=0)
+    stream = model.stream()
     levels = measure_levels(model.front_end, case.samples.reshape(-1, model.front_end.microphones))
     levels = levels[: 60 * model.encoder.pool]
     stream.process_levels(levels)

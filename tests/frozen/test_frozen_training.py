@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -38,3 +39,13 @@ def test_a_checkpoint_resumes(tmp_path):
     train(sources, recipe, out, cache, torch.device("cpu"), said.append)
     assert any(line.startswith("resuming at step 2") for line in said)
     assert Model.load(out).card.words == ["tune"]
+
+
+def test_a_checkpoint_of_added_words_is_named_by_the_model_as_it_was_released(tmp_path):
+    extension = Extension(Model.load(HERE / "languages.model"))
+    recipe = extension.fit(tunes.recipe(languages=[{"tag": "es", "words": [{"text": "señal"}]}]))
+    sources = tunes.sources(tunes.write_corpus(tmp_path))
+    stop = mock.patch("spikewake.train.run.Checkpoint", side_effect=InterruptedError)
+    with stop as named, pytest.raises(InterruptedError):
+        train(sources, recipe, tmp_path / "a", tmp_path / "cache", torch.device("cpu"), print, extension=extension)
+    assert named.call_args.args[3] == (HERE / "languages.model").read_bytes()

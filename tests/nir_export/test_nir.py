@@ -89,9 +89,10 @@ def test_snntorch_gives_every_spike_and_detection_of_the_runtime(layer):
     result = export(model)
     assert (result.exit_code, result.stderr) == (0, "")
     inputs, (wanted_inputs, wanted) = host.input_spikes(SOUND), in_the_runtime(model)
-    assert np.array_equal(inputs, wanted_inputs)
+    assert model.settle > 0
+    assert np.array_equal(inputs, np.pad(wanted_inputs, ((model.settle, 0), (0, 0))))
     spikes, outputs = in_snntorch(inputs)
-    assert np.array_equal(spikes, wanted)
+    assert np.array_equal(spikes[model.settle :], wanted)
 
     awake = replace(model, sleep=Sleep())
     scores_q8 = np.frombuffer(model.stream().process_logits(Host(model).logits(outputs)), STEP)["score_q8"]
@@ -106,8 +107,8 @@ def test_other_leaks_are_rounded_by_the_runtime_and_the_export_says_so():
     result = export(model)
     assert result.exit_code == 0
     assert "layer(s) 1, 2, 3" in result.stderr
-    inputs, wanted = in_the_runtime(model)
-    assert 0 < (in_snntorch(inputs.astype(np.float32))[0] != wanted).mean() < 0.01
+    spikes, _ = in_snntorch(Host(model).input_spikes(SOUND))
+    assert 0 < (spikes[model.settle :] != in_the_runtime(model)[1]).mean() < 0.01
 
 
 def test_the_host_takes_chunks_of_any_size_and_floats():

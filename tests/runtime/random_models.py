@@ -21,6 +21,7 @@ FIELD_SEEDS = range(48, 80)  # these also draw the field design's measures
 SLEEP_SEEDS = range(80, 96)  # the odd ones have the field design's measures too
 BRANCH_SEEDS = range(96, 112)  # the odd ones sleep too
 ALL_SEEDS = range(112)
+SETTLING_SEEDS = ALL_SEEDS[11::3]
 STEPS = 80
 WIDTHS = 1, 3, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 40, 48, 64, 71, 80, 96, 130, 300  # around every vector length
 
@@ -201,6 +202,8 @@ def case(seed):
         model = with_branches(rng, model, spikes)
     if sleeps:
         model = replace(model, sleep=Sleep(pick(rng, 1, 3, 6), pick(rng, 0, 1, 2, 16), pick(rng, 400, 1000, 4096)))
+    if seed in SETTLING_SEEDS:
+        model = replace(model, settle=pick(rng, 1, 2, 7, 30))
     return Case(model, samples, reference.run(model, samples))
 
 

@@ -298,7 +298,7 @@ def input_spikes(model, samples, seams=()):
 
 
 def spike_trains(model, samples):
-    """The encoder's output, then each layer's, with no listener or soft reset."""
+    """The encoder's output, then each layer's, with no settling, listener or soft reset."""
     return list(
         itertools.accumulate(model.layers, lambda x, stage: layer(stage, x), initial=input_spikes(model, samples))
     )
@@ -317,6 +317,11 @@ def logits_of(model, x):
     return network(model, x, fades, model.silence.keep_q15, np.flatnonzero(muted)), ~muted
 
 
+def after_settling(model, x):
+    stride = math.prod(stage.stride for stage in model.layers)
+    return [steps[model.settle :] for steps in logits_of(model, np.pad(x, ((model.settle * stride, 0), (0, 0))))]
+
+
 def run(model, samples):
     front, size = model.front_end, model.step_samples
     lead_in, rest = np.split(samples.reshape(-1, front.microphones), [front.window - front.hop])
@@ -325,7 +330,8 @@ def run(model, samples):
     heard = np.flatnonzero(sum(delayed(~sleeps[::-1], k) for k in range(model.sleep.past + 1))[::-1])
     seams = len(lead_in) + size * (np.flatnonzero(np.diff(heard) > 1) + 1)
     logits, live = np.zeros((len(blocks), model.readout.words), np.int64), np.zeros(len(blocks), bool)
-    logits[heard], live[heard] = logits_of(model, input_spikes(model, np.vstack([lead_in, *blocks[heard]]), seams))
+    spikes = input_spikes(model, np.vstack([lead_in, *blocks[heard]]), seams)
+    logits[heard], live[heard] = after_settling(model, spikes)
     steps = trigger(model.trigger, logits, live & ~sleeps)
     steps["clock"] = len(lead_in) + size * np.arange(1, len(steps) + 1)
     return steps

@@ -7,7 +7,7 @@ import pytest
 
 from spikewake import _runtime
 from spikewake.branching import Branch, Branching, Router
-from spikewake.model import Model
+from spikewake.model import FORMAT_VERSION, Model
 from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from .damage import mended, with_word
@@ -59,6 +59,7 @@ LIMITS = {
     "sleep_after": (0, 10000),
     "sleep_past": (0, 16),
     "sleep_margin": (0, 4096),
+    "settle": (0, 255),
     "branches": (1, 32),
     "language": (0, 0),
     "routed_after": (1, 1),
@@ -103,7 +104,8 @@ def build(**changes):
         routers = (Router(Readout(1, None, dense(width, 1)), np.ones(0, np.int8)),) * value["routers"]
         branches = (Branch(value["language"], (layer(width),), readout),) * value["branches"]
         readout = Branching(routers, branches, value["routed_after"], value["gate"])
-    return Model(front_end, encoder, layers, readout, trigger, card(words), silence, listener, sleep).to_bytes()
+    model = Model(front_end, encoder, layers, readout, trigger, card(words), silence, listener, sleep, value["settle"])
+    return model.to_bytes()
 
 
 def assert_refused(data, reason):
@@ -166,12 +168,20 @@ def test_every_flipped_bit():
     for bit in range(8 * len(data)):
         flipped = bytearray(data)
         flipped[bit // 8] ^= 1 << bit % 8
-        assert_refused(bytes(flipped), "not a spikewake model" if bit < 32 else "newer" if 32 < bit < 64 else "damaged")
+        is_newer = 32 <= bit < 64 and any(flipped[4:8])
+        assert_refused(bytes(flipped), "not a spikewake model" if bit < 32 else "newer" if is_newer else "damaged")
 
 
 def test_a_newer_version_is_named_whatever_follows():
-    assert_refused(with_word(build(), 4, 2), "newer")
-    assert_refused(with_word(build(), 4, 2)[:16] + b"another layout", "newer")
+    assert_refused(with_word(build(), 4, FORMAT_VERSION + 1), "newer")
+    assert_refused(with_word(build(), 4, FORMAT_VERSION + 1)[:16] + b"another layout", "newer")
+
+
+def test_the_version_must_be_that_of_the_layout():
+    """The checksum does not cover it."""
+    model = case(0).model
+    assert_refused(with_word(model.to_bytes(version=1), 4, 2), "invalid")
+    assert_refused(with_word(model.to_bytes(), 4, 1), "invalid")
 
 
 @pytest.mark.parametrize("seed", ALL_SEEDS)

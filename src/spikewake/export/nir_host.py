@@ -22,29 +22,35 @@ class Host:
         self._encoder, self._trigger = replace(model, sleep=Sleep()).stream(), model.stream()
         # Before the stream starts nothing fires, and the graph's output is its bias.
         self._recent = np.tile(self._readout.output.bias_q8 / 256, (self._readout.window, 1))
+        self._unsent = self._unscored = model.settle  # the graph settles as the runtime does
         self._clock = model.front_end.window - model.front_end.hop  # the first frame is longer than a hop
 
     def input_spikes(self, samples: Array) -> Array:
-        """int16 or float [samples] or [samples, microphones], to the graph's input: float32 [steps, inputs]."""
-        front_end, steps = self._model.front_end, []
+        """int16 or float [samples] or [samples, microphones], to the graph's input: float32 [steps, inputs].
+
+        The first call begins with the model's `settle` steps of zeros.
+        """
+        front_end = self._model.front_end
+        inputs = self._model.encoder.outputs(front_end.frame_size)
         if samples.dtype.kind == "f":
             check_floats(samples)
         elif samples.dtype.type is not np.int16:
             raise AudioError(f"samples must be an int16 array or a float array, not {samples.dtype}")
         if (samples.shape[1:] or (1,)) != (front_end.microphones,):
             raise AudioError(f"the model takes the shape (samples, {front_end.microphones}), not {samples.shape}")
+        steps, self._unsent = [bytes(2 * inputs)] * self._unsent, 0
         for start in range(0, len(samples), front_end.hop):
             if self._encoder.process(to_int16(samples[start : start + front_end.hop]).tobytes()):
                 steps.append(self._encoder.spikes()[0])
-        inputs = self._model.encoder.outputs(front_end.frame_size)
         return np.frombuffer(b"".join(steps), np.int16).reshape(-1, inputs).astype(np.float32)
 
     def logits(self, outputs: ArrayLike) -> Array:
-        """The graph's output [steps, words], to the runtime's int16 log-odds times 256."""
+        """The graph's output [steps, words], to the runtime's int16 log-odds times 256, less the steps that settle."""
         readout = self._readout
         rows = np.concatenate([self._recent, np.reshape(outputs, (-1, readout.words))])
         self._recent = rows[-readout.window :]
         means = sliding_window_view(rows, readout.window, 0)[1:].mean(2)
+        means, self._unscored = means[self._unscored :], max(self._unscored - len(means), 0)
         return np.asarray(np.floor(256 * means + 0.5).clip(-32768, 32767), np.int16, order="C")
 
     def detections(self, outputs: ArrayLike) -> list[Detection]:

@@ -47,14 +47,14 @@ class Checkpoint:
     """Its name follows the recipe, the audio and the trunk, so one run never resumes or overwrites another's."""
 
     def __init__(self, out: Path, recipe: Recipe, material: Material, base: bytes = b"") -> None:
-        """`base` is the model that the run adds to."""
+        """`base` is the model that the run adds to, in format 1 so that a later format does not orphan the file."""
         # Without the defaults, so that a new key in a later release does not orphan the file.
         run = (recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode() + base
         trunk = load_trunk(recipe)
         # Release 0.1 left the trunk out of the name. There, only the frozen weights can show that it is the same.
         self.path, self._without_trunk = (
             out.with_name(f"{out.name}.{hashlib.sha256(run + more).hexdigest()[:8]}.checkpoint")
-            for more in (trunk.to_bytes() if trunk else b"", b"")
+            for more in (trunk.to_bytes(version=1) if trunk else b"", b"")
         )
 
     def save(self, state: dict[str, Any]) -> None:

@@ -144,4 +144,4 @@ def quantise(network: Network, recipe: Recipe, front_end: stages.FrontEnd, card:
     encoder, main = _encoder(network.encoder), network.main
     layers, readout = _branches(main) if isinstance(main, Branches) else _stack(main)
     trigger, silence, sleep = trigger_stage(recipe), silence_stage(recipe), sleep_stage(recipe)
-    return Model(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep)
+    return Model(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep).settled()

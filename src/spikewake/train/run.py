@@ -106,7 +106,7 @@ def train(
     material = extension.with_old_words(material, recipe) if extension else material
     card, build = _card(sources, recipe, material), extension.network if extension else Network
     trainer = Trainer(recipe, material, card, device, build)
-    checkpoint = Checkpoint(out, recipe, material, extension.model.to_bytes() if extension else b"")
+    checkpoint = Checkpoint(out, recipe, material, extension.model.to_bytes(version=1) if extension else b"")
     if state := processes.from_first(checkpoint.load(trainer.network, say) if processes.rank() == 0 else None):
         trainer.restore(state)
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
