@@ -6,6 +6,7 @@ OMP_NUM_THREADS=1 python benchmarks/added_languages.py CORPUS runs/
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,6 +18,7 @@ from languages import Bench, percent
 from runs import heading, line
 
 from spikewake.model import Model
+from spikewake.synthesis.accents import pronounced
 from spikewake.synthesis.language import Language
 from spikewake.synthesis.speakers import Espeak, Piper
 from spikewake.synthesis.voices import find_voices
@@ -55,9 +57,10 @@ def main(corpus: Path, runs: Path, cache: Path | None) -> None:
     for tag, word in ADDED.items():
         language = Language(tag)
         voices = find_voices([UNHEARD_VOICE], language, cache / "voices", print)
-        piper, espeak = Piper(voices, language, 0, rng, 1), Espeak(language, rng)
-        others = [espeak(text) for text in rng.choice(list(language.shares), OTHER_WORDS, replace=False)]
-        groups = *([speaker(word) for _ in range(TAKES)] for speaker in (piper, espeak)), others
+        piper, espeak = Piper(voices, rng, 1), Espeak(rng)
+        said = partial(pronounced, language=language, strength=0, rng=rng)
+        others = [espeak(said(text)) for text in rng.choice(list(language.shares), OTHER_WORDS, replace=False)]
+        groups = *([speaker(said(word)) for _ in range(TAKES)] for speaker in (piper, espeak)), others
         heard = [Stream.of([level(sound) for sound in sounds]).heard([model]) for sounds in groups]
         counts = (f"{sum(word in scene for scene in scenes)} of {len(scenes)}" for scenes in heard)
         print(line(f"{word} ({tag})", *counts, f"{after['accepts'][word]} in {after['hours']:.1f} h"))

@@ -4,7 +4,6 @@ import pytest
 from spikewake.errors import TrainingError
 from spikewake.synthesis.accents import accented
 from spikewake.synthesis.language import Language, bare
-from spikewake.synthesis.near_misses import holds_word, near_misses
 
 ENGLISH = Language("en")
 
@@ -49,10 +48,20 @@ def test_an_accent_changes_a_few_sounds_and_never_the_outline():
     assert all(variant[0] == "k" and "mpj" in variant and 8 <= len(variant) <= 9 for variant in variants)
 
 
-def test_near_misses_sound_alike_and_never_hold_the_word():
-    to_learn, to_try = near_misses(["computer"], ENGLISH)
-    assert {"complete", "competitor"} <= set(to_learn)
-    assert "commuter" in set(to_try[:10]) - set(to_learn)
-    assert "computers" not in to_try
-    assert holds_word("two computers", ["computer"], ENGLISH)
-    assert not any(holds_word(phrase, ["computer"], ENGLISH) for phrase in to_try)
+@pytest.mark.parametrize(
+    ("tag", "word", "sounds"),
+    [
+        ("es-MX", "cielo", "sjelo"),
+        ("es-419", "cielo", "sjelo"),
+        ("es-ES", "cielo", "θjelo"),
+        ("pt-PT", "noite", "noɪtɨ"),
+        ("pt-BR", "noite", "noɪtʃɪ"),
+        ("zh-HK", "你好", "neihou"),
+        ("zh-Hant-HK", "你好", "neihou"),
+        ("sr", "здраво", "zdravo"),
+        ("sr", "zdravo", "zdravo"),
+    ],
+)
+def test_a_region_or_script_is_spoken_as_itself(tag, word, sounds):
+    (language := Language(tag)).check(word)
+    assert bare(language.phonemes(word)) == sounds

@@ -75,5 +75,5 @@ def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[S
     for studio in studios:
         while longest_word_s(recipe) < studio.slow_seconds:
             recipe = recipe.changed(batch={"seconds": round(recipe.batch.seconds + 0.3, 3)})
-        sources = studio.add_to(sources, holds_word if len(sources.words) > 1 else None)
+        sources = studio.add_to(sources, studios)
     return replace(sources, noise=[*sources.noise, *noise]), recipe

@@ -14,7 +14,7 @@ from spikewake.cli.train_request import Request
 @click.argument("word", required=False, callback=options.check_word)
 @click.option("--language", metavar="TAG", help="The word's language, as in de or pt-BR.  [default: en]")
 @click.option("--say", "spellings", metavar="TEXT", multiple=True, help="Spell the word as it sounds. It repeats.")
-@click.option("--voice", "voices", metavar="NAME|PATH", multiple=True, help="A voice of Piper's. It repeats.")
+@click.option("--voice", "voices", metavar="NAME|PATH", multiple=True, help="A Piper voice, or kokoro. It repeats.")
 @click.option(
     "--samples",
     type=click.Path(file_okay=False, path_type=Path),

@@ -1,10 +1,11 @@
 """Other ways to say the same phonemes. A synthesiser has few voices, and a model misses the accents that they lack."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.synthesis.language import VOWELS
+from spikewake.synthesis.language import VOWELS, Language
 
 # What each sound becomes in some accent. An empty choice drops it.
 _NEIGHBOURS = {
@@ -15,6 +16,14 @@ _NEIGHBOURS = {
 }  # fmt: skip
 NEIGHBOURS = {sound: choices.split(" ") for sound, choices in _NEIGHBOURS.items()}
 VOWEL_CHANCE, CONSONANT_CHANCE, STRESS_CHANCE = 0.45, 0.2, 0.25
+
+
+class Line(NamedTuple):
+    """What a synthesiser is to say."""
+
+    text: str
+    dialect: str  # as espeak-ng names it
+    phonemes: str
 
 
 def accented(phonemes: str, strength: float, rng: np.random.Generator) -> str:
@@ -30,3 +39,9 @@ def accented(phonemes: str, strength: float, rng: np.random.Generator) -> str:
 
     stressed = re.sub(f"(?<![ˈˌː{VOWELS}])[{VOWELS}]", weak_vowel, phonemes)
     return re.sub("ː+", "ː", re.sub(".", sound, stressed))
+
+
+def pronounced(text: str, language: Language, strength: float, rng: np.random.Generator) -> Line:
+    """In one of the language's dialects, with an accent of this strength on average."""
+    dialect = str(rng.choice(language.accents))
+    return Line(text, dialect, accented(language.phonemes(text, dialect), strength * rng.uniform(0, 2), rng))

@@ -8,8 +8,14 @@ import wordfreq
 from piper.phonemize_espeak import EspeakPhonemizer
 
 from spikewake.errors import TrainingError
+from spikewake.synthesis.obscenity import is_obscene, obscenities
 
-ESPEAK_NAMES = {"zh": "cmn", "no": "nb", "en-gb": "en", "fr-fr": "fr"}
+ESPEAK_NAMES = {
+    "zh": "cmn", "no": "nb", "en-gb": "en", "fr-fr": "fr", "es-es": "es", "es-gq": "es", "pt-pt": "pt",
+}  # fmt: skip
+CANTONESE_REGIONS = "hk", "mo"
+WORD_LISTS = {"no": "nb", "cmn": "zh", "yue": "zh", "sr": "sh", "hr": "sh", "bs": "sh"}
+UNLISTED_SCRIPTS = {"sr": {"CYRILLIC"}}  # espeak-ng reads these, though the list of words is in other letters
 ENGLISH_ACCENTS = *["en-us"] * 4, "en", "en", "en-gb-x-rp", "en-gb-scotland", "en-029", "en-us-nyc", "en-gb-x-gbclan"
 UNREAD_SCRIPTS = {"ja": {"CJK", "LATIN"}}  # espeak-ng names these letters, and does not read them
 VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏᵻ"
@@ -40,11 +46,21 @@ def _scripts(text: str) -> set[str]:
     return {unicodedata.name(c, "?").replace("-", " ").split()[0] for c in text if c.isalpha()}
 
 
+def espeak_names(family: str, region: str) -> list[str]:
+    """The names that espeak-ng may know a language by, from the most exact."""
+    names = [f"{family}-{region}"] if region else []
+    if family == "es" and region and names[0] not in ESPEAK_NAMES:
+        names = ["es-419"]  # all of the Americas
+    return [ESPEAK_NAMES.get(name, name) for name in (*names, family)]
+
+
 class Language:
     def __init__(self, tag: str) -> None:
         self.tag = tag = tag.lower().replace("_", "-")
-        self.family = tag.split("-")[0]
-        for name in (ESPEAK_NAMES.get(name, name) for name in (tag, self.family)):
+        family, *subtags = tag.split("-")
+        self.region = next((subtag for subtag in subtags if len(subtag) == 2 or subtag.isdecimal()), "")
+        self.family = "yue" if family == "zh" and self.region in CANTONESE_REGIONS else family
+        for name in (ESPEAK_NAMES.get(tag, tag), *espeak_names(self.family, self.region)):
             try:
                 if re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]+)*", name):
                     own = () if tag == "en" else (name, name)
@@ -62,12 +78,12 @@ class Language:
     @cached_property
     def _list(self) -> str:
         """A language that has no list of words borrows the English one."""
-        family = {"no": "nb", "cmn": "zh", "sr": "sh", "hr": "sh", "bs": "sh"}.get(self.family, self.family)
+        family = WORD_LISTS.get(self.family, self.family)
         return family if family in wordfreq.available_languages() else "en"
 
     @cached_property
     def shares(self) -> dict[str, float]:
-        """The commonest words that can be read out, and each one's share of all words."""
+        """The commonest words that can be read out and are not obscene, and each one's share of all words."""
         unread, shares = UNREAD_SCRIPTS.get(self.family, set()), wordfreq.get_frequency_dict(self._list)
         words = wordfreq.top_n_list(self._list, COMMON_WORDS)
         # Rare words of a letter or two are abbreviations.
@@ -75,8 +91,23 @@ class Language:
         return {
             word: shares[word]
             for word in words
-            if word == plain_words(word) and _scripts(word) and not _scripts(word) & unread
+            if word == plain_words(word)
+            and _scripts(word)
+            and not _scripts(word) & unread
+            and not self.is_obscene(word)
         }
+
+    @cached_property
+    def lexicon(self) -> dict[str, str]:
+        """The phonemes of those words."""
+        return {word: self.phonemes(word) for word in self.shares}
+
+    @property
+    def obscenities(self) -> frozenset[str]:
+        return obscenities(WORD_LISTS.get(self.family, self.family))
+
+    def is_obscene(self, text: str) -> bool:
+        return is_obscene(text, WORD_LISTS.get(self.family, self.family))
 
     def check(self, spelling: str) -> None:
         """Refuses a spelling that would be read as the names of its letters, or not at all."""
@@ -84,7 +115,7 @@ class Language:
             raise TrainingError(f'"{spelling}" has nothing to pronounce; spell its sounds with --say')
         if self._list != "en" or self.family == "en":
             known = _scripts("".join(list(self.shares)[:1000])) - UNREAD_SCRIPTS.get(self.family, set())
-            if _scripts(spelling) - known:
+            if _scripts(spelling) - known - UNLISTED_SCRIPTS.get(self.family, set()):
                 raise TrainingError(
                     f'the letters of "{spelling}" cannot be read in the language {self.tag}; '
                     "choose another --language, or spell its sounds with --say"

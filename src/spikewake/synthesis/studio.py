@@ -4,8 +4,10 @@ import hashlib
 import json
 import string
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,24 +18,28 @@ from spikewake.errors import TrainingError
 from spikewake.files import wav_bytes
 from spikewake.recipe import Recipe
 from spikewake.stages import SAMPLE_RATE, Array
-from spikewake.synthesis import sounds
+from spikewake.synthesis import kokoro, sounds
+from spikewake.synthesis.accents import pronounced
 from spikewake.synthesis.language import Language
-from spikewake.synthesis.near_misses import holds_word, near_misses
-from spikewake.synthesis.speakers import Espeak, Piper, Speaker, has_espeak
+from spikewake.synthesis.near_misses import contrast_with, has_phrase, holds_word
+from spikewake.synthesis.script import Draw, OtherScript, WordScript
+from spikewake.synthesis.speakers import Espeak, Kokoro, Piper, Speaker, has_espeak
 from spikewake.synthesis.voices import find_voices
 from spikewake.train.material import Sources
 
-LAYOUT = 1  # change this when the same request would give other audio
-# Clips for each of `synthesis.takes`. Piper is the more natural, and espeak-ng is ten times as fast.
+LAYOUT = 2  # change this when the same request would give other audio
+# Clips for each of `synthesis.takes`. Piper is ten times as fast as Kokoro, and espeak-ng ten times as fast again.
 COUNTS = {
-    "takes": {"piper": 1, "espeak": 0.5},
-    "near": {"piper": 0.6, "espeak": 0.8},
-    "words": {"piper": 0.8, "espeak": 1.5},
+    "takes": {"piper": 1, "espeak": 0.5, "kokoro": 0.43},
+    "near": {"piper": 0.45, "espeak": 0.4, "kokoro": 0.11},
+    "near-invented": {"piper": 0.65, "kokoro": 0.12},
+    "words": {"piper": 0.8, "espeak": 1.5, "kokoro": 0.23},
     "sentences": {"piper": 0.25, "espeak": 1},
 }
-TRIED_PHRASES, TRIES = 24, 2
-SHORTEST_WORD, SENTENCE_WORDS, SPELLED_LETTERS = 5, 10, 30
-NOISES, ROOMS, SAMPLES = 90, 40, 4
+TRIES = {"piper": 2, "espeak": 2}  # of each phrase that is held out
+SPELLED_LETTERS = 30
+NOISES, ROOMS = 90, 40
+SAMPLES = {"piper": 8, "espeak": 4, "kokoro": 4}
 PAUSE = SAMPLE_RATE // 5
 Clips = Iterator[tuple[str, str, Array]]  # a subfolder, a text and its samples
 Folder = dict[str, dict[Path, str]]  # each subfolder's files and their texts
@@ -61,56 +67,87 @@ class Studio:
             for doubt in self._language.doubts(spelling):
                 say(f"warning: {doubt}")
         self.slow_seconds = max(map(self._language.slow_seconds, self._spellings))
-        self._voices = find_voices(self._settings.voices, self._language, cache / "voices", say)
+        names = self._settings.voices
+        pipers = [name for name in names if name != kokoro.NAME]
+        self._voices = find_voices(pipers, self._language, cache / "voices", say) if pipers or not names else []
+        wants_kokoro = kokoro.NAME in names if names else kokoro.native_letters(self._language)
+        self._kokoro = kokoro.find_kokoro(self._language, cache / "voices" / kokoro.NAME, say) if wants_kokoro else None
         self._espeak = self._settings.espeak and has_espeak(self._language)
-        self.voices = [*(f"Piper's {voice.name}" for voice in self._voices), *["espeak-ng"] * self._espeak]
-        if self._espeak and not self._voices:
+        self.voices = [f"Piper's {voice.name}" for voice in self._voices]
+        self.voices += ["Kokoro-82M (Apache-2.0)"] * bool(self._kokoro) + ["espeak-ng"] * self._espeak
+        if self._espeak and not (self._voices or self._kokoro):
             say("warning: only espeak-ng can speak, and a model of its voices alone misses many real ones")
+        self._contrast = contrast_with(self._spellings, self._language)
 
     def holds_word(self, text: str) -> bool:
         return holds_word(text, self._spellings, self._language)
 
+    def _rules_out(self, group: str, text: str) -> bool:
+        """Whether a negative could be this word, or has a phrase that is kept to judge it."""
+        if group.startswith("near-invented"):
+            return not self._contrast.changes(text.strip("/"))
+        return self.holds_word(text) or has_phrase(text, self._held_out)
+
+    @cached_property
+    def _held_out(self) -> list[str]:
+        return list(set(self._own.get("tried", {}).values())) if self.voices else []
+
+    @cached_property
+    def _request(self) -> tuple[object, ...]:
+        """All that decides the audio, but for the word."""
+        pipers = [(voice.name, voice.path.stat().st_size) for voice in self._voices]
+        blended = self._kokoro and (list(self._kokoro.styles), self._kokoro.path.stat().st_size)
+        return self._language.tag, pipers, blended, self._espeak, self._settings.takes, self._settings.accents
+
+    @cached_property
+    def _own(self) -> Folder:
+        return self._cached("the word", self._word, self._request, self._spellings)
+
     def samples(self) -> Iterator[tuple[str, bytes]]:
         """The synthesisers and the files of a few takes, like those that training would hear."""
-        for name, speaker in self._speakers(np.random.default_rng(self._seed)).items():
-            for spelling in self._spellings * SAMPLES * (1 + (name == "piper")):
-                yield name, _as_file(speaker(spelling), True)
+        rng = np.random.default_rng(self._seed)
+        for name, speaker in self.speakers(rng).items():
+            for spelling in self._spellings * SAMPLES[name]:
+                yield name, _as_file(speaker(pronounced(spelling, self._language, self._accent(name), rng)), True)
 
-    def add_to(self, sources: Sources, holds_word: Callable[[str], bool] | None = None) -> Sources:
+    def add_to(self, sources: Sources, studios: Sequence["Studio"]) -> Sources:
         """Adds takes and other speech in the same voices, and noise and rooms if there are none.
 
-        With several words, `holds_word` tells the texts that hold any of them.
+        `studios` are those of all the model's words, this one included.
         """
         [word] = (word for word in sources.words if word.text == self._text)
-        holds_word = holds_word or self.holds_word
         if word.positives and not self.voices:
             self._say("warning: there is no synthetic voice, so it learns from the recordings alone")
             return sources
-        voices = [(voice.name, voice.path.stat().st_size) for voice in self._voices], self._espeak
-        settings = self._language.tag, voices, self._settings.takes, self._settings.accents
-        own = self._cached("the word", self._word, settings, self._spellings)
-        others = self._cached("other speech", self._other_speech, settings)
+        own, others = self._own, self._cached("other speech", self._other_speech, self._request)
         if self._settings.spelled:
-            others |= self._cached("letters and digits", self._spelled, settings, self._settings.spelled)
-        negatives = [
-            tuple(file for file, text in texts.items() if not holds_word(text))
-            for name, texts in (own | others).items()
-            if not name.startswith(("takes", "tried"))
-        ]
+            others |= self._cached("letters and digits", self._spelled, self._request, self._settings.spelled)
+        spelt = [word.text.lower() for word in sources.words] if len(sources.words) > 1 else []
+
+        def is_negative(group: str, text: str) -> bool:
+            return not (any(x in text for x in spelt) or any(x._rules_out(group, text) for x in studios))
+
+        groups = {
+            group: files
+            for group, texts in (own | others).items()
+            if not group.startswith(("takes", "tried"))
+            and (files := tuple(file for file, text in texts.items() if is_negative(group, text)))
+        }
         tried = defaultdict(list)
         for file, text in own.get("tried", {}).items():
             tried[text].append(file)
-        takes = [tuple(files) for name, files in own.items() if name.startswith("takes")]
+        takes = [tuple(files) for group, files in own.items() if group.startswith("takes")]
         if not (sources.noise and sources.rooms):
             made = self._cached("noise and rooms", _surroundings)
             noise, rooms = sources.noise or [tuple(made["noise"])], sources.rooms or [tuple(made["rooms"])]
             sources = replace(sources, noise=noise, rooms=rooms)
-        voiced = replace(word, synthetic=takes, sound_alikes=dict(tried))
+        near = [files for group, files in groups.items() if group.startswith("near")]
+        voiced = replace(word, synthetic=takes, near_misses=near, sound_alikes=dict(tried))
         return replace(
             sources,
             words=[voiced if other is word else other for other in sources.words],
-            synthetic_negatives=list(dict.fromkeys([*sources.synthetic_negatives, *filter(None, negatives)])),
-            languages={**sources.languages, **dict.fromkeys(negatives, word.language)},
+            synthetic_negatives=list(dict.fromkeys([*sources.synthetic_negatives, *groups.values()])),
+            languages={**sources.languages, **dict.fromkeys(groups.values(), word.language)},
             credits=[*sources.credits, f"Synthetic speech: {', '.join(self.voices)}"],
         )
 
@@ -133,43 +170,49 @@ class Studio:
         groups = json.loads(index.read_bytes())
         return {group: {folder / name: text for name, text in texts.items()} for group, texts in groups.items()}
 
-    def _speakers(self, rng: np.random.Generator) -> dict[str, Speaker]:
+    def speakers(self, rng: np.random.Generator) -> dict[str, Speaker]:
         if not self.voices:
             raise TrainingError(
                 "there is no voice to say the word: go online, give another --voice, or install espeak-ng"
             )
-        speakers: dict[str, Speaker] = {"espeak": Espeak(self._language, rng)} if self._espeak else {}
+        speakers: dict[str, Speaker] = {"espeak": Espeak(rng)} if self._espeak else {}
         if self._voices:
-            speakers["piper"] = Piper(self._voices, self._language, self._settings.accents, rng, self._threads)
+            speakers["piper"] = Piper(self._voices, rng, self._threads)
+        if self._kokoro:
+            speakers["kokoro"] = Kokoro(self._kokoro, rng, self._threads)
         return speakers
 
-    def _said(self, kind: str, speakers: dict[str, Speaker], draw: Callable[[], str]) -> Clips:
-        for name, speaker in speakers.items():
-            for _ in range(max(1, round(COUNTS[kind][name] * self._settings.takes))):
-                yield f"{kind}-{name}", (text := str(draw())), speaker(text)
+    def _accent(self, speaker: str) -> float:
+        """espeak-ng reads the text, so its phonemes must stay those of the text."""
+        return 0 if speaker == "espeak" else self._settings.accents
+
+    def _said(self, kind: str, speakers: dict[str, Speaker], draw: Draw) -> Clips:
+        for name, share in COUNTS[kind].items():
+            for _ in range(max(1, round(share * self._settings.takes)) if name in speakers else 0):
+                if line := draw(self._accent(name)):
+                    yield f"{kind}-{name}", line.text, speakers[name](line)
 
     def _word(self, rng: np.random.Generator) -> Clips:
-        speakers, (near, to_try) = self._speakers(rng), near_misses(self._spellings, self._language)
-        yield from self._said("takes", speakers, lambda: rng.choice(self._spellings))
-        if near:
-            yield from self._said("near", speakers, lambda: near[int(rng.random() ** 2 * len(near))])
-        for phrase in to_try[: min(TRIED_PHRASES, self._settings.takes)]:
-            yield from (("tried", phrase, speaker(phrase)) for speaker in speakers.values() for _ in range(TRIES))
+        speakers, script = self.speakers(rng), WordScript(self._spellings, self._language, rng)
+        yield from self._said("takes", speakers, script.take)
+        yield from self._said("near", speakers, script.near_miss)
+        yield from self._said("near-invented", speakers, script.invented)
+        names = [name for name in speakers for _ in range(TRIES.get(name, 0))] or list(speakers)
+        for phrase, name in product(script.held_out[: self._settings.takes], names):
+            if line := script.tried(phrase, self._accent(name)):
+                yield "tried", phrase, speakers[name](line)
 
     def _spelled(self, rng: np.random.Generator) -> Clips:
         """Names and numbers that are spelled out have short, clear syllables, which other speech lacks."""
         letters = Counter("".join(self._language.shares)).most_common(SPELLED_LETTERS)
         signs = [*(letter.upper() for letter, _ in letters if letter.isalpha()), *string.digits]
-        for name, speaker in self._speakers(rng).items():
-            for _ in range(self._settings.spelled):
-                said = rng.choice(signs, rng.integers(2, 6))  # one at a time, or "A" would be read as the word
-                yield f"spelled-{name}", " ".join(said), np.concatenate([speaker(str(sign)) for sign in said])
+        speakers = self.speakers(rng)
+        for name, _ in product(sorted(speakers.keys() - {"kokoro"}), range(self._settings.spelled)):
+            said = rng.choice(signs, rng.integers(2, 6))  # one at a time, or "A" would be read as the word
+            lines = (pronounced(str(sign), self._language, self._accent(name), rng) for sign in said)
+            yield f"spelled-{name}", " ".join(said), np.concatenate([speakers[name](line) for line in lines])
 
     def _other_speech(self, rng: np.random.Generator) -> Clips:
-        speakers, words = self._speakers(rng), np.array(list(self._language.shares))
-        long_words = [word for word in words if len(word.encode()) >= SHORTEST_WORD]
-        yield from self._said("words", speakers, lambda: " ".join(rng.choice(long_words, rng.choice([1, 1, 2]))))
-        # Flatter than in real speech, so that a few sentences hold many sounds.
-        chances = np.array(list(self._language.shares.values())) ** 0.7
-        chances /= chances.sum()
-        yield from self._said("sentences", speakers, lambda: " ".join(rng.choice(words, SENTENCE_WORDS, p=chances)))
+        speakers, script = self.speakers(rng), OtherScript(self._language, rng)
+        yield from self._said("words", speakers, script.words)
+        yield from self._said("sentences", speakers, script.sentence)

@@ -2,26 +2,24 @@
 
 import json
 import re
-import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from http.client import HTTPException
+from itertools import islice
 from pathlib import Path
 
-import onnxruntime
-import requests
-from piper import download_voices
 from piper.config import PhonemeType, PiperConfig
 
-from spikewake.data.work_folder import work_folder
-from spikewake.errors import TrainingError
-from spikewake.files import write_atomically
-from spikewake.synthesis.language import Language
+from spikewake.errors import DownloadError, TrainingError
+from spikewake.synthesis.hub import fetch, fetch_network
+from spikewake.synthesis.language import Language, espeak_names
 
+REPOSITORY = "rhasspy/piper-voices"
 ENGLISH = "en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high", "en_US-libritts_r-medium"
-NAME = re.compile(r"[a-z]+_[A-Z]+-\w+-\w+")
-OWN_VOICES, TIMEOUT_S = 3, 30
+NAME = re.compile(r"(?P<locale>(?P<family>[a-z]+)_(?P<region>[A-Z]+))-(?P<speaker>\w+)-(?P<quality>\w+)")
+GARBLING = re.compile(r"mls(_\d+)?")  # they learned from long passages, and cannot say a short phrase
+OWN_VOICES = 3
 SLOW_SHARE = 1 / 3  # a voice of high quality takes several times as long
+Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -39,71 +37,63 @@ class Voice:
         return float(self.config.num_speakers**0.25 * (SLOW_SHARE if self.name.endswith("-high") else 1))
 
 
-def _default_names(language: Language, folder: Path, say: Callable[[str], None]) -> list[str]:
-    """The language's voices with the most speakers. English ones join them, and speak its phonemes with an accent."""
-    if language.family == "en":
-        return list(ENGLISH)
-    catalogue, own = folder / "voices.json", []
+def _own_names(language: Language, folder: Path, say: Say) -> list[str]:
+    """The language's voices, from those of its region with the most speakers. Each speaker comes in one quality."""
     try:
-        if not catalogue.exists():
-            write_atomically(catalogue, json.dumps(_get_catalogue()).encode())
-        voices = json.loads(catalogue.read_bytes())
-        own = [name for name in voices if name.startswith(f"{language.family.replace('nb', 'no')}_")]
-        own.sort(key=lambda name: (-voices[name]["num_speakers"], not name.endswith("-medium")))
-    except requests.RequestException as fault:
+        catalogue = json.loads(fetch(REPOSITORY, "voices.json", folder).read_bytes())
+    except (DownloadError, ValueError) as fault:
         say(f"skipped Piper's list of voices: {fault}")
-    return [*own[:OWN_VOICES], *ENGLISH[:2]]
+        return []
+    names = filter(None, map(NAME.fullmatch, catalogue))
+    own = [x for x in names if x["family"] == language.family.replace("nb", "no")]
+    own = [x for x in own if not GARBLING.fullmatch(x["speaker"])]
+    if language.region:
+        own = [x for x in own if language.accents[0] == espeak_names(x["family"], x["region"].lower())[0]] or own
+    own.sort(
+        key=lambda x: (
+            x["region"].lower() != language.region,
+            -catalogue[x[0]]["num_speakers"],
+            x["quality"] != "medium",
+            x["quality"] != "high",
+        )
+    )
+    best: dict[str, str] = {}
+    for name in own:
+        best.setdefault(name["speaker"], name[0])
+    return list(best.values())
 
 
-def _get_catalogue() -> object:
-    response = requests.get(download_voices.VOICES_JSON, timeout=TIMEOUT_S)
-    response.raise_for_status()
-    return response.json()
-
-
-def _read(path: Path) -> Voice:
-    config = PiperConfig.from_dict(json.loads(path.with_name(f"{path.name}.json").read_bytes()))
+def _read_config(path: Path) -> PiperConfig:
+    config = PiperConfig.from_dict(json.loads(path.read_bytes()))
     if config.phoneme_type != PhonemeType.ESPEAK:
         raise ValueError("it does not take espeak-ng's phonemes")
-    return Voice(path, config)
+    return config
 
 
-def _download(name: str, folder: Path) -> None:
-    """Piper would take half a file for the whole, so the voice arrives elsewhere and is moved last."""
-    before = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(TIMEOUT_S)
-    try:
-        with work_folder(folder) as work:
-            download_voices.download_voice(name, work)
-            load_session(work / f"{name}.onnx", 1)
-            for suffix in (".onnx.json", ".onnx"):
-                (work / (name + suffix)).replace(folder / (name + suffix))
-    finally:
-        socket.setdefaulttimeout(before)
+def _voice(name: str, folder: Path, say: Say) -> Voice:
+    if not (parts := NAME.fullmatch(name)):
+        return Voice(Path(name), _read_config(Path(f"{name}.json")))
+    path = "{family}/{locale}/{speaker}/{quality}/".format_map(parts.groupdict()) + f"{name}.onnx"
+    config = _read_config(fetch(REPOSITORY, f"{path}.json", folder))  # it is small, and tells if the voice will do
+    return Voice(fetch_network(REPOSITORY, path, folder, lambda: say(f"downloading the voice {name}")), config)
 
 
-def find_voices(names: Sequence[str], language: Language, folder: Path, say: Callable[[str], None]) -> list[Voice]:
-    """Each name is one of Piper's, or an .onnx file. A voice that cannot be had is named and skipped."""
-    if wrong := [name for name in names if not (NAME.fullmatch(name) or Path(name).is_file())]:
-        raise TrainingError(f"the voice {wrong[0]} is neither a file nor a name like {ENGLISH[0]}")
-    folder.mkdir(parents=True, exist_ok=True)
-    voices = []
-    for name in dict.fromkeys(names or _default_names(language, folder, say)):
-        path = folder / f"{name}.onnx" if NAME.fullmatch(name) else Path(name)
+def _usable(names: Iterable[str], folder: Path, say: Say) -> Iterator[Voice]:
+    for name in dict.fromkeys(names):
         try:
-            if not path.exists():
-                say(f"downloading the voice {name}")
-                _download(name, folder)
-            voices.append(_read(path))
-        except (OSError, HTTPException, ValueError, KeyError, TrainingError) as fault:
+            yield _voice(name, folder, say)
+        except (OSError, ValueError, KeyError, DownloadError, TrainingError) as fault:
             say(f"skipped the voice {name}: {fault}")
-    return voices
 
 
-def load_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    try:
-        return onnxruntime.InferenceSession(path, options)
-    except Exception:  # its errors have no base of their own
-        raise TrainingError(f"{path.name} is damaged, or is not a voice") from None
+def find_voices(names: Sequence[str], language: Language, folder: Path, say: Say) -> list[Voice]:
+    """Each name is one of Piper's, or an .onnx file. A voice that cannot be had is named and skipped.
+
+    With no names, a language gets its own voices, and English ones that speak its phonemes with an accent.
+    """
+    if wrong := [name for name in names if not (NAME.fullmatch(name) or Path(name).is_file())]:
+        raise TrainingError(f"the voice {wrong[0]} is not a file, kokoro, or a name like {ENGLISH[0]}")
+    if names or language.family == "en":
+        return list(_usable(names or ENGLISH, folder, say))
+    own = islice(_usable(_own_names(language, folder, say), folder, say), OWN_VOICES)
+    return [*own, *_usable(ENGLISH[:2], folder, say)]

@@ -1,0 +1,125 @@
+"""Kokoro's network is too large for a test, so a stand-in takes its inputs."""
+
+import json
+
+import numpy as np
+import pytest
+
+from spikewake.errors import TrainingError
+from spikewake.recipe import Recipe
+from spikewake.synthesis import hub, kokoro, speakers
+from spikewake.synthesis.accents import Line
+from spikewake.synthesis.language import Language
+from spikewake.synthesis.near_misses import has_phrase
+from spikewake.synthesis.studio import Studio
+from spikewake.train.material import Sources, Word
+
+ENGLISH = Language("en")
+SIGNS = "$.!?, ˈˌːʤAmɑɹbəlvɪs"
+NAMES = "af_heart", "bm_lewis", "ef_dora"
+
+
+@pytest.fixture
+def heard(site, monkeypatch):
+    """The inputs of each call of the network, which the hub serves."""
+    heard = []
+
+    class Session:
+        def run(self, _outputs, inputs):
+            heard.append(inputs)
+            return [np.ones((1, 2400), np.float32)]
+
+    for module in (hub, speakers):
+        monkeypatch.setattr(module, "load_session", lambda *_: Session())
+    (site.root / "onnx").mkdir()
+    (site.root / "onnx" / "model.onnx").write_bytes(b"weights")
+    (site.root / "tokenizer.json").write_text(json.dumps({"model": {"vocab": {x: n for n, x in enumerate(SIGNS)}}}))
+    return heard
+
+
+def save_voices(folder):
+    """A style holds its voice's weight in a column of its own, and the number of its row in the last."""
+    folder.mkdir()
+    for number, name in enumerate(NAMES):
+        style = np.zeros(kokoro.STYLE_SHAPE, "<f4")
+        style[:, number], style[:, -1] = 1, np.arange(len(style))
+        style.tofile(folder / f"{name}.bin")
+
+
+@pytest.fixture
+def stand_in(heard, tmp_path, monkeypatch):
+    save_voices(folder := tmp_path / "mine")
+    monkeypatch.setenv(kokoro.FOLDER_VARIABLE, str(folder))
+    return folder
+
+
+def test_refused_voices_are_named_before_the_network_is_fetched(site, heard, tmp_path):
+    said = []
+    assert kokoro.find_kokoro(ENGLISH, tmp_path / "cache", said.append) is None
+    assert "skipped Kokoro's voices: cannot download voices/af_alloy.bin" in said[-1]
+    assert set(site.asked) == {"af_alloy.bin"}
+
+
+def test_it_is_downloaded_once(site, heard, tmp_path, monkeypatch):
+    monkeypatch.setattr(kokoro, "VOICES", NAMES)
+    save_voices(site.root / "voices")
+    assert tuple(kokoro.find_kokoro(ENGLISH, tmp_path / "cache", print).styles) == NAMES
+    site.asked.clear()
+    assert tuple(kokoro.find_kokoro(ENGLISH, tmp_path / "cache", pytest.fail).styles) == NAMES
+    assert not site.asked
+
+
+def test_a_folder_with_a_damaged_voice_or_none_is_named(stand_in, tmp_path):
+    (stand_in / "af_heart.bin").write_bytes(b"half")
+    said = []
+    assert kokoro.find_kokoro(ENGLISH, tmp_path / "cache", said.append) is None
+    assert "af_heart.bin is damaged" in said[-1]
+    stand_in.rename(tmp_path / "moved")
+    with pytest.raises(TrainingError, match="has no voices"):
+        kokoro.find_kokoro(ENGLISH, tmp_path / "cache", print)
+
+
+@pytest.mark.parametrize(("tag", "leaders"), [("en", {0, 1, 2}), ("es-MX", {2})])
+def test_each_take_is_a_new_blend_that_a_voice_of_the_language_leads(stand_in, heard, tmp_path, tag, leaders):
+    found = kokoro.find_kokoro(Language(tag), tmp_path / "cache", print)
+    speaker = speakers.Kokoro(found, np.random.default_rng(0), 1)
+    assert all(1400 < len(speaker(Line("", "en", "heɪ dʒˈɑːɹvɪs"))) < 1800 for _ in range(60))
+    for inputs in heard:
+        [tokens], [style] = inputs["input_ids"], inputs["style"]
+        assert "".join(SIGNS[token] for token in tokens[1:-1]).rstrip(".!?,") == "A ʤˈɑːɹvɪs"
+        assert (tokens[0], tokens[-1]) == (0, 0)
+        assert (style[:3].sum(), style[-1]) == pytest.approx((1, len(tokens) - 2))
+    weights = np.array([inputs["style"][0, :3] for inputs in heard])
+    assert len(np.unique(weights, axis=0)) > 40
+    assert {*weights[weights.max(1) > 0.7].argmax(1)} == leaders
+
+
+@pytest.mark.parametrize(("tag", "speaks"), [("en-GB", True), ("pt-BR", True), ("pt-PT", False), ("de", False)])
+def test_by_default_it_speaks_the_languages_that_it_learned(stand_in, tmp_path, tag, speaks):
+    studio = Studio("marmelada", Recipe().model_copy(update={"language": tag}), tmp_path / "cache", 1, print)
+    assert any("Kokoro" in voice for voice in studio.voices) == speaks
+
+
+def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out(stand_in, heard, tmp_path):
+    recipe = Recipe().changed(synthesis={"takes": 100, "voices": ["kokoro"], "espeak": False})
+    texts, cache = ("computer", "commuter"), tmp_path / "cache"
+    studios = [Studio(text, recipe, cache, 1, print) for text in texts]
+    sources = Sources([Word(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
+    word = (voiced := studios[0].add_to(sources, studios)).words[0]
+    assert [len(takes) for takes in word.synthetic] == [43]
+    assert [group[0].name[:-10] for group in word.near_misses] == ["near-kokoro", "near-invented-kokoro"]
+    assert set(word.near_misses) < set(voiced.synthetic_negatives)
+
+    indexes = {index.parent: json.loads(index.read_text()) for index in cache.rglob("texts.json")}
+    said = {
+        folder / name: text for folder, x in indexes.items() for group in x.values() for name, text in group.items()
+    }
+    learned = {said[file] for group in voiced.synthetic_negatives for file in group}
+    assert len(word.sound_alikes) == 24
+    assert len(learned) > 30
+    assert not any(has_phrase(text, [*word.sound_alikes, *texts]) for text in learned)
+
+    heard.clear()
+    again = [Studio(text, recipe, cache, 4, print) for text in texts]
+    assert again[0].add_to(sources, again) == voiced
+    assert not heard
