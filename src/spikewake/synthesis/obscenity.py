@@ -19,7 +19,7 @@ SHORTEST_STEM, LONGEST_ENDING, LONGEST_PHRASE = 4, 3, 3
 
 @cache
 def _own(language: str) -> frozenset[str]:
-    words = dictionary.get_words(LISTS[language]) if language in LISTS else []  # type: ignore[arg-type]
+    words = dictionary.get_words(LISTS[language]) if language in LISTS else []
     return frozenset(word.casefold() for word in words)
 
 
