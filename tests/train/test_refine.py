@@ -57,7 +57,7 @@ def test_a_true_word_among_the_clips_is_left_out(trained, refined, tmp_path, cap
         replace(trained, trigger=replace(trained.trigger, threshold_q8=0)),
         [tunes.hum(rng, (3, 2, 1, 3)), tunes.hum(rng, tunes.WORD)],
     )
-    assert "1.wav: it scores so high" in capsys.readouterr().out
+    assert '1.wav at 0:00: this negative seems to hold "tune"' in capsys.readouterr().out
     assert unpack_marks(model.card.trained_on) - unpack_marks(trained.card.trained_on) == {
         mark_of(tmp_path / "kept/0.wav")
     }

@@ -36,6 +36,12 @@ from spikewake.cli.train_request import Request
 @click.option("--recipe", "recipe_source", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
 @click.option("--from", "start", metavar="NAME|PATH", help="Teach this model to ignore --negatives. It needs no WORD.")
 @click.option("--add-to", "base", metavar="NAME|PATH", help="Add the word, or the recipe's words, to this model.")
+@click.option(
+    "--screen/--no-screen",
+    default=True,
+    show_default=True,
+    help="Leave out takes that are not the word, and the word among the negatives.",
+)
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The model file.  [default: WORD.model]")
 @click.option("--force", is_flag=True, help="Replace the model file if it exists.")
 @click.option("--keep-checkpoint", is_flag=True, help="Keep the float weights beside the model.")

@@ -31,6 +31,7 @@ class Request:
     recipe_source: str | None
     start: str | None
     base: str | None
+    screen: bool
     out: Path | None
     force: bool
     keep_checkpoint: bool

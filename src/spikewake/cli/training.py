@@ -79,7 +79,16 @@ def _train(request: Request, recipe: Recipe, cache: Path) -> None:
             with processes.one_first_on_each_machine():
                 sources, recipe = complete(sources, recipe, cache, _say)
         model = run.train(
-            sources, recipe, output.path, cache, device, _say, request.keep_checkpoint, extension, output.save
+            sources,
+            recipe,
+            output.path,
+            cache,
+            device,
+            _say,
+            request.keep_checkpoint,
+            extension,
+            output.save,
+            request.screen,
         )
     if model:
         _report(model, output, ending.has_failed(model))
@@ -92,7 +101,7 @@ def _refine(request: Request, original: Model, cache: Path) -> None:
     text = request.word or words[0]
     output = _output(request, f"{text if request.word or len(words) == 1 else Path(request.start or '').stem}-refined")
     with processes.joined(request.device) as device:
-        model = refine.refine(original, _sources(request, text), cache, device, _say)
+        model = refine.refine(original, _sources(request, text), cache, device, _say, request.screen)
     if model:
         output.save(model)
         _report(model, output)

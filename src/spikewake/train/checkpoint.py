@@ -4,6 +4,7 @@ import hashlib
 import io
 import pickle
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,16 @@ def _fits(saved: dict[str, torch.Tensor], network: Network) -> bool:
 class Checkpoint:
     """Its name follows the recipe, the audio and the trunk, so one run never resumes or overwrites another's."""
 
-    def __init__(self, out: Path, recipe: Recipe, material: Material, base: bytes = b"") -> None:
-        """`base` is the model that the run adds to, in format 1 so that a later format does not orphan the file."""
+    def __init__(
+        self, out: Path, recipe: Recipe, material: Material, base: bytes = b"", kept: Material | None = None
+    ) -> None:
+        """`base` is the model that the run adds to, in format 1 so that a later format does not orphan the file.
+
+        `material` is all that was gathered, and `kept` is what the run learns from.
+        """
+        self._all_negatives, self._negatives = (
+            zlib.crc32(x.negatives["frames"].tobytes()) for x in (material, kept or material)
+        )
         # Without the defaults, so that a new key in a later release does not orphan the file.
         run = (recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode() + base
         trunk = load_trunk(recipe)
@@ -58,7 +67,7 @@ class Checkpoint:
         )
 
     def save(self, state: dict[str, Any]) -> None:
-        torch.save({"format": FORMAT_VERSION, **state}, data := io.BytesIO())
+        torch.save({"format": FORMAT_VERSION, "negatives": self._negatives, **state}, data := io.BytesIO())
         try:
             write_atomically(self.path, data.getvalue())
         except OSError as fault:
@@ -73,5 +82,7 @@ class Checkpoint:
         if not _fits(state["network"], network):
             say(f"starting afresh, since {path} is of another trunk or network")
             return None
+        if state.get("negatives", self._all_negatives) != self._negatives:
+            state["mined"] = [[]]  # its places are rows of another table
         path.replace(self.path)
         return state

@@ -23,16 +23,20 @@ from spikewake.recipe import Recipe
 from spikewake.stages import Array
 from spikewake.train import processes
 from spikewake.train.dequantise import load_integers
+from spikewake.train.leave_out import without_spans
 from spikewake.train.material import Material, Say, Sources, refuse_overlap
+from spikewake.train.moments import Moments
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.run import cores, optimise
-from spikewake.train.scan import count_detections, highest_peaks
+from spikewake.train.scan import count_detections, highest_peaks, steps_of_takes
+from spikewake.train.screen import named_spans
 from spikewake.train.sketch import clips_of
 from spikewake.train.trainer import Trainer
 
 # In log-odds. A mistake falls by DROP, and to at least MARGIN under the threshold. So do its variations within REACH.
 DROP, MARGIN, REACH = 1.5, 1.0, 3.0
-SURELY_THE_WORD = 4.0  # above the threshold
+# A score is the word's from this share of the way from the threshold to the sketches' score, and within these log-odds.
+WORD_FROM, WORD_FROM_LIMITS = 0.3, (1.0, 2.0)
 MARKED_FILES, MOST_MARKS = 8, 240  # new ones of each kind, and in all
 REHEARSAL_WEIGHT = 4.0
 FEWEST_PLACES, MOST_PLACES = 20, 2000  # the fewest covers clips that were kept at a lower threshold
@@ -102,7 +106,20 @@ class _Refiner(Trainer):
         return replace(self._original, layers=learned.layers, readout=learned.readout)
 
 
-def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache, say: Say) -> Material:
+def _true_words(model: Model, cache: LevelCache, clips: Array) -> Moments:
+    """They are kept beside the false ones, and learning to ignore even two costs much recall.
+
+    Most false accepts only just pass the threshold, and most takes pass it by far.
+    """
+    sketches = np.concatenate([clips_of(text, cache) for text in model.card.sketches])
+    threshold_q8 = model.trigger.threshold_q8
+    lead_q8 = np.median([steps["score_q8"].max() for steps in steps_of_takes(model, cache, sketches)]) - threshold_q8
+    bar_q8 = max(threshold_q8, 0) + 256 * np.clip(WORD_FROM * lead_q8 / 256, *WORD_FROM_LIMITS)
+    scores, places = highest_peaks(model, cache, clips, MOST_PLACES, torch.get_num_threads())
+    return Moments.at_peaks(cache, clips, places[scores >= bar_q8])
+
+
+def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache, say: Say, screen: bool) -> Material:
     [word] = sources.words
     if word.text not in model.card.words:
         raise TrainingError(f'the model knows {", ".join(model.card.words)}, and cannot learn "{word.text}"')
@@ -122,28 +139,28 @@ def _material(model: Model, recipe: Recipe, sources: Sources, cache: LevelCache,
         np.concatenate([clips_of(sketches, cache), takes if text == word.text else takes[:0]])
         for text, sketches in zip(model.card.words, model.card.sketches, strict=True)
     ]
-    mistakes = loader.sounds(negatives, varied=False)
-    if len(mistakes):
-        # True wake words are kept beside the false ones, and learning to ignore even two costs much recall.
-        scores, places = highest_peaks(model, cache, mistakes, MOST_PLACES, torch.get_num_threads())
-        suspects = np.unique(places["clip"][scores >= max(model.trigger.threshold_q8, 0) + 256 * SURELY_THE_WORD])
-        for file in loader.files_of(mistakes[suspects]):
-            say(f"skipped {file}: it scores so high that it is probably the word itself")
-        mistakes = np.delete(mistakes, suspects)
+    mistakes = found = loader.sounds(negatives, varied=False)
+    if len(found) and screen:
+        strays, text = _true_words(model, cache, found), " or ".join(model.card.words)
+        spans = named_spans(strays, np.concatenate(words), loader.places, text, say)
+        mistakes = without_spans(found, spans, cache.front_end)
     if not len(mistakes):
-        raise TrainingError("there is no usable audio among the negatives")
-    used = list(dict.fromkeys(loader.files_of(mistakes)))
+        remedy = "; if they are not the word, pass --no-screen" * bool(len(found))
+        raise TrainingError(f"there is no usable audio among the negatives{remedy}")
+    used = list(dict.fromkeys(loader.files_of(found[np.isin(found["piece"], mistakes["piece"])])))
     taken = loader.files_of(takes[takes["original"]])
     return Material(cache, words, [], mistakes, mistakes, loader.sounds(noise, varied=True), taken, [used], [])
 
 
-def refine(original: Model, sources: Sources, cache: Path, device: torch.device, say: Say) -> Model | None:
+def refine(
+    original: Model, sources: Sources, cache: Path, device: torch.device, say: Say, screen: bool = True
+) -> Model | None:
     """The threshold stays. Only the first process gets the model."""
     if original.branches:
         raise ModelError("a model with branches cannot learn from mistakes; train it again with them among --negatives")
     recipe, threads = Recipe.of_card(original.card).changed(**SETTINGS), torch.get_num_threads()
     with processes.one_first_on_each_machine():
-        material = _material(original, recipe, sources, LevelCache(cache, original.front_end), say)
+        material = _material(original, recipe, sources, LevelCache(cache, original.front_end), say, screen)
     scores, places = highest_peaks(original, material.cache, material.negatives, MOST_PLACES, threads)
     places = places[: max(FEWEST_PLACES, int((scores >= original.trigger.threshold_q8 - 256 * MARGIN).sum()))]
     say(f"learning from the {len(places)} highest scores in the negatives")
@@ -160,5 +177,5 @@ def refine(original: Model, sources: Sources, cache: Path, device: torch.device,
     marks = pack_marks(marked, spread(sorted(unpack_marks(model.card.trained_on)), MOST_MARKS))
     figures = {"refined": {"false_accepts": [before, after]}}  # the old ones were measured on other weights
     model = replace(model, card=replace(model.card, figures=figures, trained_on=marks))
-    say(f"false accepts in these negatives: {before} before, {after} after. Check recall with `spikewake evaluate`")
+    say(f"false accepts in these negatives: {before} before, {after} after")
     return model

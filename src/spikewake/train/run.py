@@ -18,10 +18,12 @@ from spikewake.recipe import Recipe
 from spikewake.train import ending, processes
 from spikewake.train.calibrate import held_out_figures, with_thresholds
 from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.copies import without_copies
 from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
-from spikewake.train.material import Material, Say, Sources, gather
+from spikewake.train.material import Material, Say, Sources, gather, splices_of
 from spikewake.train.scan import hours_of
+from spikewake.train.screen import screened
 from spikewake.train.sketch import sketch_word
 from spikewake.train.trainer import Trainer
 
@@ -83,6 +85,18 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
                 saved_at = time.monotonic()
 
 
+def _kept(
+    gathered: Material, sources: Sources, recipe: Recipe, device: torch.device, say: Say, screen: bool
+) -> Material:
+    material = without_copies(gathered, say)
+    if screen:
+        material = screened(material, [word.text for word in sources.words], recipe, device, say)
+    if list(map(len, material.words)) == list(map(len, gathered.words)):
+        return material
+    with processes.one_first_on_each_machine():
+        return replace(material, splices=splices_of(material.words, recipe, material.cache))
+
+
 def train(
     sources: Sources,
     recipe: Recipe,
@@ -93,6 +107,7 @@ def train(
     keep_checkpoint: bool = False,
     extension: Extension | None = None,
     save: Callable[[Model, bool], None] | None = None,
+    screen: bool = True,
 ) -> Model | None:
     """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the model.
 
@@ -100,13 +115,15 @@ def train(
     `save` takes the place of writing to `out`, and is told whether the training failed.
     """
     with processes.one_first_on_each_machine():
-        material = gather(sources, recipe, cache, cores(), say)
+        gathered = gather(sources, recipe, cache, cores(), say)
+    gathered = extension.with_old_words(gathered, recipe) if extension else gathered
+    material = _kept(gathered, sources, recipe, device, say, screen)
     say(_summary(material, bool(sources.negatives)))
 
-    material = extension.with_old_words(material, recipe) if extension else material
     card, build = _card(sources, recipe, material), extension.network if extension else Network
     trainer = Trainer(recipe, material, card, device, build)
-    checkpoint = Checkpoint(out, recipe, material, extension.model.to_bytes(version=1) if extension else b"")
+    base = extension.model.to_bytes(version=1) if extension else b""
+    checkpoint = Checkpoint(out, recipe, gathered, base if screen else base + b"unscreened", material)
     if state := processes.from_first(checkpoint.load(trainer.network, say) if processes.rank() == 0 else None):
         trainer.restore(state)
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")

@@ -1,0 +1,95 @@
+"""Trains a word from clean folders and from spoiled ones, and prints the table of docs/training.md.
+
+OMP_NUM_THREADS=1 python benchmarks/folders.py CORPUS computer
+"""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import corpus as lists
+import numpy as np
+import platformdirs
+import torch
+from runs import heading, line
+
+from spikewake.cli.own_word import complete
+from spikewake.data.recordings import list_recordings
+from spikewake.data.waveforms import read_pieces
+from spikewake.files import wav_bytes
+from spikewake.marks import spread
+from spikewake.recipe import Recipe
+from spikewake.train.material import Sources, Word, gather
+from spikewake.train.run import train
+from spikewake.train.scan import count_detections, count_heard, hours_of
+
+TAKES, WRONG, EVERY = 27, 8, 13
+# The seed, what is spoiled, and whether it is screened.
+ROWS = {
+    "Clean": (0, "", True),
+    "Three strays": (0, "negatives", True),
+    "Eight wrong takes": (0, "takes", True),
+    "Clean, another seed": (1, "", True),
+    "Three strays, `--no-screen`": (0, "negatives", False),
+    "Eight wrong takes, `--no-screen`": (0, "takes", False),
+}
+
+
+def with_strays(sources: Sources, strays: list[Path], speech: list[Path], work: Path) -> Sources:
+    """One is trained on, one is held out, and one lies within a long held-out recording."""
+    sounds = [next(read_pieces(file))[:1] for file in (*speech[:12], strays[2], *speech[12:16])]
+    (work / "household.wav").write_bytes(wav_bytes(np.concatenate(sounds, axis=1)))
+    negatives = [*sources.negatives[:-1], (*list_recordings(sources.negatives[-1]), strays[0])]
+    return replace(
+        sources, negatives=negatives, dev_negatives=[*sources.dev_negatives, strays[1], work / "household.wav"]
+    )
+
+
+@click.command()
+@lists.argument
+@click.argument("name", type=click.Choice(list(lists.WORDS)))
+@click.option("--recipe", "source", default="default", help="A shipped recipe or a TOML file.")
+@click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
+def main(corpus: Path, name: str, source: str, cache: Path) -> None:
+    text, other = lists.WORDS[name], "jarvis" if name != "jarvis" else "alexa"
+    own, dev = (list_recordings(corpus / "wake" / name / split) for split in ("train", "dev"))
+    takes, others = list(spread(own, TAKES)), list_recordings(corpus / "wake" / other / "train")
+    strays, wrong = list(spread(dev, 3)), dict(zip(spread(takes, WRONG), spread(others, WRONG), strict=True))
+    print(f"strays: {', '.join(map(str, strays))}\nwrong takes: {', '.join(map(str, wrong.values()))}")
+    with tempfile.TemporaryDirectory() as folder:
+        # Without the files that hold any wake word, so that the model is never taught to refuse the other one.
+        clean = replace(
+            lists.sources(corpus, list(lists.WORDS), work := Path(folder), EVERY), words=[Word(text, [tuple(takes)])]
+        )
+        unheard = [file for listing in clean.dev_negatives for file in list_recordings(listing)]
+        clean = replace(clean, dev_negatives=[tuple(unheard[::2])])
+        clean, recipe = complete(clean, Recipe.load(source), cache, lambda _: None)
+        tried = (
+            [tuple(x for x in own + dev if x not in takes + strays)],
+            [tuple(x for x in others if x not in wrong.values())],
+        )
+        judged = Sources([Word(text, [tuple(takes)], x) for x in tried], clean.negatives[:1], [tuple(unheard[1::2])])
+        judge = gather(judged, recipe.changed(augment={"word_variants": 0, "spliced": 0}), cache, 1, lambda _: None)
+        spoiled = {
+            "": clean,
+            "negatives": with_strays(clean, strays, list_recordings(corpus / "speech/train/librispeech"), work),
+            "takes": replace(clean, words=[replace(clean.words[0], positives=[tuple(wrong.get(x, x) for x in takes)])]),
+        }
+        hours, counts = hours_of(judge.dev_negatives, judge.cache), [len(x) for x in judge.dev_words]
+        columns = f"Heard of {counts[0]}", f"False accepts in {hours:.1f} h", f'Fired on "{other}", of {counts[1]}'
+        print(heading("Folders", "Left out", *columns, "CPU seconds"))
+        for row, (seed, what, screen) in ROWS.items():
+            said, start = list[str](), time.process_time()
+            seeded, cpu = recipe.changed(training={"seed": seed}), torch.device("cpu")
+            model = train(spoiled[what], seeded, work / "model", cache, cpu, said.append, screen=screen)
+            seconds, named = time.process_time() - start, [x for x in said if x.startswith("left out")]
+            heard, confused = (count_heard(model, judge.cache, x, 0) for x in judge.dev_words)
+            false_accepts = count_detections(model, judge.cache, judge.dev_negatives, 1)
+            click.echo("".join(f"  {x}\n" for x in named), err=True, nl=False)
+            click.echo(line(row, len(named), heard, false_accepts, confused, round(seconds)))
+
+
+if __name__ == "__main__":
+    main()

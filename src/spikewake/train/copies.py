@@ -1,0 +1,58 @@
+"""Keeps copies of the held-out audio out of training, whatever their names."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from spikewake.data.cache import LevelCache
+from spikewake.data.corpus import is_synthetic
+from spikewake.errors import TrainingError
+from spikewake.stages import Array
+from spikewake.train.leave_out import without_pieces
+from spikewake.train.material import Material, Say
+from spikewake.train.scan import MAPPED_CLIPS, levels_of
+
+GLANCES = np.array([0.35, 0.5, 0.65])  # a few frames tell nearly all clips apart, so few are read whole
+
+
+def _glances(clips: Array, cache: LevelCache) -> Iterator[tuple[int, bytes]]:
+    for first in range(0, len(clips), MAPPED_CLIPS):
+        some = clips[first : first + MAPPED_CLIPS]
+        frames = cache.frames()[some["start"][:, None] + (GLANCES * some["frames"][:, None]).astype(int)]
+        yield from zip(some["frames"].tolist(), map(np.ndarray.tobytes, frames), strict=True)
+
+
+def _copies(trained: Array, held_out: Array, cache: LevelCache) -> Iterator[tuple[int, int]]:
+    """Pairs of numbers in the two tables. Digital silence is nobody's copy."""
+    alike = defaultdict(list)
+    for number, glance in enumerate(_glances(held_out, cache)):
+        alike[glance].append(number)
+    numbers = np.flatnonzero(
+        trained["original"] & ~is_synthetic(trained) & np.isin(trained["frames"], held_out["frames"])
+    )
+    for number, glance in zip(numbers.tolist(), _glances(trained[numbers], cache), strict=True):
+        if glance in alike and np.ptp(own := next(levels_of(trained[[number]], cache)), axis=0).any():
+            others = zip(alike[glance], levels_of(held_out[alike[glance]], cache), strict=True)
+            yield from [(number, other) for other, levels in others if np.array_equal(own, levels)][:1]
+
+
+def without_copies(material: Material, say: Say) -> Material:
+    """The splices are left as they were."""
+
+    def cleared(trained: Array, held_out: Array, needed: str = "") -> Array:
+        pairs = np.array(list(_copies(trained, held_out, material.cache)), int).reshape(-1, 2)
+        starts = zip(trained["start"][pairs[:, 0]].tolist(), held_out["start"][pairs[:, 1]].tolist(), strict=True)
+        files = {material.places[own][0]: material.places[other][0] for own, other in starts}
+        kept = without_pieces(trained, trained[pairs[:, 0]])
+        if files and needed and is_synthetic(kept).all():
+            own, other = next(iter(files.items()))
+            raise TrainingError(f"all the {needed} are both trained on and held out: {own} is a copy of {other}")
+        for own, other in files.items():
+            say(f"left out {own}: it repeats {other}, which is held out")
+        return kept
+
+    words = [cleared(*tables, "positives") for tables in zip(material.words, material.dev_words, strict=True)]
+    negatives = cleared(material.negatives, material.dev_negatives, "negatives")
+    return replace(material, words=words, negatives=negatives, noise=cleared(material.noise, material.dev_negatives))

@@ -1,0 +1,121 @@
+"""Tells whether a sound is the word, before there is a model of it.
+
+There are two judges: a model that learns for seconds from the most typical takes, and the likeness to those takes.
+Each one's marks run from 0 for ordinary speech to 1 for a typical take, so that they depend on no trunk's own scale.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from spikewake.data.batches import PLACE
+from spikewake.data.corpus import is_synthetic
+from spikewake.data.phones import NO_PHONES
+from spikewake.marks import spread
+from spikewake.model import Card
+from spikewake.recipe import Recipe
+from spikewake.stages import Array
+from spikewake.train import processes
+from spikewake.train.dequantise import network_of
+from spikewake.train.likeness import Likeness, suits_the_shipped_trunk
+from spikewake.train.material import Material
+from spikewake.train.moments import ENDS_WITHIN_S, Moments
+from spikewake.train.objective import word_scores
+from spikewake.train.scan import highest_peaks
+from spikewake.train.trainer import Trainer
+
+STEPS, STEPS_BEFORE_MINING = 600, 300
+SUSPECTS, ORDINARY, TEMPLATES, NEAREST = 300, 128, 24, 4
+FEWEST_TO_COMPARE = 3
+CLEAR_CONTRAST = 2  # standard deviations of ordinary speech, between it and the takes
+SETTINGS: dict[str, dict[str, Any]] = {
+    "batch": {"words": 10, "part_words": 3, "speech": 8, "mined": 6, "noise": 1, "hiss": 0, "twins": 3},
+    "augment": {"snr_db": (5, 30), "spliced": 0},
+    "training": {"steps": STEPS, "epochs": 0, "mining_rounds": 0, "loss": "peak", "rule": "bptt"},
+    "listener": {"layers": []},
+}
+
+
+def _some(clips: Array, most: int) -> Array:
+    return clips[list(spread(range(len(clips)), most))]
+
+
+def _short_recipe(recipe: Recipe, material: Material) -> Recipe:
+    """On the shipped trunk if it can be, since that learns a word fastest."""
+    if suits_the_shipped_trunk(material.cache.front_end):
+        recipe = Recipe().changed(batch={"seconds": recipe.batch.seconds}, training={"seed": recipe.training.seed})
+    return Recipe.from_table(recipe.model_dump() | {"languages": []}).changed(**SETTINGS)
+
+
+def _ordinary_speech(material: Material) -> Moments:
+    """The liveliest of some moments in the negatives, which may be mostly silence."""
+    rng, clips = np.random.default_rng(0), material.negatives
+    clips = rng.choice(clips, 3 * ORDINARY, p=clips["frames"] / clips["frames"].sum())
+    frames = (rng.uniform(0.5, 1, len(clips)) * clips["frames"]).astype(int)
+    changes = np.concatenate([x.std(1).mean(1) for x in Moments(material.cache, clips, frames).windows()])
+    liveliest = np.argsort(changes)[-ORDINARY:]
+    return Moments(material.cache, clips[liveliest], frames[liveliest])
+
+
+class Judges:
+    """Of one word. Under `torchrun`, every process makes the same calls."""
+
+    def __init__(self, material: Material, takes: Array, searched: Array, recipe: Recipe, device: torch.device) -> None:
+        """`suspects` become the moments of the `searched` clips that are most like the word."""
+        self._cache, self._recipe = material.cache, _short_recipe(recipe, material)
+        ordinary = _ordinary_speech(material)
+        self._likeness = Likeness(self._cache, ordinary)
+        recorded, synthetic = (takes[takes["original"] & (is_synthetic(takes) == kind)] for kind in (False, True))
+        typical = processes.from_first(self._typical_half(recorded))
+        self._examples = np.concatenate([_some(typical, TEMPLATES), _some(synthetic, TEMPLATES)])
+        self._templates = self._likeness.templates(self._examples)
+
+        takes = takes[is_synthetic(takes) | np.isin(takes["piece"], typical["piece"])]
+        negatives = np.concatenate([searched, material.negatives[is_synthetic(material.negatives)]])
+        own = replace(material, words=[takes], negatives=negatives, splices=(), phones=NO_PHONES, folder_languages={})
+        self.suspects = self._learn(own, searched, device)
+
+        usual = _some(typical, 2 * TEMPLATES) if len(typical) >= FEWEST_TO_COMPARE else self._examples
+        low, high = self._opinions(ordinary), self._opinions(Moments.after_takes(self._cache, usual))
+        self._zero, self._unit = np.median(low, 0), np.median(high, 0) - np.median(low, 0)
+        self.can_tell = bool((self._unit > CLEAR_CONTRAST * low.std(0)).all())
+
+    def _typical_half(self, takes: Array) -> Array:
+        """Those most like the others. So long as most takes are the word, these are."""
+        if len(takes) < FEWEST_TO_COMPARE:
+            return takes
+        templates = self._likeness.templates(_some(takes, 2 * TEMPLATES))
+        likeness = np.median(self._likeness.of(Moments.after_takes(self._cache, takes), templates), axis=1)
+        return takes[np.sort(np.argsort(-likeness)[: len(takes) // 2 + 1])]
+
+    def _learn(self, material: Material, searched: Array, device: torch.device) -> Moments:
+        """Half way it finds its suspects, and then learns against them. That lowers a near miss more than the word."""
+        trainer = Trainer(self._recipe, material, Card(["word"], ["en"], self._recipe.for_card()), device)
+        for _ in range(STEPS_BEFORE_MINING):
+            trainer.step()
+        places = np.empty(0, PLACE)
+        if len(searched):
+            _, places = highest_peaks(trainer.model(), self._cache, searched, SUSPECTS, torch.get_num_threads())
+        trainer.mined = [places := processes.from_first(places)]
+        while trainer.steps_done < trainer.steps:
+            trainer.step()
+        self._network = network_of(trainer.model())
+        return Moments.at_peaks(self._cache, searched, places)
+
+    @torch.no_grad()
+    def _opinions(self, moments: Moments) -> Array:
+        """[moments, judges]."""
+        last, scores = round(ENDS_WITHIN_S / self._recipe.step_s), [np.empty(0)]
+        for features in moments.windows():
+            logits = self._network(torch.from_numpy(features))[0].logits
+            scores.append(word_scores(logits, self._recipe.trigger.hold)[:, -last:].amax((1, 2)).numpy())
+        likeness = self._likeness.of(moments, self._templates)
+        likeness[moments.clips["start"][:, None] == self._examples["start"]] = -1  # a take is no witness for itself
+        nearest = np.sort(likeness, axis=1)[:, -np.clip(len(self._examples) - 1, 1, NEAREST) :]
+        return np.stack([np.concatenate(scores), nearest.mean(1)], axis=1)
+
+    def marks(self, moments: Moments) -> Array:
+        """[moments, 2]: by the model, and by likeness."""
+        return np.asarray((self._opinions(moments) - self._zero) / self._unit)

@@ -1,0 +1,121 @@
+"""Folders as people really have them: wrong takes, stray wake words and copies."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import tunes
+from beeps import encode
+
+from spikewake.data.corpus import CLIP
+from spikewake.data.front_end import design
+from spikewake.errors import TrainingError
+from spikewake.network import Network
+from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.copies import without_copies
+from spikewake.train.leave_out import Span, without_spans
+from spikewake.train.material import Word, gather
+from spikewake.train.screen import STRAY_FROM, screened, stray_bar
+
+CPU, RECIPE = torch.device("cpu"), tunes.recipe(training={"steps": 400})
+
+
+@pytest.fixture
+def root(tmp_path):
+    return tunes.write_corpus(tmp_path)
+
+
+def gathered(root, **changes):
+    return gather(replace(tunes.sources(root), **changes), RECIPE, root / "cache", 1, print)
+
+
+def left_out(said):
+    return sorted(re.match(r"left out \S+/(\w+/[^/ :]+(?: at \d+:\d+)?):", x)[1] for x in said if "left out" in x)
+
+
+def seconds(*tables):
+    return sum(clips["frames"][clips["original"]].sum() for clips in tables) / 100
+
+
+def test_wrong_takes_and_stray_words_are_named_and_left_out(root):
+    rng, said, wrong = np.random.default_rng(1), [], ["02", "05", "09", "12", "16", "23"]  # the last is held out
+    for name in wrong:
+        (root / "word" / f"{name}.wav").write_bytes(encode(tunes.hum(rng, (3, 3, 0, 0))))
+    household = [np.resize(tunes.chatter(rng, 30), 70 * 16000), tunes.hum(rng, tunes.WORD), tunes.chatter(rng, 10)]
+    (root / "other" / "00.wav").write_bytes(encode(np.concatenate(household)))
+    (root / "other" / "zz.wav").write_bytes(encode(tunes.hum(rng, tunes.WORD, 0.2)))  # held out
+    (root / "noise" / "tv.wav").write_bytes(encode(tunes.hum(rng, tunes.WORD, 0.2)))
+    before = gathered(root)
+    after = screened(before, ["tune"], RECIPE, CPU, said.append)
+
+    strays = ["noise/tv.wav at 0:00", "other/00.wav at 1:10", "other/zz.wav at 0:00"]
+    assert left_out(said) == [*strays, *(f"word/{name}.wav at 0:00" for name in wrong)]
+    assert len(before.words[0]) - len(after.words[0]) == 5 * 3  # with their variants
+    assert len(before.dev_words[0]) - len(after.dev_words[0]) == 1
+    assert 1 < seconds(before.negatives) - seconds(after.negatives) < 3
+    assert [len(getattr(before, x)) > len(getattr(after, x)) for x in ("dev_negatives", "noise")] == [True, True]
+
+
+def test_clean_folders_lose_nothing(material_for):
+    before, said = material_for(RECIPE), []
+    after = screened(before, ["tune"], RECIPE, CPU, said.append)
+    assert said == ['checking which recordings hold "tune"']
+    assert after.fingerprint() == before.fingerprint()
+
+
+def test_a_stray_must_stand_clear_of_the_hard_negatives():
+    rng = np.random.default_rng(0)
+    for strays in (0, 3, 100):
+        assert STRAY_FROM <= stray_bar(np.append(rng.normal(0.3, 0.1, 200), rng.uniform(0.9, 1.1, strays))) < 0.9
+    poorly_judged = rng.uniform(0.4, 1.1, 300)
+    assert stray_bar(poorly_judged) > poorly_judged.max()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_cut_takes_its_frames_from_every_variant_and_only_short_rests_besides(seed):
+    rng = np.random.default_rng(seed)
+    clips = np.array([(1000 * n, 1000, n // 2, 0, n % 2 == 0, (0, 0)) for n in range(4)], CLIP)
+    spans = [Span(0, first, first + 200) for first in rng.integers(-100, 950, rng.integers(1, 5))]
+    is_wanted, is_kept = np.ones(4000, bool), np.zeros(4000, bool)
+    for _, first, end in spans:
+        is_wanted[:2000].reshape(2, -1)[:, max(first, 0) : end] = False
+    for start, frames in without_spans(clips, spans, design(RECIPE.front_end))[["start", "frames"]].tolist():
+        is_kept[start : start + frames] = True
+    assert not (is_kept & ~is_wanted).any()
+    for lost in (is_wanted & ~is_kept).reshape(4, -1):
+        assert np.convolve(lost, np.ones(100)).max() < 100
+
+
+def test_copies_of_held_out_audio_are_not_trained_on(root):
+    shutil.copy(root / "word" / "23.wav", root / "word" / "00 (copy).wav")
+    shutil.copy(root / "other" / "19.wav", root / "other" / "0.wav")
+    shutil.copy(root / "other" / "19.wav", root / "noise" / "same.wav")
+    for name in ("00-silence.wav", "silence.wav"):
+        (root / "other" / name).write_bytes(encode(np.zeros(16000, np.int16)))
+    before, said = gathered(root), []
+    after = without_copies(before, said.append)
+    assert [line.split(": ")[0].split("/")[-1] for line in said] == ["00 (copy).wav", "0.wav", "same.wav"]
+    assert len(before.words[0]) - len(after.words[0]) == 3
+    assert seconds(before.negatives) - seconds(after.negatives) == pytest.approx(
+        seconds(before.noise) - seconds(after.noise)
+    )
+    assert seconds(after.noise) < 3
+
+
+def test_a_copy_of_the_whole_folder_cannot_be_held_out(root):
+    shutil.copytree(root / "word", root / "again")
+    with pytest.raises(TrainingError, match="all the positives are both trained on and held out"):
+        without_copies(gathered(root, words=[Word("tune", [root / "word"], [root / "again"])]), print)
+
+
+def test_mined_places_do_not_resume_among_other_negatives(material_for, tmp_path):
+    material, network = material_for(RECIPE), Network(RECIPE)
+    whole, cut = (
+        Checkpoint(tmp_path / "a.model", RECIPE, material, kept=replace(material, negatives=material.negatives[n:]))
+        for n in (0, 1)
+    )
+    whole.save({"network": network.state_dict(), "mined": [[(3, 4)]]})
+    assert [x.load(network, print)["mined"] for x in (whole, cut)] == [[[(3, 4)]], [[]]]
