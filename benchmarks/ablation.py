@@ -40,7 +40,16 @@ SHORT = {
     "training": {"steps": 3000, "mining_rounds": 4, "mining_hours": 4, "answer_ms": (-50, 200)},
     "batch": {"seconds": 2.1},
     "augment": {"hiss_dbfs": (-85, -58), "level_dbfs": (-52, -12), "tempo": 0.15, "warp_bands": 1.1, "colour_db": 2.5}
-    | {"speech_before": 0.3, "gap_ms": (30, 350), "spliced": 0},
+    | {
+        "speech_before": 0.3,
+        "gap_ms": (30, 350),
+        "spliced": 0,
+        "noise": 0.7,
+        "snr_db": (-6, 20),
+        "babble": 0.1,
+        "babble_db": (6, 30),
+    }
+    | {"speech_after": 0.15, "formants": (1, 1), "distorted": 0, "band_limited": 0, "processed": 0, "cold_start": 0},
 }
 EVERY_NTH_NEGATIVE = 4
 PER_HOUR = 2.0  # for each word; the dev speech is too short to fix the threshold for a lower rate

@@ -5,6 +5,7 @@ docs/models.md describes the corpus. Its `index.tsv` has the columns path, split
 
 import csv
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from spikewake.data.word_folders import read_word_folders
 from spikewake.train.material import Sources, Word
 
 WORDS = {"alexa": "alexa", "computer": "computer", "jarvis": "jarvis", "smart-mirror": "smart mirror"}  # by folder
+LENT_EVERY = 5  # speakers
 
 
 def _check(_context: click.Context, _argument: click.Parameter, corpus: Path) -> Path:
@@ -27,15 +29,28 @@ def _check(_context: click.Context, _argument: click.Parameter, corpus: Path) ->
 argument = click.argument("corpus", type=click.Path(path_type=Path), callback=_check)
 
 
-def negative_lists(corpus: Path, pattern: str, split: str, folder: Path, every: int = 1) -> list[Path]:
-    """Writes a list for each collection in a split, less the files whose transcript has the pattern."""
+def _is_lent_to_dev(row: dict[str, str]) -> bool:
+    """Dev is too short to set a low rate of false accepts, and lacks some kinds of speech, such as children's."""
+    speaker = row["speaker"] or row["path"]
+    return row["path"].startswith("speech/train/") and zlib.crc32(speaker.encode()) % LENT_EVERY == 0
+
+
+def negative_lists(
+    corpus: Path, pattern: str, split: str, folder: Path, every: int = 1, *, lend: bool = False
+) -> list[Path]:
+    """Writes a list for each collection in a split, less the files whose transcript has the pattern.
+
+    With `lend`, some of the train split's speakers count as dev.
+    """
     says_word = re.compile(pattern, re.IGNORECASE)
     collections = defaultdict(list)
     with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
         for row in csv.DictReader(index, delimiter="\t"):
-            path = row["path"].replace(f"/{split}/", "/")
+            path, its_split = row["path"].replace(f"/{row['split']}/", "/"), row["split"]
+            if lend and _is_lent_to_dev(row):
+                its_split = "dev"
             kind = re.match(r"speech-commands(?=/[a-z])|(speech|words|wake)/[^/]+", path)
-            if kind and row["split"] == split and not says_word.search(row["text"]):
+            if kind and its_split == split and not says_word.search(row["text"]):
                 collections[kind[0].replace("/", "_")].append(f"{corpus / row['path']}\n")
     for name, lines in collections.items():
         kept = lines if name.startswith("wake") else lines[::every]
@@ -43,25 +58,27 @@ def negative_lists(corpus: Path, pattern: str, split: str, folder: Path, every: 
     return [folder / f"{split}_{name}.txt" for name in sorted(collections)]
 
 
-def speech_lists(corpus: Path, pattern: str, split: str, folder: Path) -> list[Path]:
-    return [path for path in negative_lists(corpus, pattern, split, folder) if f"{split}_speech_" in path.name]
+def speech_lists(corpus: Path, pattern: str, split: str, folder: Path, *, lend: bool = False) -> list[Path]:
+    lists = negative_lists(corpus, pattern, split, folder, lend=lend)
+    return [path for path in lists if f"{split}_speech_" in path.name]
 
 
-def _without_words(corpus: Path, pattern: str, folder: Path, every: int = 1) -> Sources:
+def _without_words(corpus: Path, pattern: str, folder: Path, every: int = 1, *, lend: bool = False) -> Sources:
     """Training on the train split, with the threshold chosen on dev speech."""
     return Sources(
         [],
-        negative_lists(corpus, pattern, "train", folder, every),
-        speech_lists(corpus, pattern, "dev", folder),
+        negative_lists(corpus, pattern, "train", folder, every, lend=lend),
+        speech_lists(corpus, pattern, "dev", folder, lend=lend),
         [corpus / "noise" / "train", corpus / "music" / "train"],
         [corpus / "rooms" / "train"],
     )
 
 
-def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1) -> Sources:
+def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1, *, lend: bool = False) -> Sources:
     """`every` thins the negatives. Those that hold a word are left out, as "Alexander" is."""
     words = [Word(WORDS[name], [corpus / "wake" / name / "train"], [corpus / "wake" / name / "dev"]) for name in names]
-    return replace(_without_words(corpus, "|".join(WORDS[name] for name in names), folder, every), words=words)
+    pattern = "|".join(WORDS[name] for name in names)
+    return replace(_without_words(corpus, pattern, folder, every, lend=lend), words=words)
 
 
 def train_options(sources: Sources) -> list[str]:

@@ -29,35 +29,35 @@ TAKES, WRONG, EVERY = 27, 8, 13
 # The seed, what is spoiled, and whether it is screened.
 ROWS = {
     "Clean": (0, "", True),
-    "Three strays": (0, "negatives", True),
-    "Eight wrong takes": (0, "takes", True),
     "Clean, another seed": (1, "", True),
+    "Three strays": (0, "negatives", True),
+    "Three strays in other voices": (0, "guests", True),
+    "Eight wrong takes": (0, "takes", True),
     "Three strays, `--no-screen`": (0, "negatives", False),
     "Eight wrong takes, `--no-screen`": (0, "takes", False),
 }
 
 
-def with_strays(sources: Sources, strays: list[Path], speech: list[Path], work: Path) -> Sources:
+def with_strays(sources: Sources, strays: list[Path], speech: list[Path], recording: Path) -> Sources:
     """One is trained on, one is held out, and one lies within a long held-out recording."""
     sounds = [next(read_pieces(file))[:1] for file in (*speech[:12], strays[2], *speech[12:16])]
-    (work / "household.wav").write_bytes(wav_bytes(np.concatenate(sounds, axis=1)))
+    recording.write_bytes(wav_bytes(np.concatenate(sounds, axis=1)))
     negatives = [*sources.negatives[:-1], (*list_recordings(sources.negatives[-1]), strays[0])]
-    return replace(
-        sources, negatives=negatives, dev_negatives=[*sources.dev_negatives, strays[1], work / "household.wav"]
-    )
+    return replace(sources, negatives=negatives, dev_negatives=[*sources.dev_negatives, strays[1], recording])
 
 
 @click.command()
 @lists.argument
 @click.argument("name", type=click.Choice(list(lists.WORDS)))
-@click.option("--recipe", "source", default="default", help="A shipped recipe or a TOML file.")
+@click.option("--steps", type=click.IntRange(200), default=1200, show_default=True)
 @click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
-def main(corpus: Path, name: str, source: str, cache: Path) -> None:
+def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
     text, other = lists.WORDS[name], "jarvis" if name != "jarvis" else "alexa"
     own, dev = (list_recordings(corpus / "wake" / name / split) for split in ("train", "dev"))
     takes, others = list(spread(own, TAKES)), list_recordings(corpus / "wake" / other / "train")
-    strays, wrong = list(spread(dev, 3)), dict(zip(spread(takes, WRONG), spread(others, WRONG), strict=True))
-    print(f"strays: {', '.join(map(str, strays))}\nwrong takes: {', '.join(map(str, wrong.values()))}")
+    strays, guests = list(spread([x for x in own if x not in takes], 3)), list(spread(dev, 3))
+    wrong = dict(zip(spread(takes, WRONG), spread(others, WRONG), strict=True))
+    print(f"strays: {', '.join(map(str, strays + guests))}\nwrong takes: {', '.join(map(str, wrong.values()))}")
     with tempfile.TemporaryDirectory() as folder:
         # Without the files that hold any wake word, so that the model is never taught to refuse the other one.
         clean = replace(
@@ -65,16 +65,18 @@ def main(corpus: Path, name: str, source: str, cache: Path) -> None:
         )
         unheard = [file for listing in clean.dev_negatives for file in list_recordings(listing)]
         clean = replace(clean, dev_negatives=[tuple(unheard[::2])])
-        clean, recipe = complete(clean, Recipe.load(source), cache, lambda _: None)
+        clean, recipe = complete(clean, Recipe().changed(training={"steps": steps}), cache, lambda _: None)
         tried = (
-            [tuple(x for x in own + dev if x not in takes + strays)],
+            [tuple(x for x in own + dev if x not in takes + strays + guests)],
             [tuple(x for x in others if x not in wrong.values())],
         )
         judged = Sources([Word(text, [tuple(takes)], x) for x in tried], clean.negatives[:1], [tuple(unheard[1::2])])
         judge = gather(judged, recipe.changed(augment={"word_variants": 0, "spliced": 0}), cache, 1, lambda _: None)
+        speech = list_recordings(corpus / "speech/train/librispeech")
         spoiled = {
             "": clean,
-            "negatives": with_strays(clean, strays, list_recordings(corpus / "speech/train/librispeech"), work),
+            "negatives": with_strays(clean, strays, speech, work / "household.wav"),
+            "guests": with_strays(clean, guests, speech, work / "guests.wav"),
             "takes": replace(clean, words=[replace(clean.words[0], positives=[tuple(wrong.get(x, x) for x in takes)])]),
         }
         hours, counts = hours_of(judge.dev_negatives, judge.cache), [len(x) for x in judge.dev_words]

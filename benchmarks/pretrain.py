@@ -50,14 +50,18 @@ class Contrastive(Trainer):
 @lists.argument
 @click.argument("phones", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--recipe", "recipe_source", default="trunk", show_default=True)
 @click.option("--steps", type=click.IntRange(1), help="[default: the recipe's]")
 @click.option("--contrastive", is_flag=True, help="Use no labels.")
 @click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
-def main(corpus: Path, phones: Path, out: Path, steps: int | None, contrastive: bool, cache: Path) -> None:
+def main(
+    corpus: Path, phones: Path, out: Path, recipe_source: str, steps: int | None, contrastive: bool, cache: Path
+) -> None:
     if out.exists():
         raise click.ClickException(f"{out} exists")
-    recipe, cpu = Recipe.load("trunk"), torch.device("cpu")
+    recipe, cpu = Recipe.load(recipe_source), torch.device("cpu")
     recipe = recipe.changed(training={"steps": steps or recipe.training.steps})
+    recipe = recipe.changed(trunk={"model": ""}) if contrastive else recipe
     with tempfile.TemporaryDirectory() as folder:
         sources = replace(lists.trunk_sources(corpus, Path(folder)), phones=phones)
         if not contrastive:

@@ -23,8 +23,9 @@ from spikewake.data.word_folders import NOISE_FOLDER
 @lists.argument
 @click.argument("name", type=click.Choice([*lists.WORDS, "commands", "multilingual"]))
 @click.option("--out", type=click.Path(resolve_path=True), required=True)
+@click.option("--recipe", help="[default: the model's own]")
 @click.argument("options", nargs=-1)
-def main(corpus: Path, name: str, out: str, options: tuple[str, ...]) -> None:
+def main(corpus: Path, name: str, out: str, recipe: str | None, options: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if name == "commands":
             sources = lists.command_sources(corpus, Path(folder))
@@ -33,10 +34,20 @@ def main(corpus: Path, name: str, out: str, options: tuple[str, ...]) -> None:
         elif name == "multilingual":
             sources, words = lists.multilingual_sources(corpus, Path(folder)), []
         else:
-            sources = lists.sources(corpus, [name], Path(folder))
+            sources = lists.sources(corpus, [name], Path(folder), lend=True)
             [word] = sources.words
             words = [word.text, f"--positives={word.positives[0]}", f"--dev-positives={word.dev_positives[0]}"]
-        command = [sys.executable, "-m", "spikewake", "train", *words, "--recipe", name, *lists.train_options(sources)]
+        command = [
+            sys.executable,
+            "-m",
+            "spikewake",
+            "train",
+            *words,
+            "--recipe",
+            recipe or name,
+            *lists.train_options(sources),
+        ]
+        command.append("--no-screen")  # the transcripts have screened it, and a hard negative must not be lost
         start = time.monotonic()
         if status := subprocess.run([*command, "--out", out, *options], check=False, cwd=folder).returncode:
             raise SystemExit(status)

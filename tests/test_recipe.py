@@ -75,3 +75,16 @@ def test_the_manual_lists_every_key():
 def test_a_card_names_a_voice_without_its_folder():
     recipe = Recipe().changed(synthesis={"voices": ["/home/someone/mine.onnx", "en_US-john-medium"]})
     assert recipe.for_card()["synthesis"]["voices"] == ["mine.onnx", "en_US-john-medium"]
+
+
+@pytest.mark.parametrize("name", ["default", "alexa", "smart-mirror"])
+def test_a_size_changes_the_layers_and_nothing_else(name):
+    small, large = Recipe.load(name), Recipe.load(name).sized("large")
+    assert (large.trunk.model, large.trunk.frozen_layers, len(large.layers)) == ("large", 4, 5)
+    assert large.sized("small") == small == small.sized("small")
+
+
+@pytest.mark.parametrize("table", [{"layers": [{}]}, {"trunk": {"frozen": 1}}, {"trunk": {"model": "speech"}}])
+def test_a_network_of_one_s_own_has_no_other_size(table):
+    with pytest.raises(RecipeError, match="size cannot be chosen"):
+        Recipe.from_table(table).sized("large")

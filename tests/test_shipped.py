@@ -4,16 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
 from spikewake import Detector
 from spikewake.audio import read_blocks
 from spikewake.evaluate.commands import measure_commands
 from spikewake.model import Model, shipped_models
 from spikewake.recipe import Recipe
+from spikewake.train.trunk import load_trunk
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 WORD_END = 2.86
-MOST_BYTES = {"alexa": 48_000, "commands": 70_000, "multilingual": 80_000}
+MOST_BYTES = {"commands": 70_000, "multilingual": 80_000}
 WAKE_WORDS = [name for name in shipped_models() if name not in ("commands", "multilingual")]
 
 
@@ -45,20 +47,35 @@ def test_it_ignores_real_speech(sample_corpus):
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_each_is_small_and_made_by_its_recipe(name):
-    model = Model.load(name)
-    assert len(model.to_bytes()) <= MOST_BYTES.get(name, 56_000)
+    model, is_large = Model.load(name), name.endswith("-large")
+    assert len(model.to_bytes()) <= MOST_BYTES.get(name, 200_000 if is_large else 56_000)
     assert model.parameters <= 40_000 or name != "commands"
-    assert model.stream().state_size() <= (40_000 if model.branches else 22_000)
-    recipe = Recipe.load(name)
+    assert model.stream().state_size() <= (40_000 if model.branches or is_large else 22_000)
+    recipe = Recipe.load("large" if is_large else name)
     assert set(model.card.credits) > set(recipe.credits)
     assert Recipe.of_card(model.card).for_card() == recipe.for_card()
 
 
 @pytest.mark.parametrize("name", WAKE_WORDS)
 def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
-    detector, files = Detector(WAKE_WORDS), list((sample_corpus / "wake" / name / "test").iterdir())
+    detector = Detector([x for x in WAKE_WORDS if x.endswith("-large") == name.endswith("-large")])
+    files = list((sample_corpus / "wake" / (name := name.removesuffix("-large")) / "test").iterdir())
     heard = [[found.word for found in detector.process(read_mono(path)) + detector.flush()] for path in files]
     assert heard.count([name.replace("-", " ")]) >= 0.7 * len(files) > 0
+
+
+@pytest.mark.parametrize("name", WAKE_WORDS)
+def test_each_wake_word_is_a_head_on_the_frozen_trunk_of_its_size(name):
+    *lower, _ = Model.load(name).layers
+    trunk = load_trunk(Recipe().sized("large" if name.endswith("-large") else "small"))
+    assert [layer.pack() for layer in lower] == [layer.pack() for layer in trunk.layers[:-1]]
+
+
+@pytest.mark.parametrize("name", ["alexa", "alexa-large"])
+def test_the_example_is_heard_over_a_telephone_and_clipped(name):
+    sound = read_mono(EXAMPLE) / 32768
+    for rate, samples in (8000, resample_poly(sound, 1, 2)), (16000, np.clip(5 * sound / abs(sound).max(), -1, 1)):
+        assert [found.word for found in Detector(name, sample_rate=rate).process(samples)] == ["alexa"]
 
 
 def test_multilingual_names_each_language_and_tells_the_twins_apart(sample_corpus):

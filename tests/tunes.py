@@ -17,7 +17,15 @@ SMALL = {
     "trigger": {"hold": 1},
     "batch": {"seconds": 1.5, "words": 6, "part_words": 2, "speech": 4, "mined": 4, "noise": 1},
     "augment": {"word_variants": 2, "spliced": 0, "warp_bands": 0.2, "snr_db": [10, 30], "level_dbfs": [-40, -15]}
-    | {"tempo": 0.15, "colour_db": 2.5, "gap_ms": [30, 350], "speech_before": 0.3},
+    | {"tempo": 0.15, "colour_db": 2.5, "gap_ms": [30, 350], "speech_before": 0.3, "speech_after": 0.15}
+    | {
+        "formants": [1, 1],
+        "noise": 0.7,
+        "babble": 0.1,
+        "babble_db": [10, 30],
+        "band_limited": 0,
+        "hiss_dbfs": [-100, -58],
+    },
     "training": {"steps": 6, "mining_rounds": 1, "mined_places": 30, "learning_rate": 0.02, "answer_ms": [-50, 200]},
 }
 

@@ -130,8 +130,8 @@ class Model:
         body += pack_fields(len(card)) + pack_array(np.frombuffer(card, "u1"), "u1")
         return _HEADER.pack(b"SPKW", version, _HEADER.size + len(body), zlib.crc32(body)) + body
 
-    def save(self, path: Path) -> None:
-        write_atomically(path, self.to_bytes())
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.to_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "the model") -> Self:

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -35,7 +35,12 @@ from spikewake.recipe_tables import (
 from spikewake.word_rules import MOST_BRANCHES, MOST_WORDS
 
 SHIPPED = Path(__file__).parent / "recipes"
-_LAYERS = [LayerRecipe(width=80), LayerRecipe(), LayerRecipe(), LayerRecipe(width=64, filter_taps=20)]
+Size = Literal["small", "large"]
+# The layers of the shipped trunk of that name, and then the top layer, which learns the word.
+_LAYERS = {
+    "small": [*(LayerRecipe(width=width) for width in (80, 96, 96)), LayerRecipe(width=64, filter_taps=20)],
+    "large": [*(LayerRecipe(width=width) for width in (160, 192, 192, 192)), LayerRecipe(width=96, filter_taps=20)],
+}
 
 
 class Recipe(Table):
@@ -44,7 +49,7 @@ class Recipe(Table):
     credits: list[str] = Field([])
     front_end: FrontEndRecipe = FrontEndRecipe()
     encoder: EncoderRecipe = EncoderRecipe()
-    layers: list[LayerRecipe] = Field(_LAYERS, min_length=1, max_length=8)
+    layers: list[LayerRecipe] = Field(_LAYERS["small"], min_length=1, max_length=8)
     readout: ReadoutRecipe = ReadoutRecipe()
     branches: BranchesRecipe = BranchesRecipe()
     listener: ListenerRecipe = ListenerRecipe()
@@ -86,11 +91,14 @@ class Recipe(Table):
     @model_validator(mode="before")
     @classmethod
     def _defaults_that_follow_other_keys(cls, table: Any) -> Any:
-        """A network of one's own has no trunk, and branches take the place of the top layer."""
+        """A network of one's own has no trunk, the large trunk brings its layers, and branches replace the top one."""
         if not isinstance(table, dict):
             return table
-        trunk = {"trunk": {"model": ""}} if table.keys() & {"front_end", "encoder", "layers"} else {}
-        return trunk | ({"layers": _LAYERS[:-1]} if table.get("languages") else {}) | table
+        trunk = table.get("trunk", {"model": ""} if table.keys() & {"front_end", "encoder", "layers"} else {})
+        is_large = isinstance(trunk, dict) and trunk.get("model") == "large"
+        *lower, top = _LAYERS["large" if is_large else "small"]
+        trunk = {"layers": len(lower), "frozen": len(lower)} | trunk if is_large else trunk
+        return {"layers": lower if table.get("languages") else [*lower, top]} | table | {"trunk": trunk}
 
     @model_validator(mode="after")
     def _check_languages(self) -> Self:
@@ -143,6 +151,15 @@ class Recipe(Table):
         """The same recipe, with some keys of these tables replaced."""
         table = self.model_dump()
         return self.from_table(table | {name: table[name] | changes for name, changes in tables.items()})
+
+    def sized(self, size: Size) -> Self:
+        """The same recipe on the shipped trunk of this size."""
+        if self.trunk.model == size:
+            return self
+        table = self.model_dump(exclude={"layers"})
+        if self.trunk.model not in _LAYERS or self != self.from_table(table | {"trunk": {"model": self.trunk.model}}):
+            raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
+        return self.from_table(table | {"trunk": {"model": size}})
 
     def for_card(self) -> dict[str, Any]:
         """Without the folders, which would tell where the user's files are, and what the model does not use."""

@@ -157,22 +157,29 @@ class BatchRecipe(Table):
     noise: Count = 2
     hiss: Count = 0
     twins: Count = 4
+    near_misses: Count = 6
 
 
 class AugmentRecipe(Table):
     word_variants: int = Field(24, ge=0, le=256)
     speed: float = Field(0.12, ge=0, le=0.3)
     rooms: Share = 0.35
+    distorted: Share = 0.18
     tempo: float = Field(0.22, ge=0, le=0.5)
-    warp_bands: float = Field(1.4, ge=0, le=8)
+    formants: _Span[Annotated[float, Field(ge=0.5, le=2)]] = (0.88, 1.28)
+    warp_bands: float = Field(0.7, ge=0, le=8)
     colour_db: float = Field(3, ge=0, le=12)
-    level_dbfs: _Span[_Level] = (-56, -12)
-    hiss_dbfs: _Span[_Level] = (-100, -58)
-    noise: Share = 0.7
-    snr_db: _Span[_Decibels] = (-6, 20)
-    babble: Share = 0.1
-    speech_before: Share = 0.35
-    speech_after: Share = 0.15
+    level_dbfs: _Span[_Level] = (-60, -12)
+    hiss_dbfs: _Span[_Level] = (-100, -55)
+    noise: Share = 0.55
+    snr_db: _Span[_Decibels] = (-3, 22)
+    babble: Share = 0.25
+    babble_db: _Span[_Decibels] = (5, 20)
+    band_limited: Share = 0.15
+    processed: Share = 0.04
+    cold_start: Share = 0.15
+    speech_before: Share = 0.25
+    speech_after: Share = 0.2
     gap_ms: _Span[Annotated[float, Field(ge=-200, le=1000)]] = (-30, 300)
     spliced: Share = 0.35
     shift_ms: float = Field(100, ge=0, le=500)
@@ -190,7 +197,7 @@ class SynthesisRecipe(Table):
 
 
 class TrunkRecipe(Table):
-    model: str = "speech"
+    model: str = "small"
     layers: int = Field(3, ge=1, le=8)
     frozen: int = Field(3, ge=0, le=8)
 
@@ -204,12 +211,15 @@ class PhonesRecipe(Table):
     last_weight: float = Field(0.35, ge=0)
     layers: list[Annotated[int, Field(ge=0)]] = Field([1, 2], min_length=1, max_length=8)
     delays_ms: list[Annotated[float, Field(ge=0, le=500)]] = [90, 150]
+    back: list[Annotated[int, Field(ge=0, le=8)]] = []
     share: Share = 0.5
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len(self.delays_ms) != len(self.layers):
             raise ValueError("delays_ms needs one delay for each of layers")
+        if self.back and len(self.back) != len(self.layers):
+            raise ValueError("back needs one count for each of layers")
         return self
 
 
@@ -224,6 +234,7 @@ class TrainingRecipe(Table):
     activity_penalty: float = Field(0.03, ge=0)
     rest_penalty: float = Field(1, ge=0)
     negative_weight: float = Field(3, gt=0)
+    near_miss_weight: float = Field(0.7, gt=0)
     answer_ms: _Span[float] = (30, 330)
     mining_rounds: int = Field(5, ge=0, le=1000)
     mining_hours: float = Field(5, gt=0, le=1e6)

@@ -44,6 +44,13 @@ def test_a_word_at_the_very_end(run):
     assert Path("kept/beep_end_1.10s.wav").exists()
 
 
+def test_a_word_at_the_very_end_of_a_file_that_is_cut_short(run):
+    Path("cut.wav").write_bytes(encode(beeps([1], 4))[: 2 * 17_600])
+    result = run(*DETECT, "--json", "cut.wav")
+    assert [found["time"] for found in parse(result.stdout)] == [pytest.approx(1.1, abs=0.01)]
+    assert (result.exit_code, result.stderr.startswith("Error: cut.wav")) == (1, True)
+
+
 def test_names_cannot_steer_the_terminal(run):
     name = "-北\x1b[2J\n\udcff"
     Path("a.wav").rename(name)
@@ -86,7 +93,17 @@ def test_a_plain_line_names_the_model_only_among_several(run):
     assert [line.split()[-1] for line in lines] == ["beep.model", "./beep.model"] * 2
 
 
-@pytest.mark.parametrize("line", ["evaluate --model", "serve --threshold", "listen --on-wake", "record a b --takes"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate --model",
+        "serve --threshold",
+        "listen --on-wake",
+        "record a b --takes",
+        "export c a --out",
+        "train a --out",
+    ],
+)
 def test_no_command_drops_the_first_of_two_values(run, line):
     option = line.split()[-1]
     result = run(*line.split(), "0", option, "0")

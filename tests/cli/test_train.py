@@ -20,7 +20,11 @@ FOLDERS = "--positives", "word", "--negatives", "other"
 def train(run, tmp_path):
     tunes.write_corpus(tmp_path)
     Path("quick.toml").write_text(QUICK)
-    return lambda *arguments: run("train", "--cache", "cache", "--recipe", "quick.toml", *arguments)
+
+    def train(*arguments):
+        return run("train", "--cache", "cache", *["--recipe", "quick.toml"] * ("--recipe" not in arguments), *arguments)
+
+    return train
 
 
 def test_damaged_files_are_listed_and_the_rest_is_used(train, run, any_model_passes):
@@ -130,3 +134,11 @@ def test_real_voices_are_learned(run, sample_corpus, share_heard):
 
     assert share_heard("./alexa.model", "wake/alexa/test") > 0.6
     assert share_heard("./alexa.model", "words") < 0.15
+
+
+def test_a_size_chooses_the_trunk_and_the_name(train, run, any_model_passes):
+    assert "size cannot be chosen" in train("tune", *FOLDERS, "--size", "large").stderr
+    assert run("train", "--from", "alexa", "--negatives", "other", "--size", "large").exit_code == 2
+    Path("quick.toml").write_text(QUICK.removeprefix("[[layers]]\nwidth = 16\n"))
+    assert train("tune", *FOLDERS, "--size", "large").exit_code == 0
+    assert [layer.width for layer in Model.load("tune-large.model").layers] == [160, 192, 192, 192, 96]

@@ -23,7 +23,8 @@ def clip_of(cache, band, frames, sounding):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_answer_is_due_where_the_word_ends(tmp_path, seed):
-    recipe = Recipe.from_table({"augment": {"warp_bands": 0, "colour_db": 0, "level_dbfs": [-20, -20]}})
+    steady = {"warp_bands": 0, "formants": [1, 1], "colour_db": 0, "level_dbfs": [-20, -20], "tempo": 0.22}
+    recipe = Recipe.from_table({"augment": steady})
     cache = LevelCache(tmp_path, design(recipe.front_end))
     word, speech = clip_of(cache, WORD_BAND, 130, WORD_FRAMES), clip_of(cache, SPEECH_BAND, 500, (0, 500))
     batch = Planner(recipe, [word], speech, speech[:0]).plan(np.random.default_rng(seed), np.zeros(1, PLACE))

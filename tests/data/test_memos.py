@@ -70,10 +70,10 @@ def test_a_thump_or_a_loud_take_hides_no_other(takes_of, gains):
     assert takes_of(memo(rng, sounds, (1, 2)))["original"].sum() == np.count_nonzero(gains)
 
 
-def test_a_memo_of_minutes_loses_only_takes_that_lie_across_its_pieces(takes_of):
+def test_a_memo_of_minutes_loses_no_take(takes_of):
     rng = np.random.default_rng(0)
     takes = takes_of(memo(rng, [tunes.hum(rng, tunes.WORD, 0) for _ in range(70)]))
-    assert 68 <= takes["original"].sum() <= 70
+    assert takes["original"].sum() == 70
     assert np.diff(takes["word"]).min() > 40
 
 

@@ -9,7 +9,7 @@ from spikewake.data.batches import PLACE, Planner
 from spikewake.data.cache import LevelCache
 from spikewake.data.corpus import CLIP
 from spikewake.data.front_end import design
-from spikewake.data.phones import Alignments
+from spikewake.data.phones import Alignments, Phones
 from spikewake.data.splices import spliced_takes
 from spikewake.data.urn import urn_of_takes
 from spikewake.errors import TrainingError
@@ -91,3 +91,13 @@ def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
         assert np.ptp(word.max(1)) < 300
         joined += len({int(np.ptp(end[:, 35:37], axis=0).argmax()) for end in (word[:8], word[-8:])}) == 2
     assert 30 < joined < 70
+
+
+def test_an_earlier_phone_is_named_only_if_it_is_near_and_in_the_same_recording():
+    phones = Phones(4, np.array([-1, 0, 10, 20, 80, 90, 100]), np.array([-1, 0, 1, 2, 3, -1, 0]))
+    frames = np.array([-1, 5, 25, 75, 85, 105])
+    assert phones.before(frames, np.arange(3)[:, None], 50).tolist() == [
+        [-1, 0, 2, 2, 3, 0],
+        [-1, -1, 1, -1, 2, -1],
+        [-1, -1, 0, -1, -1, -1],
+    ]

@@ -1,7 +1,10 @@
 """Two tiny models that release 0.1 trained on tunes, and the first one's checkpoint after two of its four steps."""
 
+import hashlib
+import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -9,6 +12,8 @@ import torch
 import tunes
 
 from spikewake import Model
+from spikewake.data.corpus import NO_CLIPS
+from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.dequantise import network_of
@@ -49,3 +54,13 @@ def test_a_checkpoint_of_added_words_is_named_by_the_model_as_it_was_released(tm
     with stop as named, pytest.raises(InterruptedError):
         train(sources, recipe, tmp_path / "a", tmp_path / "cache", torch.device("cpu"), print, extension=extension)
     assert named.call_args.args[3] == (HERE / "languages.model").read_bytes()
+
+
+@pytest.mark.parametrize(("name", "key"), json.loads((HERE / "checkpoint-keys.json").read_bytes()).items())
+def test_a_checkpoint_of_a_shipped_recipe_is_still_found(name, key, tmp_path):
+    """The keys are what release 0.1 hashed into the file's name."""
+    material, recipe = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio"), Recipe.load(name)
+    network = Network(recipe)
+    first_name = f"a.model.{hashlib.sha256(f'{key}audio'.encode()).hexdigest()[:8]}.checkpoint"
+    torch.save({"format": 1, "steps_done": 7, "network": network.state_dict()}, tmp_path / first_name)
+    assert Checkpoint(tmp_path / "a.model", recipe, material).load(network, print)["steps_done"] == 7

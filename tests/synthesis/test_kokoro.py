@@ -106,17 +106,17 @@ def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out
     studios = [Studio(text, recipe, cache, 1, print) for text in texts]
     sources = Sources([Word(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
     word = (voiced := studios[0].add_to(sources, studios)).words[0]
-    assert [len(takes) for takes in word.synthetic] == [43]
+    assert [len(takes) for takes in word.synthetic] == [40]
     assert [group[0].name[:-10] for group in word.near_misses] == ["near-kokoro", "near-invented-kokoro"]
-    assert set(word.near_misses) < set(voiced.synthetic_negatives)
+    assert not set(word.near_misses) & set(voiced.synthetic_negatives)  # or mining would find only them
 
     indexes = {index.parent: json.loads(index.read_text()) for index in cache.rglob("texts.json")}
     said = {
         folder / name: text for folder, x in indexes.items() for group in x.values() for name, text in group.items()
     }
-    learned = {said[file] for group in voiced.synthetic_negatives for file in group}
+    learned = {said[file] for group in (*voiced.synthetic_negatives, *word.near_misses) for file in group}
     assert len(word.sound_alikes) == 24
-    assert len(learned) > 30
+    assert len(learned) > 20
     assert not any(has_phrase(text, [*word.sound_alikes, *texts]) for text in learned)
 
     heard.clear()

@@ -9,7 +9,7 @@ import tunes
 
 from spikewake.errors import RecipeError
 from spikewake.recipe import Recipe
-from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.checkpoint import Checkpoint, _as_first_released
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
 
@@ -55,7 +55,10 @@ def test_a_trunk_of_another_shape_is_refused(trunk, changes, part):
 
 def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network():
     trunk = load_trunk(Recipe.from_table({"language": "de"}))
-    assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
+    assert Recipe.of_card(trunk.card) == Recipe.load("trunk-rest")
+    large = load_trunk(Recipe().sized("large"))
+    assert Recipe.from_table(large.card.recipe | {"credits": large.card.credits}) == Recipe.load("trunk-large")
+    assert load_trunk(Recipe.from_table({"trunk": {"model": "speech"}})).layers[0].pack() != trunk.layers[0].pack()
     assert load_trunk(Recipe.from_table({"front_end": {"bands": 20}})) is None
 
 
@@ -66,7 +69,9 @@ def stopped(trunk, run_training, material_for, trained, tmp_path):
     material = material_for(recipe)
     (trainer := Trainer(recipe, material, trained.card, torch.device("cpu"))).step()
     (checkpoint := Checkpoint(out, recipe, material)).save(trainer.state())
-    first_key = hashlib.sha256((recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode())
+    first_key = hashlib.sha256(
+        (_as_first_released(recipe).model_dump_json(exclude_defaults=True) + material.fingerprint()).encode()
+    )
 
     def resumes():
         run_training(recipe, out, (said := []).append)

@@ -10,7 +10,7 @@ from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.argument("folder", metavar="DIR", type=options.WORD_FOLDERS)
 @click.option("--model", "source", metavar="NAME|PATH", default="commands", show_default=True)
 @options.split

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from spikewake.cli import options
 from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 from spikewake.data.collections import COLLECTIONS
@@ -14,7 +15,7 @@ def data() -> None:
     """Public recordings to train on."""
 
 
-@data.command("download")
+@data.command("download", cls=options.StrictCommand)
 @click.argument("name", type=click.Choice(list(COLLECTIONS)))
 @click.option(
     "--out",

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
+from spikewake.cli import options
 from spikewake.cli.terminal import print_line
 
 
-@click.command("c")
+@click.command("c", cls=options.StrictCommand)
 @click.argument("source", metavar="MODEL")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="A new or empty folder.")
 @click.option("--name", default="wake", show_default=True, help="The start of the model's C names.")

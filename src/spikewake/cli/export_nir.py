@@ -15,7 +15,7 @@ def _check_dt(_context: click.Context, _option: click.Parameter, value: float | 
     return value
 
 
-@click.command("nir")
+@click.command("nir", cls=options.StrictCommand)
 @click.argument("source", metavar="MODEL")
 @options.output("--out", [".nir"], "The file to write.", required=True)
 @click.option(

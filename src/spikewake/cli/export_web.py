@@ -9,7 +9,7 @@ from spikewake.cli import options
 from spikewake.cli.terminal import print_line
 
 
-@click.command("web")
+@click.command("web", cls=options.StrictCommand)
 @click.argument("source", metavar="MODEL")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="A new or empty folder.")
 @options.threshold

@@ -10,7 +10,7 @@ from spikewake.cli.extras import needs_extra
 from spikewake.cli.train_request import Request
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.argument("word", required=False, callback=options.check_word)
 @click.option("--language", metavar="TAG", help="The word's language, as in de or pt-BR.  [default: en]")
 @click.option("--say", "spellings", metavar="TEXT", multiple=True, help="Spell the word as it sounds. It repeats.")
@@ -34,6 +34,7 @@ from spikewake.cli.train_request import Request
     help="Where each speech sound lies in some of the recordings. Learning them helps with unheard voices.",
 )
 @click.option("--recipe", "recipe_source", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
+@click.option("--size", type=click.Choice(["small", "large"]), help="About 55 or 180 kB.  [default: small]")
 @click.option("--from", "start", metavar="NAME|PATH", help="Teach this model to ignore --negatives. It needs no WORD.")
 @click.option("--add-to", "base", metavar="NAME|PATH", help="Add the word, or the recipe's words, to this model.")
 @click.option(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from spikewake.recipe import Recipe
+    from spikewake.recipe import Recipe, Size
 
 Folders = tuple[Path, ...]
 _WHAT_TO_TRAIN = "give a WORD, or --data DIR, or a --recipe that lists languages, or --from MODEL with --negatives"
@@ -29,6 +29,7 @@ class Request:
     dev_negatives: Folders
     phones: Path | None
     recipe_source: str | None
+    size: "Size | None"
     start: str | None
     base: str | None
     screen: bool
@@ -51,6 +52,8 @@ class Request:
             raise click.UsageError(
                 "--from keeps the model's recipe, so it takes no --recipe, --language, --phones or --dev option"
             )
+        if self.size and (start or self.base):
+            raise click.UsageError("--from and --add-to keep the model's size, so they take no --size")
         if (data or start) and (self.spellings or self.voices or self.samples):
             raise click.UsageError("--say, --voice and --samples are for training a WORD")
 

@@ -47,6 +47,7 @@ def _sources(request: Request, text: str, language: str = "") -> Sources:
 
 def _recipe(request: Request) -> Recipe:
     recipe = Recipe.load(request.recipe_source or ("commands" if request.data else "default"))
+    recipe = recipe.sized(request.size) if request.size else recipe
     chosen = {"spellings": request.spellings, "voices": request.voices}
     recipe = recipe.changed(synthesis={key: list(values) for key, values in chosen.items() if values})
     recipe = Recipe.from_table(recipe.model_dump() | {"language": request.language or recipe.language})
@@ -65,7 +66,8 @@ def _train(request: Request, recipe: Recipe, cache: Path) -> None:
     recipe_file = Path(request.recipe_source or "")
     text = request.word or ("commands" if request.data else recipe_file.stem)
     extension = Extension(Model.load(request.base)) if request.base else None
-    output = _output(request, f"{Path(request.base).stem}+{text}" if request.base else text)
+    name = f"{text}-large" if request.size == "large" else text
+    output = _output(request, f"{Path(request.base).stem}+{text}" if request.base else name)
     recipe = _fitted(recipe, request.word, extension) if extension else recipe
     load_trunk(recipe)  # a misfit is found before any audio is made or read
     sources = _sources(request, text, recipe.language)

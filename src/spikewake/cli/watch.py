@@ -1,15 +1,24 @@
 """Runs a detector over blocks of audio and reports what it hears, for `detect` and `listen`."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
 from spikewake.cli.meter import Meter
 from spikewake.cli.terminal import print_line
 from spikewake.clips import ClipKeeper
 from spikewake.detector import Detection, Detector
+from spikewake.errors import AudioError
 from spikewake.model import Model
 from spikewake.samples import Block
+
+
+def _until_damage(blocks: Iterable[Block], damage: list[AudioError]) -> Iterator[Block]:
+    """Holds the error back, so that a word at the very end of a damaged file is heard first."""
+    try:
+        yield from blocks
+    except AudioError as fault:
+        damage.append(fault)
 
 
 class Watch:
@@ -29,8 +38,9 @@ class Watch:
         """`unheard_s` gives the time that has passed so far outside the blocks."""
         detector = None
         last: list[Detection] = []
+        damage: list[AudioError] = []
         try:
-            for block in blocks:
+            for block in _until_damage(blocks, damage):
                 detector = detector or Detector(self.models, self._thresholds, channels=len(block))
                 detections = detector.process(block.T)
                 if keeper:
@@ -44,6 +54,8 @@ class Watch:
             self._clear_meter()
             if keeper:
                 keeper.finish(last)
+        if damage:
+            raise damage[0]
 
     def say(self, text: str) -> None:
         self._clear_meter()

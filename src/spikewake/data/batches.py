@@ -8,7 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spikewake.data.channel import draw_channel, draw_passbands
 from spikewake.data.corpus import NO_CLIPS, is_synthetic
+from spikewake.data.front_end import band_edges
+from spikewake.data.levels import OCTAVE_DB
 from spikewake.data.mixer import Score
 from spikewake.data.phones import NO_PHONES, Phones
 from spikewake.data.urn import Urn, balanced, urn_of_takes
@@ -16,11 +19,16 @@ from spikewake.recipe import Recipe
 from spikewake.stages import Array
 
 PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
-FRONT, BEFORE, AFTER, NOISE, MORE_NOISE = range(TRACKS := 5)
-WORD, PART_WORD, TWIN, SPEECH, MINED, NOTHING, HISS = range(7)
+FRONT, BEFORE, AFTER, TALKERS, NOISE, MORE_NOISE, TRACKS = 0, 1, 2, slice(3, 6), 6, 7, 8
+TALKER_CHANCES = 0.65, 0.2, 0.15  # of one, two and three
+WORD, PART_WORD, TWIN, NEAR_MISS, SPEECH, MINED, NOTHING, HISS = range(8)
 UNKNOWN = -1  # a language
 END_SPREAD_S = 0.5  # the sound in front ends anywhere in a stretch this long, near the window's end
 SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets speech around it like one
+COLD_START_S = 0.0, 0.25  # from the start of a stream to the sound in front
+NOISE_UNDER_TALKERS_DB = 8  # or the two together would often bury the word
+PLAYED_BACK = 0.3  # of the band limits lie before the room, as in a loudspeaker, and so leave its noise whole
+PHONE_REACH_S = 0.5  # a layer is not asked for a phone that ended longer ago
 TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
 
 
@@ -34,6 +42,8 @@ class Batch:
     rest: Array  # [windows]: there is only hiss, so no neuron should fire
     language: Array  # [windows]: that of the sound in front, by its number in the recipe, or UNKNOWN
     absent: Array  # [windows, languages]: it is known that nobody speaks this one
+    opened: Array  # [windows]: the encoder's first step. Before it, no spike arrives, as while the runtime settles
+    is_near_miss: Array  # [windows]
 
 
 def _word_chances(recipe: Recipe, takes: Array, languages: Array) -> Array | None:
@@ -55,6 +65,7 @@ class Planner:
         phones: Phones = NO_PHONES,
         twins: Array = NO_CLIPS,
         folder_languages: Mapping[int, int] | None = None,
+        near_misses: Array = NO_CLIPS,
     ) -> None:
         """`folder_languages` is for the negatives. A twin's folder is the number of its language."""
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
@@ -63,7 +74,9 @@ class Planner:
         spoken = [number for number, language in enumerate(recipe.languages) for _ in language.words]
         self._word_languages = np.array(spoken or [UNKNOWN] * len(words))
         self._word_chances = _word_chances(recipe, sizes, self._word_languages)
-        self._twins = Urn(twins, np.ones(len(twins))) if len(twins) else None
+        self._others = {
+            kind: Urn(x, np.ones(len(x))) for kind, x in ((TWIN, twins), (NEAR_MISS, near_misses)) if len(x)
+        }
         self._folder_languages = np.full(negatives["folder"].max(initial=0) + 1, UNKNOWN)
         for folder in np.unique(negatives["folder"]):
             self._folder_languages[folder] = (folder_languages or {}).get(folder, UNKNOWN)
@@ -75,6 +88,8 @@ class Planner:
         synthetic = is_synthetic(negatives)
         self._speech.favour(synthetic, max(recipe.synthesis.negative_share, self._speech.share_of(synthetic)))
         self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
+        long = negatives["frames"] > SHORT_CLIP_S * 1000 / recipe.front_end.hop_ms
+        self._talk = Urn(negatives[long], negatives["frames"][long]) if long.any() else self._speech
         self._noise = Urn(noise, noise["frames"]) if len(noise) else None
         self._per_s = 1000 / recipe.front_end.hop_ms
         self._steps = recipe.window_steps
@@ -83,7 +98,8 @@ class Planner:
         counts = (
             batch.words,
             batch.part_words,
-            batch.twins * bool(self._twins),
+            batch.twins * (TWIN in self._others),
+            batch.near_misses * (NEAR_MISS in self._others),
             batch.speech,
             batch.mined,
             batch.noise,
@@ -92,6 +108,7 @@ class Planner:
         self._kind = np.repeat(np.arange(len(counts)), counts)
         self.windows = len(self._kind)
         bands = np.linspace(0, 1, recipe.front_end.bands, dtype=np.float32)
+        self._centres = band_edges(recipe.front_end)[1:-1]
         self._curves = np.cos(np.pi * np.arange(1, 7, dtype=np.float32)[:, None] * bands)
 
     def plan(self, rng: np.random.Generator, mined: Array) -> Batch:
@@ -107,12 +124,12 @@ class Planner:
         ends_at = np.minimum(np.maximum(latest - rng.random(windows) * END_SPREAD_S * self._per_s, length), latest)
         if self._recipe.training.whole_clips:
             ends_at = (frames + length) / 2 + rng.uniform(-1, 1, windows) * augment.shift_ms * self._per_s / 1000
-        tracks = np.concatenate([clips[:, None], self._speech.draw(rng, windows, TRACKS - 1)], axis=1)
+        tracks = np.concatenate([clips[:, None], self._talk.draw(rng, windows, TRACKS - 1)], axis=1)
         anchor = rng.random((windows, TRACKS)) * tracks["frames"]
         anchor[:, FRONT] = end
         at = np.repeat(ends_at[:, None], TRACKS, axis=1)
 
-        alone = (self._kind <= TWIN) | (clips["frames"] <= SHORT_CLIP_S * self._per_s)
+        alone = (self._kind <= NEAR_MISS) | (clips["frames"] <= SHORT_CLIP_S * self._per_s)
         joined = (self._kind == PART_WORD) & (rng.random(windows) < 0.5)
         gaps = np.where(joined, 0, rng.uniform(*augment.gap_ms, (2, windows)) * self._per_s / 1000)
         heard = np.zeros((windows, TRACKS), bool)
@@ -123,55 +140,82 @@ class Planner:
         last[:, BEFORE], first[:, AFTER] = ends_at - length - gaps[0], ends_at + gaps[1]
 
         loudness = rng.uniform(*augment.level_dbfs, (windows, 1)) + rng.uniform(-5, 5, (windows, TRACKS))
-        babble = rng.random(windows) < augment.babble
-        if self._noise:
-            noise = self._noise.draw(rng, windows, 2)
-            tracks[:, NOISE], tracks[~babble, MORE_NOISE] = noise[:, 0], noise[~babble, 1]
-            heard[:, NOISE] = (rng.random(windows) < augment.noise) | (self._kind == NOTHING)
-        heard[:, MORE_NOISE] = babble | heard[:, NOISE] & (rng.random(windows) < 0.3)
-        snr = rng.uniform(*augment.snr_db, windows)
-        loudness[:, NOISE] = loudness[:, FRONT] - snr
-        loudness[:, MORE_NOISE] = (
-            loudness[:, FRONT] - np.maximum(snr, 6 * babble + ~babble * snr) - rng.uniform(0, 10, windows)
-        )
+        self._add_background(rng, tracks, heard, loudness)
         # Noise that starts suddenly leaves the noise floor behind, as it does in a stream.
         first[:, NOISE:] = np.where(rng.random((windows, 1)) < 0.3, rng.uniform(0, frames / 3, (windows, 1)), 0)
         tempo[:, NOISE] *= rng.choice([-1, 1], windows)
 
         heard[rest := self._kind == HISS] = False
-        languages = self._languages_in(word, tracks["folder"], heard, babble)
+        languages = self._languages_in(word, tracks["folder"], heard)
 
         source = self._source_frames(rng, anchor, at, tempo)
         sounding = heard[..., None] & (self._time >= first[..., None]) & (self._time < last[..., None])
         sounding[:, FRONT] &= (source[:, FRONT] >= low[:, None]) & (source[:, FRONT] < high[:, None])
         measured = sounding.copy()
         measured[:, FRONT] &= (source[:, FRONT] >= start[:, None]) & (source[:, FRONT] < end[:, None])
-        looped = source % tracks["frames"][..., None].astype(np.int32)
-        positions = np.where(sounding, tracks["start"][..., None] + looped, -1)
+        positions = np.full(source.shape, -1)
+        looped = source[heard] % tracks["frames"][heard, None].astype(np.int32)
+        positions[heard] = np.where(sounding[heard], tracks["start"][heard, None] + looped, -1)
         hiss = rng.uniform(*augment.hiss_dbfs, windows)
         hiss = np.minimum(hiss, loudness[:, FRONT] - max(augment.snr_db[0], 3))
-        score = Score(positions, measured, *self._timbre(rng), loudness, hiss, rng.random(windows))
+
+        (bend, colour), passband = self._timbre(rng), draw_passbands(self._recipe, windows, rng)
+        played_back = rng.random(windows) < PLAYED_BACK
+        colour[played_back, :NOISE] += OCTAVE_DB * np.log2(passband[played_back, None])
+        passband[played_back] = 1
+        opens_at = (ends_at - length - rng.uniform(*COLD_START_S, windows) * self._per_s).clip(0).astype(int)
+        opens_at *= rng.random(windows) < augment.cold_start
+        channel = draw_channel(self._recipe, passband, opens_at, rng)
+        score = Score(positions, measured, bend, colour, loudness, hiss, rng.random(windows), channel)
 
         since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
         answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
         silence = ~is_word[:, None] | (since_end < -(1 - TOO_EARLY) * length[:, None]) & ~answer
-        return Batch(score, np.where(is_word, word, -1), answer, silence, self._phones_of(positions), rest, *languages)
+        phones = self._phones_of(positions, opens_at)
+        opened = opens_at // self._recipe.encoder.pool
+        return Batch(
+            score,
+            np.where(is_word, word, -1),
+            answer,
+            silence,
+            phones,
+            rest,
+            *languages,
+            opened,
+            self._kind == NEAR_MISS,
+        )
 
-    def _languages_in(self, word: Array, folders: Array, heard: Array, babble: Array) -> tuple[Array, Array]:
+    def _add_background(self, rng: np.random.Generator, tracks: Array, heard: Array, loudness: Array) -> None:
+        """Fills in the other talkers and the noise."""
+        augment, windows, front = self._recipe.augment, self.windows, loudness[:, FRONT]
+        talkers, babble = 1 + rng.choice(3, windows, p=TALKER_CHANCES), rng.random(windows) < augment.babble
+        heard[:, TALKERS] = np.arange(3) < (talkers * babble)[:, None]
+        loudness[:, TALKERS] = (front - rng.uniform(*augment.babble_db, windows) - 10 * np.log10(talkers))[:, None]
+        if self._noise:
+            tracks[:, NOISE:] = self._noise.draw(rng, windows, 2)
+            heard[:, NOISE] = (rng.random(windows) < augment.noise) | (self._kind == NOTHING)
+        heard[:, MORE_NOISE] = heard[:, NOISE] & (rng.random(windows) < 0.3)
+        loudness[:, NOISE] = front - rng.uniform(*augment.snr_db, windows) - NOISE_UNDER_TALKERS_DB * babble
+        loudness[:, MORE_NOISE] = loudness[:, NOISE] - rng.uniform(0, 10, windows)
+
+    def _languages_in(self, word: Array, folders: Array, heard: Array) -> tuple[Array, Array]:
         speaks = heard & (np.arange(TRACKS) < NOISE)
-        speaks[:, MORE_NOISE] = heard[:, MORE_NOISE] & babble
         spoken = self._folder_languages.take(folders, mode="clip")  # the other tables' folders are not used
-        front = [self._word_languages[word], folders[:, FRONT]]
-        spoken[:, FRONT] = np.select([self._kind <= PART_WORD, self._kind == TWIN], front, spoken[:, FRONT])
+        kinds = [self._kind <= PART_WORD, self._kind == TWIN, self._kind == NEAR_MISS]
+        spoken[:, FRONT] = np.select(kinds, [self._word_languages[word], folders[:, FRONT], UNKNOWN], spoken[:, FRONT])
         may_be = (spoken[..., None] == np.arange(len(self._recipe.languages))) | (spoken[..., None] == UNKNOWN)
         return np.where(speaks[:, FRONT], spoken[:, FRONT], UNKNOWN), ~(may_be & speaks[..., None]).any(1)
 
-    def _phones_of(self, positions: Array) -> Array:
+    def _phones_of(self, positions: Array, opens_at: Array) -> Array:
         """A step names the sound of a moment ago, so that it has heard what follows that sound."""
-        delays = np.round(np.array(self._recipe.phones.delays_ms) * self._per_s / 1000).astype(int)
+        settings = self._recipe.phones
+        delays = np.round(np.array(settings.delays_ms) * self._per_s / 1000).astype(int)
         frames = (np.arange(self._steps) + 1) * self._recipe.step_frames - 1 - delays[:, None]
         speech = np.where(positions[:, FRONT] >= 0, positions[:, FRONT], positions[:, BEFORE : AFTER + 1].max(1))
-        return self._phones.at(np.where(frames >= 0, speech[:, frames.clip(0)], -1))
+        heard_for = frames - opens_at[:, None, None]
+        sources = np.where(heard_for >= 0, speech[:, frames.clip(0)], -1)
+        back = np.array(settings.back or [0])[:, None]
+        return self._phones.before(sources, back, np.minimum(heard_for, PHONE_REACH_S * self._per_s))
 
     def _front(self, rng: np.random.Generator, mined: Array) -> tuple[Array, Array, tuple[Array, ...]]:
         """The sound in front: its word, its clip, and four frames. It plays from the first to the last, and
@@ -187,9 +231,9 @@ class Planner:
         if len(mined):
             places = mined[rng.integers(len(mined), size=(kind == MINED).sum())]
             clips[kind == MINED], end[kind == MINED] = self._negatives[places["clip"]], places["frame"] + 1
-        if self._twins:
-            takes[kind == TWIN] = self._twins.draw(rng, (kind == TWIN).sum())
-        spoken = kind <= TWIN
+        for other, urn in self._others.items():
+            takes[kind == other] = urn.draw(rng, (kind == other).sum())
+        spoken = kind <= NEAR_MISS
         clips[spoken] = takes[spoken]
         start = np.where(spoken, takes["word"][:, 0], np.maximum(end - int(0.8 * self._per_s), 0))
         end = np.where(spoken, takes["word"][:, 1], end)
@@ -217,9 +261,12 @@ class Planner:
         augment, (orders, bands) = self._recipe.augment, self._curves.shape
         shape = self.windows, TRACKS
         shift = rng.uniform(-1, 1, (*shape, 1)) + rng.uniform(-0.5, 0.5, (*shape, 3)) @ self._curves[:3]
-        bend = np.arange(bands) + augment.warp_bands * shift
+        # Most voices stay near their own formants, and a few become a child's or a giant's.
+        ends = np.log(augment.formants)[rng.integers(2, size=(*shape, 1))]
+        scale = np.exp(ends * (1 - np.sqrt(rng.random((*shape, 1)))))
+        bend = np.interp(self._centres / scale, self._centres, np.arange(bands)) + augment.warp_bands * shift
         # Reading between bands would smooth the noise, so it moves by whole bands.
-        bend[:, NOISE] = np.arange(bands) + np.round(2 * augment.warp_bands * rng.uniform(-1, 1, (self.windows, 1)))
+        bend[:, NOISE] = np.arange(bands) + np.round(3 * augment.warp_bands * rng.uniform(-1, 1, (self.windows, 1)))
         colour = (
             augment.colour_db * (rng.normal(size=(*shape, orders)) / np.arange(1, orders + 1) ** 0.7) @ self._curves
         )

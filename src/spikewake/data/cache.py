@@ -14,7 +14,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,7 @@ from spikewake.errors import AudioError, TrainingError
 from spikewake.files import errors_naming
 from spikewake.stages import Array, FrontEnd
 
-LAYOUT = b"1"  # change this when the same request would give other levels
+LAYOUT = b"2"  # change this when the same request would give other levels
 BYTES_A_TASK, SMALLEST_BYTES = 16 << 20, 64 << 10  # of files; opening a small one costs as much as this size
 PENDING_BYTES = 8 << 20
 
@@ -40,12 +40,17 @@ class Job:
 
     path: Path
     variants: tuple[Variant, ...]
+    piece_minutes: int = 1
 
     def key(self) -> str:
         files = [self.path, *(variant.room for variant in self.variants if variant.room)]
         stamps = [(os.path.realpath(file), (s := file.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for file in files]
-        shapes = [(variant.speed_percent, variant.room is not None) for variant in self.variants]
-        return hashlib.sha256(json.dumps([stamps, shapes]).encode()).hexdigest()[:32]
+        shapes = [
+            (x.speed_percent, x.room is not None, *(astuple(x.distortion) if x.distortion else ()))
+            for x in self.variants
+        ]
+        pieces = [self.piece_minutes] * (self.piece_minutes > 1)
+        return hashlib.sha256(json.dumps([stamps, shapes, *pieces]).encode()).hexdigest()[:32]
 
 
 def _die_with_parent() -> None:
@@ -178,7 +183,7 @@ class LevelCache:
         for key, job in task.items():
             results[key] = spans = [list[Span]() for _ in job.variants]
             try:
-                for piece in read_pieces(job.path):
+                for piece in read_pieces(job.path, job.piece_minutes):
                     for variant, its_spans in zip(job.variants, spans, strict=True):
                         samples = variant.apply(piece, self.front_end.microphones)
                         pending.append((its_spans, measure_levels(self.front_end, samples)))

@@ -4,11 +4,13 @@ import hashlib
 import itertools
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from spikewake.data.cache import Job, LevelCache, Span
+from spikewake.data.distortions import Distortion, draw_distortion
 from spikewake.data.levels import band_shares
 from spikewake.data.memos import take_spans
 from spikewake.data.mixer import hiss_levels
@@ -89,13 +91,15 @@ class Loader:
                 skip(room, fault)
 
     def sounds(self, folders: Folders, *, varied: bool) -> Array:
-        """Audio without the word. If `varied`, some of it is also heard in a room."""
+        """Audio without the word. If `varied`, some of it is also heard in a room, or distorted."""
 
         def variants(path: Path, _: int) -> list[Variant]:
             dice = name_hash(path)
-            if varied and self._rooms and dice % 1000 < 1000 * self._augment.rooms:
-                return [Variant(room=self._rooms[dice // 1000 % len(self._rooms)])]
-            return []
+            in_room = self._rooms and dice % 1000 < 1000 * self._augment.rooms
+            copies = [Variant(room=self._rooms[dice // 1000 % len(self._rooms)])] if in_room else []
+            if distortion := self._distortion(dice):
+                copies.append(replace(*copies or [Variant()], distortion=distortion))
+            return copies if varied else []
 
         return self._load(folders, variants, lambda _, pieces: [(n, 0, 0, 0, x[1]) for n, x in enumerate(pieces)])
 
@@ -119,8 +123,9 @@ class Loader:
                     self._rooms[rng.integers(len(self._rooms))]
                     if self._rooms and rng.random() < self._augment.rooms
                     else None,
+                    self._distortion(name_hash(path), number),
                 )
-                for _ in range(count)
+                for number in range(count)
             ]
 
         def find_takes(job: Job, pieces: list[Span]) -> Parts:
@@ -133,15 +138,10 @@ class Loader:
                 return [
                     (0, 0, *loudest_span(levels[0], shares, recipe.window_steps * recipe.step_frames), pieces[0][1])
                 ]
-            if len(pieces) > MOST_MINUTES:
-                raise AudioError(f"{job.path}: a file of takes may last {MOST_MINUTES} minutes at most")
-            takes, edges = [], np.cumsum([0, *map(len, levels)])
-            for low, first, end, high in take_spans(np.concatenate(levels), shares, frame_s, job.path, phrase_s):
-                piece = int(np.searchsorted(edges, first, "right")) - 1
-                if end <= edges[piece + 1]:  # or else it lies across two pieces, and is lost
-                    takes.append((piece, *(np.array([low, first, end, high]) - edges[piece]).clip(0, pieces[piece][1])))
-            if not takes:
-                raise AudioError(f"{job.path}: its take lies across a full minute; cut the silence before it")
+            if len(pieces) > 1:
+                raise AudioError(f"{job.path}: a file of takes may last {MOST_MINUTES} minutes at most, in one format")
+            spans = take_spans(levels[0], shares, frame_s, job.path, phrase_s)
+            takes = [(0, *np.clip(span, 0, len(levels[0]))) for span in spans]
             seconds = frame_s * np.array([end - first for _, _, first, end, _ in takes])
             if varied and not (seconds <= longest_word_s(recipe)).any():
                 raise AudioError(
@@ -149,7 +149,12 @@ class Loader:
                 )
             return [take for take, s in zip(takes, seconds, strict=True) if not varied or s <= longest_word_s(recipe)]
 
-        return self._load(folders, variants, find_takes)
+        # In one piece, since a cut could lie within a take.
+        return self._load(folders, variants, find_takes, 1 if self._recipe.training.whole_clips else MOST_MINUTES)
+
+    def _distortion(self, *seed: int) -> Distortion | None:
+        rng = np.random.default_rng([*seed, 1])
+        return draw_distortion(rng) if rng.random() < self._augment.distorted else None
 
     def files_of(self, clips: Array) -> list[Path]:
         return [self.places[start][0] for start in clips["start"].tolist()]
@@ -166,10 +171,11 @@ class Loader:
         folders: Folders,
         variants: Callable[[Path, int], list[Variant]],
         find_parts: Callable[[Job, list[Span]], Parts],
+        piece_minutes: int = 1,
     ) -> Array:
         tables, pieces = [np.empty(0, CLIP)], 0
         for number, paths in enumerate(folders):
-            jobs = [Job(path, (Variant(), *variants(path, len(paths)))) for path in paths]
+            jobs = [Job(path, (Variant(), *variants(path, len(paths))), piece_minutes) for path in paths]
             rows = []
             for job, result in zip(jobs, self._cache.fetch(jobs, self._workers), strict=True):
                 try:

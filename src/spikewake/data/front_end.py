@@ -10,8 +10,14 @@ BIN_HZ = np.arange(256) * SAMPLE_RATE / 512
 EAR_Q, NARROWEST_HZ = 9.265, 24.7  # Glasberg and Moore: an auditory filter is 24.7 + centre / 9.265 Hz wide
 
 
+def band_edges(recipe: FrontEndRecipe) -> Array:
+    """In Hz: the lower edge, each band's centre, and the upper edge. They are even in mels or auditory bandwidths."""
+    corner = 700 if recipe.filters == "mel" else EAR_Q * NARROWEST_HZ
+    return np.geomspace(recipe.low_hz + corner, recipe.high_hz + corner, recipe.bands + 2) - corner
+
+
 def _mel_weights(recipe: FrontEndRecipe) -> Array:
-    edges = np.geomspace(recipe.low_hz + 700, recipe.high_hz + 700, recipe.bands + 2) - 700
+    edges = band_edges(recipe)
     below, centre, above = edges[:-2, None], edges[1:-1, None], edges[2:, None]
     # A slope at least a bin long keeps narrow bands from falling between bins.
     slope = np.maximum(np.where(centre > BIN_HZ, centre - below, above - centre), BIN_HZ[1])
@@ -19,9 +25,8 @@ def _mel_weights(recipe: FrontEndRecipe) -> Array:
 
 
 def _gammatone_weights(recipe: FrontEndRecipe) -> Array:
-    """The power responses of fourth-order gammatone filters, evenly spaced in auditory bandwidths."""
-    corner = EAR_Q * NARROWEST_HZ
-    centre = np.geomspace(recipe.low_hz + corner, recipe.high_hz + corner, recipe.bands + 2)[1:-1, None] - corner
+    """The power responses of fourth-order gammatone filters."""
+    corner, centre = EAR_Q * NARROWEST_HZ, band_edges(recipe)[1:-1, None]
     return np.asarray((1 + ((BIN_HZ - centre) / (1.019 * (centre + corner) / EAR_Q)) ** 2) ** -4)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from spikewake import _kernels
 from spikewake.data.cache import LevelCache
+from spikewake.data.channel import Channel
 from spikewake.data.levels import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_levels
 from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 
@@ -35,6 +36,7 @@ class Score:
     loudness_dbfs: Array  # [windows, tracks]
     hiss_dbfs: Array  # [windows]
     hiss_phase: Array  # [windows], from 0 to 1
+    channel: Channel
 
     def rows(self, rows: slice) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -64,6 +66,7 @@ class Mixer:
             self._shares,
             power,
         )
-        np.log2(power, out=power)
+        score.channel.apply(power, self._shares, SAMPLE_RATE / self._cache.front_end.hop)
+        np.log2(np.maximum(power, 1, out=power), out=power)
         power *= 256
         return np.asarray(power.astype(np.int16))

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,17 @@ class Phones:
     def at(self, frames: Array) -> Array:
         """UNKNOWN for a frame with no label, and for -1."""
         return np.asarray(self.labels[np.searchsorted(self.starts, frames, "right") - 1])
+
+    def before(self, frames: Array, back: Array, reach: Array) -> Array:
+        """The label `back` stretches before each frame's, if it ended within `reach` frames and all since are known."""
+        own = np.searchsorted(self.starts, frames, "right") - 1
+        earlier = np.maximum(own - back, 0)
+        is_near = (back == 0) | (frames - self.starts[np.minimum(earlier + 1, own)] <= reach)
+        return np.where(is_near & (self._last_unknown[own] < earlier), self.labels[earlier], UNKNOWN)
+
+    @cached_property
+    def _last_unknown(self) -> Array:
+        return np.maximum.accumulate(np.where(self.labels == UNKNOWN, np.arange(len(self.labels)), 0))
 
     def cover(self, clips: Array) -> Array:
         """Which clips have any label."""

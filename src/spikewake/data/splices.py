@@ -39,8 +39,17 @@ def splice(head: Array, head_word: range, tail: Array, tail_word: range, share: 
     return joined, (head_word.start - start, leaves - start + tail_word.stop - enters)
 
 
+def store_takes(takes: list[tuple[Array, tuple[int, int]]], cache: LevelCache) -> Array:
+    """Puts made-up takes, each in octaves and with its word's span, into the cache."""
+    table = np.array([(0, len(octaves), 0, 0, False, word) for octaves, word in takes], CLIP)
+    if takes:
+        start, _ = cache.store((256 * np.concatenate([x for x, _ in takes])).clip(0, 16383).astype(np.int16))
+        table["start"] = start + np.cumsum(table["frames"]) - table["frames"]
+    return table
+
+
 def spliced_takes(takes: Urn, cache: LevelCache) -> Array:
-    rng, shares, tables = np.random.default_rng(0), band_shares(cache.front_end), [np.empty(0, CLIP)]
+    rng, shares, tables = np.random.default_rng(0), band_shares(cache.front_end), []
 
     def read(frames: Array, clip: np.void) -> tuple[Array, range]:
         octaves, word = frames[clip["start"] :][: clip["frames"]] / 256, range(*clip["word"])
@@ -49,9 +58,6 @@ def spliced_takes(takes: Urn, cache: LevelCache) -> Array:
     for pairs in takes.draw(rng, SPLICES // SPLICES_A_STORE, SPLICES_A_STORE, 2):
         pairs["word"] = np.minimum(pairs["word"], pairs["frames"][..., None])  # a change of speed rounds the spans
         frames, usable = np.asarray(cache.frames()), pairs[np.diff(pairs["word"]).min((1, 2)) >= SHORTEST_FRAMES]
-        if made := [splice(*read(frames, a), *read(frames, b), rng.uniform(0.25, 0.75)) for a, b in usable]:
-            table = np.array([(0, len(octaves), 0, 0, False, word) for octaves, word in made], CLIP)
-            start, _ = cache.store((256 * np.concatenate([x for x, _ in made])).clip(0, 16383).astype(np.int16))
-            table["start"] = start + np.cumsum(table["frames"]) - table["frames"]
-            tables.append(table)
+        made = [splice(*read(frames, a), *read(frames, b), rng.uniform(0.25, 0.75)) for a, b in usable]
+        tables.append(store_takes(made, cache))
     return np.concatenate(tables)

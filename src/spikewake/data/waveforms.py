@@ -1,4 +1,4 @@
-"""What must be done to samples, before the front end: reading in pieces, speed and rooms."""
+"""What must be done to samples, before the front end: reading in pieces, speed, rooms and distortions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,21 +9,22 @@ import numpy as np
 from scipy.signal import oaconvolve, resample_poly
 
 from spikewake.audio import read_blocks
+from spikewake.data.distortions import Distortion
 from spikewake.errors import AudioError
 from spikewake.stages import SAMPLE_RATE, Array
 
-PIECE_SAMPLES = 60 * SAMPLE_RATE
 MAX_ROOM_SAMPLES = SAMPLE_RATE
 
 
-def read_pieces(path: Path) -> Iterator[Array]:
-    """A file as int16 [channels, samples], about a minute at a time."""
-    blocks: list[Array] = []
+def read_pieces(path: Path, minutes: int = 1) -> Iterator[Array]:
+    """A file as int16 [channels, samples], about so many minutes at a time."""
+    blocks, held = list[Array](), 0
     for block in read_blocks(path):
-        if blocks and (len(block) != len(blocks[0]) or sum(held.shape[1] for held in blocks) >= PIECE_SAMPLES):
+        if blocks and (len(block) != len(blocks[0]) or held >= minutes * 60 * SAMPLE_RATE):
             yield np.concatenate(blocks, axis=1)
-            blocks = []
+            blocks, held = [], 0
         blocks.append(block)
+        held += block.shape[1]
     if not blocks:
         raise AudioError(f"{path}: it is too short to hold a sample at 16 kHz")
     yield np.concatenate(blocks, axis=1)
@@ -49,6 +50,7 @@ def read_room(path: Path) -> Array:
 class Variant:
     speed_percent: int = 100
     room: Path | None = None
+    distortion: Distortion | None = None
 
     def apply(self, piece: Array, microphones: int) -> Array:
         """int16 [channels, samples] to what the microphones hear, as [samples, microphones]."""
@@ -59,6 +61,8 @@ class Variant:
         if self.room:
             response = _for_microphones(read_room(self.room), microphones)
             changed = oaconvolve(changed, response, axes=1)[:, : changed.shape[1]]
+        if self.distortion:
+            changed = self.distortion.apply(changed)
         changed *= min(1.0, 32767 / max(np.abs(changed).max(), 1.0))
         return np.asarray(np.round(changed.T).astype(np.int16))
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from spikewake.network.branches import Branches
 from spikewake.network.encoder import Encoder
+from spikewake.network.spikes import Spikes
 from spikewake.network.stack import Response, Stack
 from spikewake.recipe import Recipe
 
@@ -29,9 +30,15 @@ class Network(nn.Module):
         for layer in self.main.layers[:count]:
             layer.eval().requires_grad_(False)
 
-    def forward(self, features: Tensor) -> tuple[Response, Response | None]:
-        """Features [clips, frames, frame size] to the responses of the main stack and of the listener."""
+    def forward(self, features: Tensor, opened: Tensor | None = None) -> tuple[Response, Response | None]:
+        """Features [clips, frames, frame size] to the responses of the main stack and of the listener.
+
+        The encoder's spikes are held back until the step `opened` [clips].
+        """
         spikes = self.encoder(features)
+        if opened is not None and opened.any():
+            is_open = torch.arange(spikes.values.shape[1], device=opened.device) >= opened[:, None]
+            spikes = Spikes(spikes.values * is_open[..., None])
         main = self.main(spikes)
         if self.phones:
             named = [head(main.activity[n].values) for head, n in zip(self.phones, self._phone_layers, strict=True)]

@@ -30,10 +30,10 @@ from spikewake.train.material import Sources
 LAYOUT = 2  # change this when the same request would give other audio
 # Clips for each of `synthesis.takes`. Piper is ten times as fast as Kokoro, and espeak-ng ten times as fast again.
 COUNTS = {
-    "takes": {"piper": 1, "espeak": 0.5, "kokoro": 0.43},
-    "near": {"piper": 0.45, "espeak": 0.4, "kokoro": 0.11},
-    "near-invented": {"piper": 0.65, "kokoro": 0.12},
-    "words": {"piper": 0.8, "espeak": 1.5, "kokoro": 0.23},
+    "takes": {"piper": 1, "espeak": 0.5, "kokoro": 0.4},
+    "near": {"piper": 0.45, "espeak": 0.4, "kokoro": 0.05},
+    "near-invented": {"piper": 0.65, "kokoro": 0.05},
+    "words": {"piper": 0.8, "espeak": 1.5, "kokoro": 0.15},
     "sentences": {"piper": 0.25, "espeak": 1},
 }
 TRIES = {"piper": 2, "espeak": 2}  # of each phrase that is held out
@@ -141,7 +141,8 @@ class Studio:
             made = self._cached("noise and rooms", _surroundings)
             noise, rooms = sources.noise or [tuple(made["noise"])], sources.rooms or [tuple(made["rooms"])]
             sources = replace(sources, noise=noise, rooms=rooms)
-        near = [files for group, files in groups.items() if group.startswith("near")]
+        # Among the negatives, near misses would take all the places that mining keeps, and real speech would get none.
+        near = [groups.pop(group) for group in list(groups) if group.startswith("near")]
         voiced = replace(word, synthetic=takes, near_misses=near, sound_alikes=dict(tried))
         return replace(
             sources,

@@ -15,11 +15,16 @@ from spikewake.stages import Silence, Trigger
 from spikewake.train.material import Material
 from spikewake.train.scan import count_detections, count_heard, highest_peaks, hours_of, levels_of, steps_of_takes
 
-# Other audio often gives twice the rate of the audio that chose the threshold, so it aims lower than was asked.
-MARGIN = 2
+# Other audio often gives twice the rate of the audio that chose the threshold, and more where that held few events.
+MARGIN, MARGIN_OF_FEW, FEW_EVENTS = 2, 3, 10
 FEWEST_EVENTS = 0.1  # audio in which the rate allows fewer is no better than none
 MOST_CONFUSED = 5
 UNMEASURED_THRESHOLD_Q8 = 384  # a score of 0.82, where there are no negatives to choose one
+
+
+def aimed_rate(per_hour: float, hours: float) -> float:
+    """The rate to set in so many held-out hours, so that other audio stays under `per_hour`."""
+    return per_hour / (MARGIN_OF_FEW if hours * per_hour < FEW_EVENTS else MARGIN)
 
 
 def _threshold_q8(model: Model, material: Material, per_hour: float, threads: int) -> int:
@@ -49,7 +54,7 @@ def _levelled(model: Model, top: Branching, material: Material, rates: list[floa
 
 
 def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: int) -> Model:
-    per_hour = recipe.trigger.false_accepts_per_hour / MARGIN
+    per_hour = aimed_rate(recipe.trigger.false_accepts_per_hour, hours_of(material.dev_negatives, material.cache))
     if isinstance(model.readout, Branching):
         shares = [language.false_accept_share for language in recipe.languages if language.words]
         rates = [per_hour * share / sum(shares) for share in shares]
@@ -57,7 +62,7 @@ def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: i
     if listener := model.listener:
         waker = Trigger(0, 1, listener.awake)
         alone = Model(model.front_end, model.encoder, listener.layers, listener.readout, waker, model.card, Silence())
-        wake_q8 = _threshold_q8(alone, material, recipe.listener.wakes_per_hour, threads)
+        wake_q8 = _threshold_q8(replace(alone, settle=model.settle), material, recipe.listener.wakes_per_hour, threads)
         model = replace(model, listener=replace(listener, wake_q8=wake_q8))
     threshold_q8 = _threshold_q8(model, material, per_hour, threads)
     return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))

@@ -18,6 +18,23 @@ from spikewake.train.material import Material, Say
 from spikewake.train.trunk import load_trunk
 
 FORMAT_VERSION = 1
+# The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
+_FIRST_DEFAULTS: dict[str, dict[str, object]] = {
+    "trunk": {"model": "speech"},
+    "batch": {"near_misses": None},
+    "training": {"near_miss_weight": None},
+    "augment": {"warp_bands": 1.4, "level_dbfs": (-56, -12), "hiss_dbfs": (-100, -58), "noise": 0.7, "snr_db": (-6, 20)}
+    | {"babble": 0.1, "speech_before": 0.35, "speech_after": 0.15}
+    | dict.fromkeys(["distorted", "formants", "babble_db", "band_limited", "processed", "cold_start"]),
+}
+
+
+def _as_first_released(recipe: Recipe) -> Recipe:
+    """Without what release 0.1 would have left out of a checkpoint's name."""
+    table = recipe.model_dump()
+    for name, defaults in _FIRST_DEFAULTS.items():
+        table[name] = {key: x for key, x in table[name].items() if defaults.get(key, ()) not in (None, x)}
+    return Recipe.from_table(table)
 
 
 def _read(path: Path) -> dict[str, Any] | None:
@@ -57,14 +74,16 @@ class Checkpoint:
         self._all_negatives, self._negatives = (
             zlib.crc32(x.negatives["frames"].tobytes()) for x in (material, kept or material)
         )
-        # Without the defaults, so that a new key in a later release does not orphan the file.
-        run = (recipe.model_dump_json(exclude_defaults=True) + material.fingerprint()).encode() + base
-        trunk = load_trunk(recipe)
+        audio, trunk = material.fingerprint().encode() + base, load_trunk(recipe)
+
+        def named(recipe: Recipe, more: bytes) -> Path:
+            # Without the defaults, so that a new key in a later release does not orphan the file.
+            run = hashlib.sha256(recipe.model_dump_json(exclude_defaults=True).encode() + audio + more)
+            return out.with_name(f"{out.name}.{run.hexdigest()[:8]}.checkpoint")
+
+        self.path = named(recipe, trunk.to_bytes(version=1) if trunk else b"")
         # Release 0.1 left the trunk out of the name. There, only the frozen weights can show that it is the same.
-        self.path, self._without_trunk = (
-            out.with_name(f"{out.name}.{hashlib.sha256(run + more).hexdigest()[:8]}.checkpoint")
-            for more in (trunk.to_bytes(version=1) if trunk else b"", b"")
-        )
+        self._first_path = named(_as_first_released(recipe), b"")
 
     def save(self, state: dict[str, Any]) -> None:
         torch.save({"format": FORMAT_VERSION, "negatives": self._negatives, **state}, data := io.BytesIO())
@@ -76,7 +95,7 @@ class Checkpoint:
 
     def load(self, network: Network, say: Say) -> dict[str, Any] | None:
         """A later release may have other defaults, and so another network under the same name."""
-        path = self.path if self.path.exists() else self._without_trunk
+        path = self.path if self.path.exists() else self._first_path
         if not (state := _read(path)):
             return None
         if not _fits(state["network"], network):

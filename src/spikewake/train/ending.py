@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spikewake.model import Model
-from spikewake.train.calibrate import FEWEST_EVENTS, MARGIN
+from spikewake.train.calibrate import FEWEST_EVENTS, aimed_rate
 
 # Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
 FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
@@ -21,14 +21,12 @@ def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:
 
 
 def _failed_words(model: Model) -> set[str]:
-    """Where there are synthetic takes, one or two recorded ones are too few to overrule them."""
-    fewest = FEWEST_TO_JUDGE if "synthetic_heard" in model.card.figures["held_out"] else 0
-    recalls = [
-        (word, heard, takes * FAILS_BELOW[kind])
-        for word, kind, heard, takes in _recalls(model)
-        if kind or takes >= fewest
-    ]
-    return {word for word, heard, needed in recalls if heard < needed}
+    """Recorded takes overrule synthetic ones, unless there are only one or two."""
+    judged_by: dict[str, tuple[int, int, float]] = {}
+    for word, kind, heard, takes in _recalls(model):
+        if not kind or judged_by[word][1] < FEWEST_TO_JUDGE:
+            judged_by[word] = heard, takes, FAILS_BELOW[kind]
+    return {word for word, (heard, takes, share) in judged_by.items() if heard < takes * share}
 
 
 def _names_too_few(figures: dict[str, Any]) -> bool:
@@ -68,13 +66,14 @@ def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
         yield "false accepts are not measured, since there were no --negatives; the threshold is a cautious guess"
     else:
         low, high = figures["per_hour_95"]
-        is_guess = figures["hours"] * per_hour / MARGIN < FEWEST_EVENTS
+        events = figures["hours"] * aimed_rate(per_hour, figures["hours"])
+        is_guess = events < FEWEST_EVENTS
         source = "; the threshold is a cautious guess" if is_guess else ", which chose the threshold"
         yield (
             f"false accepts: {figures['false_accepts']} in {figures['hours']:g} held-out hours "
             f"(95% interval {low:g} to {high:g} an hour){source}"
         )
-        if figures["hours"] * per_hour < MARGIN:
+        if events < 1:
             yield f"  that is too little audio to show {per_hour:g} an hour: give more negatives"
 
 

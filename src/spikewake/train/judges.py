@@ -31,8 +31,17 @@ SUSPECTS, ORDINARY, TEMPLATES, NEAREST = 300, 128, 24, 4
 FEWEST_TO_COMPARE = 3
 CLEAR_CONTRAST = 2  # standard deviations of ordinary speech, between it and the takes
 SETTINGS: dict[str, dict[str, Any]] = {
-    "batch": {"words": 10, "part_words": 3, "speech": 8, "mined": 6, "noise": 1, "hiss": 0, "twins": 3},
-    "augment": {"snr_db": (5, 30), "spliced": 0},
+    "batch": {
+        "words": 10,
+        "part_words": 3,
+        "speech": 8,
+        "mined": 6,
+        "noise": 1,
+        "hiss": 0,
+        "twins": 3,
+        "near_misses": 2,
+    },
+    "augment": {"snr_db": (5, 30), "babble": 0.1, "babble_db": (10, 25), "processed": 0, "spliced": 0},
     "training": {"steps": STEPS, "epochs": 0, "mining_rounds": 0, "loss": "peak", "rule": "bptt"},
     "listener": {"layers": []},
 }

@@ -17,6 +17,7 @@ from spikewake.data.front_end import design
 from spikewake.data.phones import NO_PHONES, Alignments, Phones, Places
 from spikewake.data.recordings import Source, list_recordings
 from spikewake.data.splices import spliced_takes
+from spikewake.data.stitches import Stitcher
 from spikewake.data.urn import urn_of_takes
 from spikewake.data.word_folders import read_word_folders
 from spikewake.errors import RecipeError, TrainingError
@@ -25,6 +26,7 @@ from spikewake.stages import Array
 
 FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
 SYNTHETIC_VARIANTS_IN_ALL = 1200  # each synthetic take is another voice already
+NEAR_MISS_VARIANTS_IN_ALL = 400
 Say = Callable[[str], None]
 
 
@@ -103,13 +105,14 @@ class Material:
     twins: Array = field(default_factory=NO_CLIPS.copy)  # each one's folder is the number of its language
     folder_languages: Mapping[int, int] = field(default_factory=dict)  # of the negatives
     places: Places = field(default_factory=dict)  # of the recorded originals
+    near_misses: Array = field(default_factory=NO_CLIPS.copy)
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""
         digest = hashlib.sha256()
         for file in itertools.chain(self.positive_files, *self.other_files, self.rooms):
             digest.update(Job(file, ()).key().encode())
-        for clips in (*self.words, self.negatives, self.noise, self.twins):
+        for clips in (*self.words, self.negatives, self.noise, self.twins, self.near_misses):
             digest.update(clips["frames"].tobytes())
         digest.update(self.phones.at(self.negatives["start"] + self.negatives["frames"] // 2).tobytes())
         return f"{digest.hexdigest()} {self.phones.count} {len(self.phones.labels)}"
@@ -126,6 +129,19 @@ def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
 
 def splices_of(words: Sequence[Array], recipe: Recipe, cache: LevelCache) -> list[Array]:
     return [spliced_takes(urn_of_takes(takes, recipe), cache) for takes in words if recipe.augment.spliced]
+
+
+def with_stitches(material: Material, recipe: Recipe) -> Material:
+    """Where the takes and other speech are aligned, they give more takes, and near misses."""
+    if not (recipe.batch.near_misses and material.phones.cover(material.negatives).any()):
+        return material
+    stitcher = Stitcher(material.phones, material.negatives, material.cache)
+    near_misses = [stitcher.stitched(takes, is_word=False) for takes in material.words]
+    splices = [
+        np.concatenate([own, stitcher.stitched(takes, is_word=True)])
+        for own, takes in zip(material.splices, material.words, strict=False)
+    ]
+    return replace(material, splices=splices, near_misses=np.concatenate([material.near_misses, *near_misses]))
 
 
 def _usable(clips: Array, what: str) -> Array:
@@ -209,6 +225,10 @@ class _Gatherer:
                 tables.append(clips)
         return np.concatenate(tables)
 
+    def near_misses(self) -> Array:
+        folders = [list_recordings(folder) for word in self._sources.words for folder in word.near_misses]
+        return as_synthetic(self._quiet_loader.words(folders, varied=True, in_all=NEAR_MISS_VARIANTS_IN_ALL))
+
     def negatives(self) -> tuple[Array, Array]:
         """Those to train on, and the held-out ones."""
         sources, loader = self._sources, self.loader
@@ -258,4 +278,5 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         twins=twins,
         folder_languages=_folder_languages(sources, tags),
         places=loader.places,
+        near_misses=audio.near_misses(),
     )

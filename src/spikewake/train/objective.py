@@ -24,6 +24,8 @@ class Targets(NamedTuple):
     rest: Tensor
     language: Tensor
     absent: Tensor
+    opened: Tensor
+    is_near_miss: Tensor
 
 
 def word_scores(logits: Tensor, hold: int) -> Tensor:
@@ -39,22 +41,31 @@ def word_scores(logits: Tensor, hold: int) -> Tensor:
     return logits
 
 
-def peak_scores(logits: Tensor, targets: Targets, hold: int) -> tuple[Tensor, Tensor]:
-    """Each window's highest score for its word where it must answer, and the highest that would be a mistake."""
+def _step_scores(logits: Tensor, targets: Targets, hold: int) -> tuple[Tensor, Tensor]:
     scores = word_scores(logits, hold)
     own = scores.gather(2, targets.word.clamp(min=0)[:, None, None].expand(-1, scores.shape[1], 1))[..., 0]
     is_own = targets.word[:, None, None] == torch.arange(scores.shape[2], device=scores.device)
     wrong = scores.masked_fill(is_own & ~targets.silence[..., None], NEVER)
-    return own.masked_fill(~targets.answer, NEVER).amax(1), wrong.amax((1, 2))
+    return own.masked_fill(~targets.answer, NEVER), wrong.amax(2)
 
 
-def _peak_losses(logits: Tensor, targets: Targets, negative_weight: float) -> Tensor:
+def peak_scores(logits: Tensor, targets: Targets, hold: int) -> tuple[Tensor, Tensor]:
+    """Each window's highest score for its word where it must answer, and the highest that would be a mistake."""
+    if hold == 1 and logits.shape[2] > 1:  # only two steps of a window have a gradient, and many words are costly
+        steps = torch.stack(_step_scores(logits.detach(), targets, hold), 2).argmax(1)
+        logits = logits.take_along_dim(steps[..., None], 1)
+        targets = targets._replace(answer=targets.answer.gather(1, steps), silence=targets.silence.gather(1, steps))
+    right, wrong = _step_scores(logits, targets, hold)
+    return right.amax(1), wrong.amax(1)
+
+
+def _peak_losses(logits: Tensor, targets: Targets, negative_weight: Tensor | float) -> Tensor:
     """Single steps count, whatever the trigger's hold, so that the hold is a margin against brief false peaks."""
     right, wrong = peak_scores(logits, targets, 1)
     return functional.softplus(-right) * (targets.word >= 0) + negative_weight * functional.softplus(wrong)
 
 
-def _ctc_losses(logits: Tensor, targets: Targets, negative_weight: float) -> Tensor:
+def _ctc_losses(logits: Tensor, targets: Targets, negative_weight: Tensor) -> Tensor:
     """A window's transcript is its word or nothing. The blank is "no word", whose logit is 0."""
     posteriors = functional.pad(logits, (1, 0)).log_softmax(2).transpose(0, 1)
     spoken, steps = targets.word >= 0, torch.full_like(targets.word, len(posteriors))
@@ -71,9 +82,8 @@ def _word_losses(logits: Tensor, targets: Targets, recipe: Recipe) -> Tensor:
     training = recipe.training
     if training.whole_clips:
         return _clip_losses(logits, targets)
-    if training.loss == "ctc":
-        return _ctc_losses(logits, targets, training.negative_weight)
-    return _peak_losses(logits, targets, training.negative_weight)
+    weight = torch.where(targets.is_near_miss, training.near_miss_weight, training.negative_weight)
+    return (_ctc_losses if training.loss == "ctc" else _peak_losses)(logits, targets, weight)
 
 
 def _phone_losses(logits: Tensor, phones: Tensor) -> Tensor:

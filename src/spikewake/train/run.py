@@ -21,7 +21,7 @@ from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.copies import without_copies
 from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
-from spikewake.train.material import Material, Say, Sources, gather, splices_of
+from spikewake.train.material import Material, Say, Sources, gather, splices_of, with_stitches
 from spikewake.train.scan import hours_of
 from spikewake.train.screen import screened
 from spikewake.train.sketch import sketch_word
@@ -91,10 +91,10 @@ def _kept(
     material = without_copies(gathered, say)
     if screen:
         material = screened(material, [word.text for word in sources.words], recipe, device, say)
-    if list(map(len, material.words)) == list(map(len, gathered.words)):
-        return material
     with processes.one_first_on_each_machine():
-        return replace(material, splices=splices_of(material.words, recipe, material.cache))
+        if list(map(len, material.words)) != list(map(len, gathered.words)):
+            material = replace(material, splices=splices_of(material.words, recipe, material.cache))
+        return with_stitches(material, recipe)
 
 
 def train(

@@ -14,6 +14,7 @@ from spikewake.data.batches import PLACE, Batch, Planner
 from spikewake.data.corpus import is_synthetic
 from spikewake.data.levels import features_of
 from spikewake.data.mixer import Mixer, Score
+from spikewake.data.phones import NO_PHONES
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.network import Network, Spikes
@@ -65,19 +66,21 @@ class Trainer:
         self.steps = max(recipe.training.steps, math.ceil(recipe.training.epochs * takes / recipe.batch.words))
         self.steps_done = 0
         self.mined: list[Array] = [np.empty(0, PLACE)]
+        phones = material.phones if max(recipe.phones.layers) >= recipe.trunk.frozen_layers else NO_PHONES
         self._planner = Planner(
             recipe,
             material.words,
             material.negatives,
             material.noise,
             material.splices,
-            material.phones,
+            phones,
             material.twins,
             material.folder_languages,
+            material.near_misses,
         )
         self._mixer = Mixer(material.cache)
         torch.manual_seed(recipe.training.seed)
-        self.network = build(recipe, len(material.words), material.phones.count)
+        self.network = build(recipe, len(material.words), phones.count)
         if trunk := load_trunk(recipe):
             graft(self.network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).score))
             credits = dict.fromkeys([*recipe.credits, *trunk.card.credits, *card.credits])
@@ -143,7 +146,7 @@ class Trainer:
 
     def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
         """Each window's loss, and each layer's spikes."""
-        main, listener = self._forward(features)
+        main, listener = self._forward(features, targets.opened)
         activity = [*main.activity, *(listener.activity if listener else ())]
         return window_losses(main, listener, targets, self.recipe, self._progress), activity
 
