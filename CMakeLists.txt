@@ -12,7 +12,7 @@ target_include_directories(_runtime PRIVATE runtime)
 install(TARGETS _runtime DESTINATION spikewake)
 
 # `spikewake export c` hands these on.
-install(DIRECTORY runtime ports/cortex-m4 DESTINATION spikewake/c_sources)
+install(DIRECTORY runtime integrations/cortex-m4 DESTINATION spikewake/c_sources)
 install(FILES LICENSE DESTINATION spikewake/c_sources)
 
 # The training kernels are a module of their own, so that detection never loads OpenMP.

@@ -20,16 +20,16 @@ import platformdirs
 import torch
 
 from spikewake import Model
-from spikewake.data.recordings import list_recordings
-from spikewake.data.waveforms import loudest_channel, read_pieces
+from spikewake.audio.pieces import loudest_channel, read_pieces
+from spikewake.data.training_set import gather
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import threshold_for
 from spikewake.evaluate.results import NO_SCORE_Q8
+from spikewake.files.listing import list_recordings
 from spikewake.model import STEP, Card
+from spikewake.model.stages import Sleep
 from spikewake.recipe import Recipe
-from spikewake.stages import Sleep
 from spikewake.train.calibrate import with_thresholds
-from spikewake.train.material import gather
 from spikewake.train.quantise import silence_stage, trigger_stage
 from spikewake.train.run import cores
 from spikewake.train.trainer import Trainer
@@ -120,11 +120,11 @@ def model_of(name: str, corpus: Path, work: Path, cache: Path) -> Model:
     if not path.exists():
         (folder := file_of(work, name, "")).mkdir(exist_ok=True)
         sources = lists.sources(corpus, list(lists.WORDS), folder, EVERY_NTH_NEGATIVE)
-        material = gather(replace(sources, dev_negatives=[work / "speech"]), recipe, cache, 1, lambda _: None)
-        trainer = Trainer(recipe, material, Card(list(lists.WORDS.values()), ["en"] * 4), torch.device("cpu"))
+        training_set = gather(replace(sources, dev_negatives=[work / "speech"]), recipe, cache, 1, lambda _: None)
+        trainer = Trainer(recipe, training_set, Card(list(lists.WORDS.values()), ["en"] * 4), torch.device("cpu"))
         while trainer.steps_done < recipe.training.steps:
             trainer.step()
-        with_thresholds(trainer.model(), recipe, material, 1).save(path)
+        with_thresholds(trainer.model(), recipe, training_set, 1).save(path)
     return Model.load(path)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from pocketsphinx import Decoder
 from tqdm import tqdm
 
-from spikewake.data.waveforms import read_pieces
+from spikewake.audio.pieces import read_pieces
 
 FRAME_S = 0.01
 

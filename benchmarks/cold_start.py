@@ -16,8 +16,8 @@ import numpy as np
 from runs import heading, line
 
 from spikewake import Detector, Model
-from spikewake.samples import to_int16
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.audio.samples import to_int16
+from spikewake.units import SAMPLE_RATE, Array
 
 LEAD, CUT = SAMPLE_RATE // 20, 2 * SAMPLE_RATE
 IN_THE_INDEX = {"خيارات": "ar:options"}

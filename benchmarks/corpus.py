@@ -13,8 +13,8 @@ from pathlib import Path
 
 import click
 
+from spikewake.data.sources import Sources, Word
 from spikewake.data.word_folders import read_word_folders
-from spikewake.train.material import Sources, Word
 
 WORDS = {"alexa": "alexa", "computer": "computer", "jarvis": "jarvis", "smart-mirror": "smart mirror"}  # by folder
 LENT_EVERY = 5  # speakers

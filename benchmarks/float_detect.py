@@ -14,7 +14,7 @@ import torch
 
 from spikewake import Model
 from spikewake.audio import read_blocks
-from spikewake.data.levels import features_of, measure_levels
+from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import STEP, score_from_q8
 from spikewake.network import Network
 from spikewake.recipe import Recipe
@@ -28,7 +28,7 @@ def main(source: str, checkpoint: Path, file: Path) -> None:
     model = Model.load(source)
     network = Network(Recipe.from_table(model.card.recipe), len(model.card.words)).eval()
     network.load_state_dict(torch.load(checkpoint, weights_only=True)["network"], strict=False)  # less the phones' head
-    levels = measure_levels(model.front_end, np.concatenate([block[0] for block in read_blocks(file)]))
+    levels = measure_log_mel(model.front_end, np.concatenate([block[0] for block in read_blocks(file)]))
     with torch.no_grad():
         logits = network(torch.from_numpy(features_of(model.front_end, levels))[None])[0].logits[0]
     logits_q8 = (256 * logits).round().clamp(-32768, 32767).short().numpy()

@@ -15,13 +15,14 @@ import platformdirs
 import torch
 from runs import heading, line
 
+from spikewake.audio.pieces import read_pieces
+from spikewake.audio.wav import wav_bytes
 from spikewake.cli.own_word import complete
-from spikewake.data.recordings import list_recordings
-from spikewake.data.waveforms import read_pieces
-from spikewake.files import wav_bytes
-from spikewake.marks import spread
+from spikewake.data.sources import Sources, Word
+from spikewake.data.training_set import gather
+from spikewake.files.fingerprints import spread
+from spikewake.files.listing import list_recordings
 from spikewake.recipe import Recipe
-from spikewake.train.material import Sources, Word, gather
 from spikewake.train.run import train
 from spikewake.train.scan import count_detections, count_heard, hours_of
 

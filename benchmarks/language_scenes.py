@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from spikewake import Detector
-from spikewake.data.waveforms import read_pieces
+from spikewake.audio.pieces import read_pieces
 from spikewake.errors import AudioError
 from spikewake.evaluate.sources import read_take
-from spikewake.marks import spread
+from spikewake.files.fingerprints import spread
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 WORDS = {"computer": "wake/computer/{}", "北京": "words/zh/{}/北京", "خيارات": "words/ar/{}/options"}
 LANGUAGES = dict(zip(WORDS, ["en", "zh", "ar"], strict=True))

@@ -21,15 +21,15 @@ from language_scenes import LANGUAGES, OTHERS, TWIN, WORDS, Scenes
 from runs import heading, line, shared_run
 
 from spikewake.cli.own_word import complete
-from spikewake.data.cache import LevelCache
+from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import Loader
-from spikewake.data.recordings import list_recordings
+from spikewake.files.listing import list_recordings
 from spikewake.model import STEP, Model
 from spikewake.recipe import Recipe
 from spikewake.recipe_tables import BranchesRecipe
-from spikewake.stages import SAMPLE_RATE, Array
 from spikewake.train import run
-from spikewake.train.scan import levels_of
+from spikewake.train.scan import log_mel_of
+from spikewake.units import SAMPLE_RATE, Array
 
 say = partial(print, file=sys.stderr)
 SHIPPED = "`multilingual`"
@@ -78,7 +78,7 @@ class Bench:
     def __init__(self, corpus: Path, work: Path, cache_root: Path) -> None:
         self._corpus, self._work, self._cache = corpus, work, cache_root
         self._sources = lists.multilingual_sources(corpus, work, twin_is_negative=True)
-        self._scenes, self._speech = cache(partial(Scenes, corpus)), cache(self._speech_levels)
+        self._scenes, self._speech = cache(partial(Scenes, corpus)), cache(self._speech_log_mel)
 
     def train(self, recipe: Recipe, out: Path) -> Model:
         if not out.exists():
@@ -88,11 +88,11 @@ class Bench:
             run.train(sources, recipe, out, self._cache, torch.device("cpu"), say)
         return Model.load(out)
 
-    def _speech_levels(self, split: str) -> Array:
-        levels = LevelCache(self._cache, Model.load("alexa").front_end)
+    def _speech_log_mel(self, split: str) -> Array:
+        levels = FeatureCache(self._cache, Model.load("alexa").front_end)
         folders = map(list_recordings, lists.speech_lists(self._corpus, "|".join(WORDS), split, self._work))
         clips = Loader(levels, Recipe(), [], 1, lambda *_: None).sounds(list(folders), varied=False)
-        return np.concatenate(list(levels_of(clips, levels)))
+        return np.concatenate(list(log_mel_of(clips, levels)))
 
     def measure(self, models: list[Model], split: str) -> dict[str, Any]:
         levels, accepts, operations = self._speech(split), {x: 0 for model in models for x in model.card.words}, 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from spikewake.export.c import c_files
 from spikewake.export.folder import write_folder
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 HERE = Path(__file__).resolve().parent
 GCC = "arm-none-eabi-gcc", "-std=c99", "-Os", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft", "-g", "-I.", "-Iruntime"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.audio import read_blocks
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 HISS_DBFS = -65
 HOURS_A_DAY = {"Quiet room": 14, "Steady noise": 4, "Music": 2, "Speech": 4}

@@ -18,9 +18,9 @@ import numpy as np
 from ablation import join
 
 from spikewake import Model
-from spikewake.data.recordings import list_recordings
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import threshold_for
+from spikewake.files.listing import list_recordings
 
 PER_HOUR = 5
 SNRS_DB = None, 10, 0

@@ -15,12 +15,12 @@ import click
 import numpy as np
 import platformdirs
 
-from spikewake.files import wav_bytes
+from spikewake.audio.wav import wav_bytes
 from spikewake.recipe import Recipe
-from spikewake.stages import SAMPLE_RATE
 from spikewake.synthesis.language import Language
 from spikewake.synthesis.script import WordScript
-from spikewake.synthesis.studio import Studio
+from spikewake.synthesis.synthesiser import Synthesiser
+from spikewake.units import SAMPLE_RATE
 
 SEED = 20_240  # training's is 0
 TAKES, KOKORO_ONE_IN = 2, 6
@@ -31,7 +31,7 @@ PEAK, HISS = 8000, 10  # -12 and -70 dBFS
 def make_stream(word: str, tag: str, cache: Path, wav: Path) -> None:
     """Beside it go each take's phrase and start."""
     recipe, rng = Recipe().model_copy(update={"language": tag}), np.random.default_rng(SEED)
-    speakers = Studio(word, recipe, cache, 1, lambda text: click.echo(text, err=True)).speakers(rng)
+    speakers = Synthesiser(word, recipe, cache, 1, lambda text: click.echo(text, err=True)).speakers(rng)
     script, parts, takes = WordScript([word], Language(tag), rng), [np.zeros(PAUSE)], []
     for number, phrase in enumerate(np.repeat(script.held_out, TAKES).tolist(), 1):
         if line := script.tried(phrase, 0):

@@ -22,13 +22,13 @@ from snntorch.import_nir import import_from_nir
 
 from spikewake import Model
 from spikewake.audio import read_blocks
-from spikewake.data.levels import measure_levels
-from spikewake.data.recordings import list_recordings
 from spikewake.evaluate.cost import spikes_in
 from spikewake.export.nir_graph import nir_bytes
 from spikewake.export.nir_host import Host
+from spikewake.features.log_mel import measure_log_mel
+from spikewake.files.listing import list_recordings
 from spikewake.model import STEP
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 MINUTE, BATCH_STREAMS = 60 * SAMPLE_RATE, 32
 
@@ -59,7 +59,7 @@ def in_snntorch(model: Model, inputs: Array, float64: bool) -> list[Array]:
 
 
 def compare(model: Model, streams: Sequence[Array], float64: bool) -> Iterator[dict[str, int]]:
-    levels = [measure_levels(model.front_end, samples) for samples in streams]
+    levels = [measure_log_mel(model.front_end, samples) for samples in streams]
     wanted = [spikes_in(model, each).stages for each in levels]
     *layers, outputs = in_snntorch(model, np.stack([Host(model).input_spikes(x) for x in streams]), float64)
     for number, (frames, stages) in enumerate(zip(levels, wanted, strict=True)):

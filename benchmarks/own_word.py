@@ -22,7 +22,7 @@ import click
 import corpus as lists
 from runs import heading, line, shared_run
 
-from spikewake.marks import spread
+from spikewake.files.fingerprints import spread
 
 SPIKEWAKE = [sys.executable, "-m", "spikewake"]
 RECORDINGS = {"0": 0, "5": 5, "20": 20, "all": 10_000}

@@ -24,14 +24,15 @@ from runs import heading, line, shared_run
 
 from spikewake.analyze.measures import analyze
 from spikewake.data.corpus import name_hash
-from spikewake.data.levels import features_of
+from spikewake.data.sources import Sources
+from spikewake.data.training_set import gather
 from spikewake.data.word_folders import read_word_folders, speaker_of
 from spikewake.evaluate.clips import fitted, read_clips
 from spikewake.evaluate.commands import measure_commands
+from spikewake.features.log_mel import features_of
 from spikewake.model import Card
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train.material import Sources, gather
 from spikewake.train.run import cores, optimise
 from spikewake.train.trainer import Trainer
 
@@ -81,7 +82,7 @@ def a_quarter_of_the_speakers(sources: Sources) -> Sources:
 @torch.no_grad()
 def float_accuracy(trainer: Trainer, data: Path, split: str) -> float:
     """Over the same clips as `spikewake evaluate`, so that the words which training lacks count as wrong."""
-    front_end, words, network = trainer.material.cache.front_end, trainer.card.words, trainer.network.eval()
+    front_end, words, network = trainer.training_set.cache.front_end, trainer.card.words, trainer.network.eval()
     frames, answers = trainer.recipe.window_steps * trainer.recipe.step_frames, []
     for word, files in getattr(read_word_folders(data), split).items():
         if clips := [
@@ -94,14 +95,14 @@ def float_accuracy(trainer: Trainer, data: Path, split: str) -> float:
 
 def run(row: Row, seed: int, data: Path, split: str, cache: Path, model_path: Path) -> dict[str, Any]:
     recipe, sources = recipe_of(row, seed), Sources([], []).with_word_folders(data, say)
-    material = gather(a_quarter_of_the_speakers(sources) if row.quarter else sources, recipe, cache, cores(), say)
+    training_set = gather(a_quarter_of_the_speakers(sources) if row.quarter else sources, recipe, cache, cores(), say)
     words, start = [word.text for word in sources.words], time.process_time()
     card = Card(words, [recipe.language] * len(words), recipe.model_dump(mode="json"), whole_clips=True)
-    trainer = Trainer(recipe, material, card, torch.device("cpu"), row.build)
+    trainer = Trainer(recipe, training_set, card, torch.device("cpu"), row.build)
     optimise(trainer, None, say)
     result = {
         "minutes": (time.process_time() - start) / 60,
-        "takes": sum(map(len, material.words)),
+        "takes": sum(map(len, training_set.words)),
         "parameters": sum(parameter.numel() for parameter in trainer.network.parameters() if parameter.requires_grad),
         "float": float_accuracy(trainer, data, split),
     }

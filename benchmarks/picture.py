@@ -12,7 +12,7 @@ import click
 from PIL import Image
 
 from spikewake import Model, SpikewakeError
-from spikewake.data.waveforms import read_pieces
+from spikewake.audio.pieces import read_pieces
 from spikewake.evaluate import figures
 from spikewake.evaluate.sources import two_channels
 from spikewake.evaluate.trace import trace

@@ -15,10 +15,10 @@ import torch
 from torch.nn import functional
 
 from spikewake.data.batches import FRONT, Batch
+from spikewake.data.training_set import gather
 from spikewake.model import Card
 from spikewake.network import Spikes
 from spikewake.recipe import Recipe
-from spikewake.train.material import gather
 from spikewake.train.objective import Targets
 from spikewake.train.run import cores, optimise, train
 from spikewake.train.trainer import Trainer
@@ -31,7 +31,7 @@ class Contrastive(Trainer):
 
     def _plan(self, rng: np.random.Generator) -> Batch:
         batch = super()._plan(rng)
-        for tracks in (batch.score.positions, batch.score.measured):
+        for tracks in (batch.mix_plan.positions, batch.mix_plan.measured):
             tracks[1::2, FRONT] = tracks[::2, FRONT]
         return batch
 
@@ -68,9 +68,9 @@ def main(
             model = train(sources, recipe, out, cache, cpu, print, keep_checkpoint=True)
             replace(model, card=replace(model.card, sketches=[])).save(out)  # a third of the file, and of no use here
             return
-        material = gather(sources, recipe, cache, cores(), print)
+        training_set = gather(sources, recipe, cache, cores(), print)
     words = [word.text for word in sources.words]
-    trainer = Contrastive(recipe, material, Card(words, ["en"] * len(words), recipe.model_dump(mode="json")), cpu)
+    trainer = Contrastive(recipe, training_set, Card(words, ["en"] * len(words), recipe.model_dump(mode="json")), cpu)
     optimise(trainer, None, print)
     trainer.model().save(out)
 

@@ -11,7 +11,7 @@ from spikewake import _runtime
 from spikewake.audio import read_blocks
 from spikewake.errors import SpikewakeError
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:

@@ -27,7 +27,7 @@ from wyoming.wake import Detect, Detection
 from spikewake import Detector
 from spikewake.audio import read_blocks
 from spikewake.serve.frames import encode
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 CHUNK_MS = 10

@@ -16,9 +16,10 @@ from scipy.signal import oaconvolve, resample_poly
 
 from spikewake import _runtime
 from spikewake.audio import read_blocks
-from spikewake.data.waveforms import read_room
+from spikewake.augment.waveforms import read_room
 from spikewake.model import STEP, Model
-from spikewake.stages import SAMPLE_RATE, Array, Sleep
+from spikewake.model.stages import Sleep
+from spikewake.units import SAMPLE_RATE, Array
 
 CONDITIONS = "clean", "quiet", "after-speech", "10dB", "room-10dB", "0dB", "minus5dB"
 DRIFTS = -10, -5, -2, 0, 2, 5, 10

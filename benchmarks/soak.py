@@ -15,8 +15,8 @@ import numpy as np
 
 from spikewake import Detector, Model
 from spikewake.audio import read_blocks
-from spikewake.data.recordings import list_recordings
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.files.listing import list_recordings
+from spikewake.units import SAMPLE_RATE, Array
 
 HOUR = 3600 * SAMPLE_RATE
 STRETCHES, EXTREME_STEPS = 10, 200

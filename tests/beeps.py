@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from spikewake.model import Card, Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Readout, Trigger
+from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Readout, Trigger
 
 BANDS = 9  # one for every 500 Hz
 DELAY = 0.12  # from a beep's start to its detection

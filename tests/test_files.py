@@ -4,7 +4,8 @@ import os
 import pytest
 from full_disk import room_for
 
-from spikewake.files import write_atomically, write_new
+from spikewake.audio.wav import write_new
+from spikewake.files import write_atomically
 
 
 def contents(folder):

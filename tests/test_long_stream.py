@@ -4,7 +4,7 @@ import numpy as np
 from beeps import beep_model, beeps
 
 from spikewake import Detector
-from spikewake.stages import Sleep
+from spikewake.model.stages import Sleep
 
 
 def test_times_stay_exact_past_2_to_the_32_samples():

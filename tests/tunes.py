@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from beeps import encode
 
+from spikewake.data.sources import Sources, Word
 from spikewake.recipe import Recipe
-from spikewake.train.material import Sources, Word
 
 NOTES = 400, 900, 1800, 3400
 WORD = 0, 2, 1, 3

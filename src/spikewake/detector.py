@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikewake.audio.float_bytes import FloatCheck
+from spikewake.audio.samples import BLOCK_SAMPLES, Block, Resampler, check_floats, check_format, to_int16
 from spikewake.errors import AudioError, ModelError
-from spikewake.float_bytes import FloatCheck
 from spikewake.model import STEP, Model, score_from_q8, score_to_q8
-from spikewake.samples import BLOCK_SAMPLES, Block, Resampler, check_floats, check_format, to_int16
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 ModelSource = str | os.PathLike[str] | Model
 Threshold = float | Sequence[float | None] | None

@@ -9,7 +9,7 @@ from ovos_plugin_manager.templates.hotwords import HotWordEngine
 from spikewake.detector import Detector
 from spikewake.errors import ModelError
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 
 class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no annotations

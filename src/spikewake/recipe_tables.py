@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, model_validator
 
-from spikewake.word_rules import checked_word
+from spikewake.model.words import checked_word
 
 
 def _tag(text: str) -> str:

@@ -11,7 +11,7 @@ from beeps import beeps, encode
 from audio.sounds import SOUND, STARTS, assert_refused, encoded, heard, read, read_damaged
 from spikewake import AudioError
 from spikewake.audio import read_blocks
-from spikewake.data.waveforms import read_pieces
+from spikewake.audio.pieces import read_pieces
 
 
 @pytest.mark.parametrize("kind", ["wav", "wav-24-bit", "aiff", "au", "flac", "mp3", "m4a", "webm"])

@@ -9,49 +9,49 @@ from beeps import beeps, encode
 from full_disk import room_for
 from numpy.testing import assert_array_equal
 
-from spikewake.data.cache import Job, LevelCache
-from spikewake.data.front_end import design
-from spikewake.data.levels import measure_levels
-from spikewake.data.waveforms import Variant
+from spikewake.augment.waveforms import Variant
+from spikewake.data.cache import FeatureCache, Job
+from spikewake.features.filter_banks import design
+from spikewake.features.log_mel import measure_log_mel
 from spikewake.recipe_tables import FrontEndRecipe
 
 FRONT_END = design(FrontEndRecipe())
 
 
 @pytest.fixture
-def levels_of(tmp_path):
-    def levels_of(path):
-        cache = LevelCache(tmp_path / "cache", FRONT_END)
+def log_mel_of(tmp_path):
+    def log_mel_of(path):
+        cache = FeatureCache(tmp_path / "cache", FRONT_END)
         [[[(start, frames)]]] = cache.fetch([Job(path, (Variant(),))], 1)
         return np.array(cache.frames()[start : start + frames]), len(cache.frames())
 
-    return levels_of
+    return log_mel_of
 
 
-def test_a_file_is_decoded_once_and_again_when_it_changes(levels_of, tmp_path):
+def test_a_file_is_decoded_once_and_again_when_it_changes(log_mel_of, tmp_path):
     path, first, second = tmp_path / "a.wav", beeps([0.2], 1), beeps([0.5], 1)
     path.write_bytes(encode(first))
-    levels, stored = levels_of(path)
-    assert_array_equal(levels, measure_levels(FRONT_END, first))
-    assert levels_of(tmp_path / "cache" / ".." / "a.wav")[1] == stored
+    log_mel, stored = log_mel_of(path)
+    assert_array_equal(log_mel, measure_log_mel(FRONT_END, first))
+    assert log_mel_of(tmp_path / "cache" / ".." / "a.wav")[1] == stored
     times = path.stat()
     path.write_bytes(encode(second))
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))  # the same size and date, as after `cp -p`
-    assert_array_equal(levels_of(path)[0], measure_levels(FRONT_END, second))
+    assert_array_equal(log_mel_of(path)[0], measure_log_mel(FRONT_END, second))
 
 
 @pytest.mark.parametrize("size", [0, 1001])
-def test_frames_that_were_cut_are_decoded_again(levels_of, tmp_path, size):
+def test_frames_that_were_cut_are_decoded_again(log_mel_of, tmp_path, size):
     (path := tmp_path / "a.wav").write_bytes(encode(beeps([0.2], 1)))
-    before, _ = levels_of(path)
+    before, _ = log_mel_of(path)
     [frames] = (tmp_path / "cache").glob("*/levels.i16")
     os.truncate(frames, size)
-    assert_array_equal(levels_of(path)[0], before)
+    assert_array_equal(log_mel_of(path)[0], before)
 
 
 def test_only_the_spectrum_needs_a_cache_of_its_own(tmp_path):
     changes = {}, {"floor_subtracted": 1}, {"bands": 32}, {"microphones": 2}, {"filters": "gammatone"}
-    folders = [LevelCache(tmp_path, design(FrontEndRecipe(**change))).folder for change in changes]
+    folders = [FeatureCache(tmp_path, design(FrontEndRecipe(**change))).folder for change in changes]
     assert folders[0] == folders[1]
     assert len(set(folders)) == 4
 
@@ -59,9 +59,9 @@ def test_only_the_spectrum_needs_a_cache_of_its_own(tmp_path):
 @pytest.mark.parametrize("pending_bytes", [0, 1 << 30])
 def test_a_long_damaged_file_does_not_fill_the_cache_on_every_run(tmp_path, monkeypatch, pending_bytes):
     monkeypatch.setattr("spikewake.data.cache.PENDING_BYTES", pending_bytes)
-    monkeypatch.setattr(LevelCache, "_decode_all", lambda cache, jobs, _: cache._decode(jobs))  # in this process
+    monkeypatch.setattr(FeatureCache, "_decode_all", lambda cache, jobs, _: cache._decode(jobs))  # in this process
     (path := tmp_path / "a.wav").write_bytes(encode(beeps([1], 130))[:-100_000])
-    cache, sizes = LevelCache(tmp_path, FRONT_END), []
+    cache, sizes = FeatureCache(tmp_path, FRONT_END), []
     for _ in range(2):
         [fault] = cache.fetch([Job(path, (Variant(),))], 1)
         assert "cut short" in str(fault)
@@ -69,13 +69,13 @@ def test_a_long_damaged_file_does_not_fill_the_cache_on_every_run(tmp_path, monk
     assert sizes[0] == sizes[1]
 
 
-def test_a_full_disk_gets_its_room_back(levels_of, tmp_path):
+def test_a_full_disk_gets_its_room_back(log_mel_of, tmp_path):
     for name, seconds in ("short.wav", 3), ("long.wav", 20):
         (tmp_path / name).write_bytes(encode(beeps([0.2], seconds)))
-    before, stored = levels_of(tmp_path / "short.wav")
+    before, stored = log_mel_of(tmp_path / "short.wav")
     with pytest.raises(OSError, match=r"levels\.i16"), room_for(100_000):
-        levels_of(tmp_path / "long.wav")
-    after, still_stored = levels_of(tmp_path / "short.wav")
+        log_mel_of(tmp_path / "long.wav")
+    after, still_stored = log_mel_of(tmp_path / "short.wav")
     assert (after.tolist(), still_stored) == (before.tolist(), stored)
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.signal import correlate
 
+from spikewake.augment.channel import Channel
+from spikewake.augment.distortions import CODECS, Clipping, Codec
 from spikewake.data.batches import FRONT, PLACE, TALKERS, Planner
-from spikewake.data.cache import LevelCache
-from spikewake.data.channel import Channel
+from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
-from spikewake.data.distortions import CODECS, Clipping, Codec
-from spikewake.data.front_end import band_edges, design
-from spikewake.data.levels import OCTAVE_DB
 from spikewake.data.mixer import Mixer
+from spikewake.features.filter_banks import band_edges, design
+from spikewake.features.log_mel import OCTAVE_DB
 from spikewake.recipe import Recipe
 
 PLAIN = {"warp_bands": 0, "colour_db": 0, "formants": [1, 1], "babble": 0, "band_limited": 0, "processed": 0}
@@ -26,20 +26,20 @@ def mixed(tmp_path):
 
     def mixed(word_bands=WORD_BAND, **augment):
         recipe = Recipe.from_table({"augment": PLAIN | augment, "batch": {"words": 100, "speech": 100, "mined": 0}})
-        cache, clips = LevelCache(tmp_path, design(recipe.front_end)), []
+        cache, clips = FeatureCache(tmp_path, design(recipe.front_end)), []
         for frames, span, bands in ((130, (30, 90), word_bands), (500, (0, 500), SPEECH_BAND)):
-            levels = np.zeros((frames, 40), np.int16)
-            levels[slice(*span), bands] = 9000
-            clips.append(np.array([(*cache.store(levels), 0, 0, True, span)], CLIP))
+            log_mel = np.zeros((frames, 40), np.int16)
+            log_mel[slice(*span), bands] = 9000
+            clips.append(np.array([(*cache.store(log_mel), 0, 0, True, span)], CLIP))
         batch = Planner(recipe, clips[:1], clips[1], clips[1][:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
-        return batch, OCTAVE_DB / 256 * Mixer(cache).levels(batch.score, 1)
+        return batch, OCTAVE_DB / 256 * Mixer(cache).log_mel(batch.mix_plan, 1)
 
     return mixed
 
 
 def test_one_to_three_talkers_are_together_as_far_down_as_asked(mixed):
     batch, _ = mixed(babble=1, babble_db=[10, 10])
-    speaks, loudness = batch.score.positions[:, TALKERS].max(2) >= 0, batch.score.loudness_dbfs
+    speaks, loudness = batch.mix_plan.positions[:, TALKERS].max(2) >= 0, batch.mix_plan.loudness_dbfs
     assert set(speaks.sum(1)) == {1, 2, 3}
     together = 10 * np.log10((10 ** (loudness[:, TALKERS] / 10) * speaks).sum(1))
     assert loudness[:, FRONT] - together == pytest.approx(10)
@@ -62,7 +62,7 @@ def test_formants_move_both_ways_and_stay_in_their_range(mixed):
 
 def test_a_cold_start_comes_just_before_the_word(mixed):
     (batch, db), (_, whole) = mixed(cold_start=1), mixed()
-    channel = batch.score.channel
+    channel = batch.mix_plan.channel
     assert 0 < channel.is_gated.mean() < 0.5
     assert np.array_equal(batch.opened, channel.first_frame // 3)
     for window in np.flatnonzero(batch.word == 0):
@@ -74,7 +74,7 @@ def test_a_cold_start_comes_just_before_the_word(mixed):
 
 def test_no_condition_is_a_cue_to_the_word(mixed):
     batch, _ = mixed(band_limited=0.5, processed=0.5, cold_start=0.5, babble=0.5)
-    channel, talks = batch.score.channel, batch.score.positions[:, TALKERS].max((1, 2)) >= 0
+    channel, talks = batch.mix_plan.channel, batch.mix_plan.positions[:, TALKERS].max((1, 2)) >= 0
     for has in (channel.passband[:, -1] < 0.5, channel.suppression_db, channel.compression, channel.first_frame, talks):
         with_word, without = ((has[(batch.word == 0) == kind] > 0).mean() for kind in (True, False))
         assert 0.2 < with_word < 0.7

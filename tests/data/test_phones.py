@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from spikewake.data.batches import PLACE, Planner
-from spikewake.data.cache import LevelCache
+from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
-from spikewake.data.front_end import design
 from spikewake.data.phones import Alignments, Phones
+from spikewake.data.sampler import sampler_of_takes
 from spikewake.data.splices import spliced_takes
-from spikewake.data.urn import urn_of_takes
 from spikewake.errors import TrainingError
+from spikewake.features.filter_banks import design
 from spikewake.recipe import Recipe
 
 FRONT_END = design(Recipe().front_end)
@@ -75,15 +75,15 @@ def test_each_head_names_the_last_phone_until_its_delay_after_the_word(read, see
 
 
 def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
-    cache, rows = LevelCache(tmp_path, FRONT_END), []
+    cache, rows = FeatureCache(tmp_path, FRONT_END), []
     for voice, (length, loudness) in enumerate([(20, 9000), (26, 8000)]):
-        levels = np.full((40 + 3 * length, 40), loudness - 4000, np.int16)
+        log_mel = np.full((40 + 3 * length, 40), loudness - 4000, np.int16)
         for sound in range(3):
-            levels[20 + sound * length :][:length, 10 * sound : 10 * sound + 8] = loudness
-        levels[20:-20:2, 35 + voice] += 1500  # a voice's mark
-        rows.append((*cache.store(levels), voice, 0, True, (20, 20 + 3 * length)))
+            log_mel[20 + sound * length :][:length, 10 * sound : 10 * sound + 8] = loudness
+        log_mel[20:-20:2, 35 + voice] += 1500  # a voice's mark
+        rows.append((*cache.store(log_mel), voice, 0, True, (20, 20 + 3 * length)))
     joined = 0
-    for clip in spliced_takes(urn_of_takes(np.array(rows, CLIP), Recipe()), cache)[:100]:
+    for clip in spliced_takes(sampler_of_takes(np.array(rows, CLIP), Recipe()), cache)[:100]:
         word = cache.frames()[clip["start"] :][: clip["frames"]][slice(*clip["word"])].astype(int)
         sounds = word[:, [4, 14, 24]].argmax(1)
         assert (np.diff(sounds) >= 0).all()

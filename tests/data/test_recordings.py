@@ -1,7 +1,7 @@
 import pytest
 
 from spikewake import AudioError
-from spikewake.data.recordings import list_recordings
+from spikewake.files.listing import list_recordings
 
 
 @pytest.fixture

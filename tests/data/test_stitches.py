@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import pytest
 
-from spikewake.data.cache import LevelCache
+from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
-from spikewake.data.front_end import design
 from spikewake.data.phones import UNKNOWN, Phones
 from spikewake.data.stitches import Stitcher
+from spikewake.features.filter_banks import design
 from spikewake.recipe import Recipe
 
 PHONES, PAUSE, WORD = 7, 0, [1, 2, 3, 4, 5]
@@ -19,16 +19,16 @@ OWN_MARK = 39
 
 @pytest.fixture(scope="module")
 def toy(tmp_path_factory):
-    cache, rng = LevelCache(tmp_path_factory.mktemp("cache"), design(Recipe().front_end)), np.random.default_rng(0)
+    cache, rng = FeatureCache(tmp_path_factory.mktemp("cache"), design(Recipe().front_end)), np.random.default_rng(0)
     starts, labels = [-1], [UNKNOWN]
 
     def clip(said, length, is_take):
-        levels = np.full((len(said), 40), 5000, np.int16)
-        for row, phone in zip(levels, said, strict=True):
+        log_mel = np.full((len(said), 40), 5000, np.int16)
+        for row, phone in zip(log_mel, said, strict=True):
             row[4 * phone] += 3000 * (phone != PAUSE)
             row[4 * OF] += 2600 * (phone == ACCENT)
-        levels[:, OWN_MARK] += np.int16(800 * is_take)
-        start, frames = cache.store(np.repeat(levels, length, axis=0))
+        log_mel[:, OWN_MARK] += np.int16(800 * is_take)
+        start, frames = cache.store(np.repeat(log_mel, length, axis=0))
         starts.extend(start + length * np.arange(len(said) + 1) - (np.arange(len(said) + 1) == len(said)))
         labels.extend([*said, UNKNOWN])
         return np.array([(start, frames, 0, 0, True, (length, frames - length))], CLIP)

@@ -1,4 +1,4 @@
-from spikewake.data.work_folder import work_folder
+from spikewake.files.work_folder import work_folder
 
 
 def test_it_clears_what_a_killed_run_left_but_not_what_a_live_one_uses(tmp_path):

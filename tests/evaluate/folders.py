@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from beeps import BANDS, beep_model, encode
 
-from spikewake.branching import Branch, Branching
 from spikewake.model import Card
-from spikewake.stages import Dense, Readout
+from spikewake.model.branching import Branch, Branching
+from spikewake.model.stages import Dense, Readout
 
 YES, NO = [Path("yes")], [Path("no")]
 

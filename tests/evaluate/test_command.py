@@ -18,8 +18,8 @@ from evaluate.folders import two_word_model, white_noise, write
 from spikewake import Detector
 from spikewake.audio import read_blocks
 from spikewake.cli import main
-from spikewake.marks import pack_marks
-from spikewake.stages import Silence
+from spikewake.files.fingerprints import pack_fingerprints
+from spikewake.model.stages import Silence
 
 BASICS = ["evaluate", "--model", "beep.model", "--positives", "yes", "--negatives", "no"]
 
@@ -71,7 +71,7 @@ def test_the_suggested_threshold_does_what_it_promises(per_hour, supported, coun
 
 def test_a_copy_of_a_training_file_is_noticed():
     model = beep_model()
-    replace(model, card=replace(model.card, trained_on=pack_marks([write("old.wav", white_noise(1))]))).save(
+    replace(model, card=replace(model.card, trained_on=pack_fingerprints([write("old.wav", white_noise(1))]))).save(
         Path("beep.model")
     )
     assert facts()["warnings"] == []
@@ -208,7 +208,7 @@ def test_the_report_is_whole_and_keeps_names_as_text():
     Path("no/a.wav").rename(os.fsdecode(b"no/caf\xe9.wav"))
     Path("no/<i>.wav").touch()
     model = beep_model(word)
-    replace(model, card=replace(model.card, trained_on=pack_marks([Path("yes/0.wav")]))).save(Path("beep.model"))
+    replace(model, card=replace(model.card, trained_on=pack_fingerprints([Path("yes/0.wav")]))).save(Path("beep.model"))
     found = facts("--report", "report.html")
     page = Page("report.html")
     assert "i" not in dict(page.tags)

@@ -6,10 +6,10 @@ from beeps import beep_model, beeps
 
 from runtime import random_models
 from spikewake import Model
-from spikewake.data.levels import measure_levels
-from spikewake.data.word_span import loudest_span
 from spikewake.evaluate.cost import cost_of, spikes_in
 from spikewake.evaluate.rates import share_interval
+from spikewake.features.log_mel import measure_log_mel
+from spikewake.features.word_span import loudest_span
 
 SOUND = (beeps([0.2], 1.5) + np.random.default_rng(0).normal(0, 300, 24000)).astype(np.int16)
 
@@ -17,7 +17,7 @@ SOUND = (beeps([0.2], 1.5) + np.random.default_rng(0).normal(0, 300, 24000)).ast
 @pytest.mark.parametrize("model", [beep_model(), Model.load("alexa")], ids=["beep", "alexa"])
 def test_the_count_agrees_with_the_runtimes_own(model):
     model = replace(model, settle=0)  # the formula takes the readout's window to start empty
-    levels, stream = measure_levels(model.front_end, SOUND)[:144], model.stream()
+    levels, stream = measure_log_mel(model.front_end, SOUND)[:144], model.stream()
     stream.process_levels(levels)
     input_spikes, hidden_spikes, synaptic, _ = (count / 1.44 for count in stream.work())
     cost = cost_of(model, [levels, levels])
@@ -31,7 +31,7 @@ def test_the_count_of_routers_and_branches_agrees_with_the_runtimes_own(seed):
     case = random_models.case(seed)
     model = replace(case.model, settle=0)
     stream = model.stream()
-    levels = measure_levels(model.front_end, case.samples.reshape(-1, model.front_end.microphones))
+    levels = measure_log_mel(model.front_end, case.samples.reshape(-1, model.front_end.microphones))
     levels = levels[: 60 * model.encoder.pool]
     stream.process_levels(levels)
     _, hidden_spikes, synaptic, _ = (count * 16000 / (60 * model.step_samples) for count in stream.work())
@@ -44,7 +44,7 @@ def test_the_count_of_routers_and_branches_agrees_with_the_runtimes_own(seed):
 
 def test_high_spikes_and_filter_taps_are_multiply_adds():
     graded = Model.load("alexa")
-    levels = measure_levels(graded.front_end, SOUND)[:120]
+    levels = measure_log_mel(graded.front_end, SOUND)[:120]
     layers = tuple(replace(layer, levels=1) for layer in graded.layers)
     binary = replace(graded, encoder=replace(graded.encoder, pool=1), layers=layers)
     lines, binary_lines = (cost_of(model, [levels])["lines"] for model in (graded, binary))

@@ -7,12 +7,12 @@ from beeps import DELAY, beep_model, beeps
 
 from evaluate.folders import NO, YES, room, second_microphone_model, two_word_model, white_noise, write
 from spikewake import Detector, Model
-from spikewake.data.recordings import list_recordings
-from spikewake.data.waveforms import read_pieces
+from spikewake.audio.pieces import read_pieces
 from spikewake.evaluate import scoring
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import peaks_of
 from spikewake.evaluate.results import NO_SCORE_Q8
+from spikewake.files.listing import list_recordings
 from spikewake.model import STEP, score_from_q8
 
 

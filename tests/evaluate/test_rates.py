@@ -7,7 +7,7 @@ from beeps import beep_model
 
 from spikewake.evaluate.rates import peaks_of, rate_interval, threshold_for
 from spikewake.model import STEP
-from spikewake.stages import Trigger
+from spikewake.model.stages import Trigger
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from evaluate.folders import branched_model, write
 from evaluate.test_command import Page, facts, run
 from spikewake import Detector
 from spikewake.evaluate.trace import trace
-from spikewake.stages import Sleep
+from spikewake.model.stages import Sleep
 
 SLEEPY = replace(beep_model(), sleep=Sleep(10, 2, 512))
 

@@ -13,10 +13,10 @@ from runtime.random_models import FIELD_SEEDS, case
 
 from spikewake import Detector
 from spikewake.audio import read_blocks
+from spikewake.audio.wav import wav_bytes
 from spikewake.cli import main
 from spikewake.export.c import c_files
 from spikewake.export.folder import write_folder
-from spikewake.files import wav_bytes
 from spikewake.model import Card, Model, shipped_models
 
 EXAMPLE = CHECKOUT / "examples" / "alexa.wav"

@@ -13,12 +13,12 @@ import tunes
 
 from spikewake import Model
 from spikewake.data.corpus import NO_CLIPS
+from spikewake.data.training_set import gather
 from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.dequantise import network_of
 from spikewake.train.extend import Extension
-from spikewake.train.material import gather
 from spikewake.train.run import train
 
 HERE = Path(__file__).parent
@@ -59,8 +59,8 @@ def test_a_checkpoint_of_added_words_is_named_by_the_model_as_it_was_released(tm
 @pytest.mark.parametrize(("name", "key"), json.loads((HERE / "checkpoint-keys.json").read_bytes()).items())
 def test_a_checkpoint_of_a_shipped_recipe_is_still_found(name, key, tmp_path):
     """The keys are what release 0.1 hashed into the file's name."""
-    material, recipe = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio"), Recipe.load(name)
+    training_set, recipe = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio"), Recipe.load(name)
     network = Network(recipe)
     first_name = f"a.model.{hashlib.sha256(f'{key}audio'.encode()).hexdigest()[:8]}.checkpoint"
     torch.save({"format": 1, "steps_done": 7, "network": network.state_dict()}, tmp_path / first_name)
-    assert Checkpoint(tmp_path / "a.model", recipe, material).load(network, print)["steps_done"] == 7
+    assert Checkpoint(tmp_path / "a.model", recipe, training_set).load(network, print)["steps_done"] == 7

@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 from runtime.test_loader import LIMITS
 
 from runtime import reference
-from spikewake.branching import MAX_EMBEDDING_SPIKES
 from spikewake.model import STEP
-from spikewake.stages import Dense, Readout
+from spikewake.model.branching import MAX_EMBEDDING_SPIKES
+from spikewake.model.stages import Dense, Readout
 
 MOST = {name: high for name, (_, high) in LIMITS.items()}  # test_loader.py holds the loader to these exactly
 WEIGHT, GAIN, SHORT, HIDDEN_Q8, FEATURE_Q8, LANGUAGES = 2**7, 2**31, 2**15, 16383, 18687, 32

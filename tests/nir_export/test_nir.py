@@ -18,16 +18,16 @@ from snntorch.import_nir import import_from_nir
 
 from spikewake import AudioError, Detector, Model
 from spikewake.audio import read_blocks
-from spikewake.branching import Branch, Branching
 from spikewake.cli import main
-from spikewake.data.front_end import design
-from spikewake.data.levels import features_of, measure_levels
 from spikewake.evaluate.cost import spikes_in
 from spikewake.export.nir_host import Host
+from spikewake.features.filter_banks import design
+from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import STEP, Card
+from spikewake.model.branching import Branch, Branching
+from spikewake.model.stages import Sleep, Trigger
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.stages import Sleep, Trigger
 from spikewake.train.quantise import quantise
 
 CHECKOUT = Path(__file__).parents[2]
@@ -43,7 +43,7 @@ def portable(layer=None, **tables):
     recipe = Recipe.from_table(PORTABLE | {"layers": [each | (layer or {}) for each in PORTABLE["layers"]]} | tables)
     torch.manual_seed(0)
     network, front_end = Network(recipe, len(WORDS.words)), design(recipe.front_end)
-    spikes = network.encoder(torch.from_numpy(features_of(front_end, measure_levels(front_end, SOUND[:, None])[None])))
+    spikes = network.encoder(torch.from_numpy(features_of(front_end, measure_log_mel(front_end, SOUND[:, None])[None])))
     for each in network.main.layers:
         each.adopt_statistics(spikes)
         each.gain.data.uniform_(-1.5, 1.5)
@@ -76,7 +76,7 @@ def in_snntorch(inputs):
 
 
 def in_the_runtime(model):
-    inputs, *layers = spikes_in(model, measure_levels(model.front_end, SOUND[:, None])).stages
+    inputs, *layers = spikes_in(model, measure_log_mel(model.front_end, SOUND[:, None])).stages
     assert all(0.05 < layer.mean() < 0.6 for layer in layers)
     return inputs, np.hstack(layers)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 RUNTIME = Path(__file__).resolve().parents[2] / "runtime"
 SOURCES = sorted(RUNTIME.glob("*.c"))
 STRICT = "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"
-PORT = RUNTIME.with_name("ports") / "cortex-m4"
+PORT = RUNTIME.with_name("integrations") / "cortex-m4"
 CORTEX_M4 = "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=soft"
 BOARD = "--specs=rdimon.specs", "-T", PORT / "board.ld", PORT / "startup.c"
 

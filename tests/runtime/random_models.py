@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spikewake.branching import Branch, Branching, Router
 from spikewake.model import Card, Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
+from spikewake.model.branching import Branch, Branching, Router
+from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from . import reference, signals
 

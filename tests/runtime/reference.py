@@ -110,10 +110,10 @@ def band_matrix(front_end):
 
 def spectrum(front_end, samples, seams=()):
     """`samples` are interleaved. At each of `seams`, sleep has left a gap."""
-    return np.hstack([levels_of(front_end, column, seams) for column in samples.reshape(-1, front_end.microphones).T])
+    return np.hstack([log_mel_of(front_end, column, seams) for column in samples.reshape(-1, front_end.microphones).T])
 
 
-def levels_of(front_end, samples, seams=()):
+def log_mel_of(front_end, samples, seams=()):
     f, shift = frames(front_end, samples, seams)
     total = power(f) @ band_matrix(front_end)
     octave = np.maximum(bits(total) - 1, 0)

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from spikewake.audio import read_blocks
 from spikewake.model import STEP, Model, shipped_models
-from spikewake.stages import Encoder, Readout, Sleep
+from spikewake.model.stages import Encoder, Readout, Sleep
 
 from . import random_models, reference, signals
 from .compiling import BOARD, CORTEX_M4, build_driver, run_on_board

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from spikewake import _runtime
-from spikewake.branching import Branch, Branching, Router
 from spikewake.model import FORMAT_VERSION, Model
-from spikewake.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
+from spikewake.model.branching import Branch, Branching, Router
+from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from .damage import mended, with_word
 from .random_models import ALL_SEEDS, card, case

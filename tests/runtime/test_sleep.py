@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from test_shipped import EXAMPLE, read_mono
 
 from spikewake.model import STEP, Model
-from spikewake.stages import Sleep
+from spikewake.model.stages import Sleep
 
 from .random_models import SLEEP_SEEDS, case
 from .signals import as_samples

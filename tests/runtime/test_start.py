@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 
 from spikewake import Detector, _runtime
 from spikewake.audio import read_blocks
-from spikewake.data.levels import band_shares, measure_levels
-from spikewake.data.word_span import word_span
+from spikewake.features.log_mel import band_shares, measure_log_mel
+from spikewake.features.word_span import word_span
 from spikewake.model import MAX_SETTLE, SHIPPED, STEP, Model, shipped_models
 
 from .random_models import SETTLING_SEEDS, case
@@ -24,7 +24,7 @@ def scores(stream, samples):
 def test_a_shipped_file_starts_at_rest_in_c_and_after_a_reset(name):
     model, stream = Model.load(name), _runtime.Stream((SHIPPED / f"{name}.model").read_bytes())
     silence = np.zeros(100 * model.step_samples, np.int16)
-    from_zeros = replace(model, settle=0).stream().process_levels(measure_levels(model.front_end, silence))
+    from_zeros = replace(model, settle=0).stream().process_levels(measure_log_mel(model.front_end, silence))
     at_rest = np.frombuffer(from_zeros, STEP)["score_q8"][model.settle :][:20]
     for _ in range(2):
         assert stream.work() == (0, 0, 0, 0)
@@ -38,7 +38,7 @@ def test_a_word_at_the_very_start_is_heard_as_after_a_pause(name, sample_corpus)
     front = detector.models[0].front_end
     for path in (takes := list((sample_corpus / "wake" / name / "test").iterdir())):
         take = np.concatenate([block[0] for block in read_blocks(path)])
-        start, _ = word_span(measure_levels(front, take), band_shares(front), 0.01, path)
+        start, _ = word_span(measure_log_mel(front, take), band_shares(front), 0.01, path)
         take = take[max(start - 5, 0) * front.hop :]
         at_once += bool(detector.process(take) + detector.flush())
         later += bool(detector.process(np.pad(take, (32_000, 0))) + detector.flush())

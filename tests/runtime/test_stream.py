@@ -12,7 +12,7 @@ from scipy.special import expit
 from spikewake import _runtime
 from spikewake.audio import read_blocks
 from spikewake.model import STEP, Model, shipped_models
-from spikewake.stages import Listener, Trigger
+from spikewake.model.stages import Listener, Trigger
 
 from . import random_models, reference, signals
 from .random_models import BRANCH_SEEDS, CASES, FIELD_SEEDS, SEEDS, case

@@ -13,8 +13,8 @@ from wyoming.wake import Detect
 
 from serve.clients import chunks, gist
 from spikewake.model import Card, Model, shipped_models
+from spikewake.model.stages import Dense, Readout
 from spikewake.serve.catalogue import Catalogue
-from spikewake.stages import Dense, Readout
 
 LOW, HIGH = chunks(beeps([0.5], 1.5)), chunks(beeps([0.5], 1.5, hertz=3000))
 

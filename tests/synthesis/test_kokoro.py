@@ -5,14 +5,14 @@ import json
 import numpy as np
 import pytest
 
+from spikewake.data.sources import Sources, Word
 from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.synthesis import hub, kokoro, speakers
 from spikewake.synthesis.accents import Line
 from spikewake.synthesis.language import Language
 from spikewake.synthesis.near_misses import has_phrase
-from spikewake.synthesis.studio import Studio
-from spikewake.train.material import Sources, Word
+from spikewake.synthesis.synthesiser import Synthesiser
 
 ENGLISH = Language("en")
 SIGNS = "$.!?, ˈˌːʤAmɑɹbəlvɪs"
@@ -96,16 +96,16 @@ def test_each_take_is_a_new_blend_that_a_voice_of_the_language_leads(stand_in, h
 
 @pytest.mark.parametrize(("tag", "speaks"), [("en-GB", True), ("pt-BR", True), ("pt-PT", False), ("de", False)])
 def test_by_default_it_speaks_the_languages_that_it_learned(stand_in, tmp_path, tag, speaks):
-    studio = Studio("marmelada", Recipe().model_copy(update={"language": tag}), tmp_path / "cache", 1, print)
-    assert any("Kokoro" in voice for voice in studio.voices) == speaks
+    synthesiser = Synthesiser("marmelada", Recipe().model_copy(update={"language": tag}), tmp_path / "cache", 1, print)
+    assert any("Kokoro" in voice for voice in synthesiser.voices) == speaks
 
 
 def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out(stand_in, heard, tmp_path):
     recipe = Recipe().changed(synthesis={"takes": 100, "voices": ["kokoro"], "espeak": False})
     texts, cache = ("computer", "commuter"), tmp_path / "cache"
-    studios = [Studio(text, recipe, cache, 1, print) for text in texts]
+    synthesisers = [Synthesiser(text, recipe, cache, 1, print) for text in texts]
     sources = Sources([Word(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
-    word = (voiced := studios[0].add_to(sources, studios)).words[0]
+    word = (voiced := synthesisers[0].add_to(sources, synthesisers)).words[0]
     assert [len(takes) for takes in word.synthetic] == [40]
     assert [group[0].name[:-10] for group in word.near_misses] == ["near-kokoro", "near-invented-kokoro"]
     assert not set(word.near_misses) & set(voiced.synthetic_negatives)  # or mining would find only them
@@ -120,6 +120,6 @@ def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out
     assert not any(has_phrase(text, [*word.sound_alikes, *texts]) for text in learned)
 
     heard.clear()
-    again = [Studio(text, recipe, cache, 4, print) for text in texts]
+    again = [Synthesiser(text, recipe, cache, 4, print) for text in texts]
     assert again[0].add_to(sources, again) == voiced
     assert not heard

@@ -2,7 +2,7 @@ import pytest
 import torch
 import tunes
 
-from spikewake.train.material import gather
+from spikewake.data.training_set import gather
 from spikewake.train.run import train
 
 CPU = torch.device("cpu")
@@ -14,7 +14,7 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def material_for(corpus):
+def training_set_for(corpus):
     return lambda recipe: gather(tunes.sources(corpus), recipe, corpus / "cache", 1, pytest.fail)
 
 

@@ -162,8 +162,8 @@ def test_a_full_disk_at_each_write_in_turn(in_a_process, corpus, tmp_path, asser
     assert_recovers(tmp_path)
 
 
-def test_a_changed_bit_in_a_checkpoint_is_noticed(material_for, tmp_path):
-    checkpoint, weights = Checkpoint(tmp_path / "a.model", RECIPE, material_for(RECIPE)), torch.arange(100.0)
+def test_a_changed_bit_in_a_checkpoint_is_noticed(training_set_for, tmp_path):
+    checkpoint, weights = Checkpoint(tmp_path / "a.model", RECIPE, training_set_for(RECIPE)), torch.arange(100.0)
     checkpoint.save({"weights": weights})
     data = bytearray(checkpoint.path.read_bytes())
     data[data.index(weights.numpy().tobytes()) + 50] ^= 1

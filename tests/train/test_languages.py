@@ -13,13 +13,14 @@ from runtime import reference
 from spikewake import Detector
 from spikewake.data.batches import PLACE, UNKNOWN, Planner
 from spikewake.data.corpus import CLIP
-from spikewake.data.levels import features_of, measure_levels
+from spikewake.data.sources import Sources
+from spikewake.data.training_set import gather
 from spikewake.errors import ModelError, TrainingError
+from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import Card, Model
+from spikewake.model.stages import Sleep, pack_layers
 from spikewake.recipe import Recipe
-from spikewake.stages import Sleep, pack_layers
 from spikewake.train.extend import Extension
-from spikewake.train.material import Sources, gather
 from spikewake.train.objective import overlap
 from spikewake.train.run import train
 from spikewake.train.trainer import Trainer
@@ -128,15 +129,15 @@ def test_the_card_names_no_folder_and_the_branches_have_their_own_time_constants
 @pytest.mark.parametrize("changes", [{}, {"router": False}, {"routed_after": 2}])
 def test_the_integers_follow_the_floats(root, changes):
     recipe = recipe_for(FIRST, 60, **changes)
-    material = gather(Sources([], []).with_languages(recipe, root), recipe, root / "cache", 1, pytest.fail)
-    trainer = Trainer(recipe, material, Card([*FIRST], ["zh", "ar"]), CPU)
+    training_set = gather(Sources([], []).with_languages(recipe, root), recipe, root / "cache", 1, pytest.fail)
+    trainer = Trainer(recipe, training_set, Card([*FIRST], ["zh", "ar"]), CPU)
     for _ in range(60):
         trainer.step()
     with torch.no_grad():
         for router in trainer.network.main.routers:
             router.embedding.uniform_(-0.8, 0.8)  # or else it would be too faint to test
     model, sound = trainer.model(), tunes.chatter(np.random.default_rng(2), 12)
-    features = torch.from_numpy(features_of(model.front_end, measure_levels(model.front_end, sound)[None]))
+    features = torch.from_numpy(features_of(model.front_end, measure_log_mel(model.front_end, sound)[None]))
     floats = trainer.network.eval()(features)[0].logits[0].detach().numpy()
     assert np.abs(logits_of(model, sound) / 256 - floats).mean() < 0.15 * floats.std()
 
@@ -165,7 +166,7 @@ def test_the_frozen_floats_of_an_extension_are_the_model_s(model):
     extension = Extension(model)
     network = extension.network(extension.fit(recipe_for(["señal"], 1)), 1, 0)
     sound = tunes.chatter(np.random.default_rng(2), 12)
-    features = torch.from_numpy(features_of(model.front_end, measure_levels(model.front_end, sound)[None]))
+    features = torch.from_numpy(features_of(model.front_end, measure_log_mel(model.front_end, sound)[None]))
     floats = network(features)[0].activity[1].values[0].numpy()
     assert (floats == reference.routed(model, reference.input_spikes(model, sound))[0]).mean() > 0.95
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 import tunes
 
-from spikewake.data.levels import features_of, measure_levels
+from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import STEP, Card, Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe, shipped_recipes
@@ -28,9 +28,9 @@ VARIANTS = {
 
 
 @pytest.fixture(params=VARIANTS)
-def trainer(request, material_for):
+def trainer(request, training_set_for):
     recipe = tunes.recipe(**VARIANTS[request.param], training={"steps": 40, "mining_rounds": 0})
-    trainer = Trainer(recipe, material_for(recipe), Card(["tune"], ["en"]), torch.device("cpu"))
+    trainer = Trainer(recipe, training_set_for(recipe), Card(["tune"], ["en"]), torch.device("cpu"))
     for _ in range(40):
         trainer.step()
     trainer.network.eval()
@@ -41,7 +41,7 @@ def test_the_integers_follow_the_floats_and_come_back_whole(trainer):
     model = Model.from_bytes(trainer.model().to_bytes())
     sound = tunes.chatter(np.random.default_rng(2), 12)
     samples = np.stack([sound, sound[::-1]], axis=1)[:, : model.front_end.microphones].copy()
-    features = torch.from_numpy(features_of(model.front_end, measure_levels(model.front_end, samples)[None]))
+    features = torch.from_numpy(features_of(model.front_end, measure_log_mel(model.front_end, samples)[None]))
     floats = trainer.network(features)[0].logits.detach().numpy().ravel()
     integers = np.frombuffer(model.stream().process(samples), STEP)["score_q8"] / 256
     assert np.abs(integers - floats).mean() < 0.15 * floats.std()
@@ -53,11 +53,13 @@ def test_the_integers_follow_the_floats_and_come_back_whole(trainer):
 
 
 @pytest.mark.parametrize("name", shipped_recipes())
-def test_every_shipped_recipe_gives_a_model_that_the_runtime_takes(name, material_for):
+def test_every_shipped_recipe_gives_a_model_that_the_runtime_takes(name, training_set_for):
     recipe = Recipe.load(name)
-    material = material_for(recipe := recipe.changed(trunk={"model": "small"}) if name == "trunk-rest" else recipe)
-    material = replace(material, words=material.words * max(1, len(recipe.words)))
-    material = replace(material, splices=list(material.splices) * len(material.words))
-    trainer = Trainer(recipe, material, Card(["tune"], ["en"]), torch.device("cpu"))
+    training_set = training_set_for(
+        recipe := recipe.changed(trunk={"model": "small"}) if name == "trunk-rest" else recipe
+    )
+    training_set = replace(training_set, words=training_set.words * max(1, len(recipe.words)))
+    training_set = replace(training_set, splices=list(training_set.splices) * len(training_set.words))
+    trainer = Trainer(recipe, training_set, Card(["tune"], ["en"]), torch.device("cpu"))
     assert trainer.step()[0].isfinite()
     assert trainer.model().stream().state_size() > 0

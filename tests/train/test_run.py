@@ -7,7 +7,7 @@ import tunes
 
 from spikewake import Detector, Model
 from spikewake.errors import TrainingError
-from spikewake.marks import mark_of, unpack_marks
+from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
 from spikewake.model import STEP
 from spikewake.train import run
 from spikewake.train.quantise import silence_stage
@@ -26,7 +26,7 @@ def test_the_card_says_what_was_done(trained, corpus):
     assert (card.words, card.languages, card.recipe["training"]["steps"]) == (["tune"], ["en"], 400)
     assert figures["takes"] in ([4], [5])
     assert figures["per_hour_95"][0] <= figures["false_accepts"] / figures["hours"] < figures["per_hour_95"][1]
-    assert mark_of(corpus / "word" / "00.wav") in unpack_marks(card.trained_on)
+    assert fingerprint_of(corpus / "word" / "00.wav") in unpack_fingerprints(card.trained_on)
     assert str(corpus).encode() not in trained.to_bytes()
 
 

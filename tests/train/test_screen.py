@@ -10,14 +10,15 @@ import torch
 import tunes
 from beeps import encode
 
+from spikewake.data.copies import without_copies
 from spikewake.data.corpus import CLIP
-from spikewake.data.front_end import design
+from spikewake.data.leave_out import Span, without_spans
+from spikewake.data.sources import Word
+from spikewake.data.training_set import gather
 from spikewake.errors import TrainingError
+from spikewake.features.filter_banks import design
 from spikewake.network import Network
 from spikewake.train.checkpoint import Checkpoint
-from spikewake.train.copies import without_copies
-from spikewake.train.leave_out import Span, without_spans
-from spikewake.train.material import Word, gather
 from spikewake.train.screen import STRAY_FROM, screened, stray_bar
 
 CPU, RECIPE = torch.device("cpu"), tunes.recipe(training={"steps": 400})
@@ -59,8 +60,8 @@ def test_wrong_takes_and_stray_words_are_named_and_left_out(root):
     assert [len(getattr(before, x)) > len(getattr(after, x)) for x in ("dev_negatives", "noise")] == [True, True]
 
 
-def test_clean_folders_lose_nothing(material_for):
-    before, said = material_for(RECIPE), []
+def test_clean_folders_lose_nothing(training_set_for):
+    before, said = training_set_for(RECIPE), []
     after = screened(before, ["tune"], RECIPE, CPU, said.append)
     assert said == ['checking which recordings hold "tune"']
     assert after.fingerprint() == before.fingerprint()
@@ -111,10 +112,12 @@ def test_a_copy_of_the_whole_folder_cannot_be_held_out(root):
         without_copies(gathered(root, words=[Word("tune", [root / "word"], [root / "again"])]), print)
 
 
-def test_mined_places_do_not_resume_among_other_negatives(material_for, tmp_path):
-    material, network = material_for(RECIPE), Network(RECIPE)
+def test_mined_places_do_not_resume_among_other_negatives(training_set_for, tmp_path):
+    training_set, network = training_set_for(RECIPE), Network(RECIPE)
     whole, cut = (
-        Checkpoint(tmp_path / "a.model", RECIPE, material, kept=replace(material, negatives=material.negatives[n:]))
+        Checkpoint(
+            tmp_path / "a.model", RECIPE, training_set, kept=replace(training_set, negatives=training_set.negatives[n:])
+        )
         for n in (0, 1)
     )
     whole.save({"network": network.state_dict(), "mined": [[(3, 4)]]})

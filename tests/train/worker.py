@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 import tunes
 
+from spikewake.data.training_set import gather
 from spikewake.model import Card
 from spikewake.train import processes
-from spikewake.train.material import gather
 from spikewake.train.trainer import Trainer
 
 
@@ -16,8 +16,8 @@ def learn(corpus, device):
     """The first batch's gradients, and the weights and mined places after three steps."""
     recipe = tunes.recipe(training={"steps": 3, "learning_rate": 1e-4})  # 17 windows, so the shares are unequal
     with processes.one_first_on_each_machine():
-        material = gather(tunes.sources(corpus), recipe, corpus / "cache", 1, print)
-    trainer = Trainer(recipe, material, Card(["tune"], ["en"]), device)
+        training_set = gather(tunes.sources(corpus), recipe, corpus / "cache", 1, print)
+    trainer = Trainer(recipe, training_set, Card(["tune"], ["en"]), device)
     for layer in trainer.network.main.layers:
         layer.variance.fill_(0.01)  # at the first variance of 1, the top layer would never fire
     trainer.network.eval()

@@ -7,26 +7,26 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spikewake.data.levels import OCTAVE_DB, features_of
 from spikewake.data.word_folders import read_word_folders
 from spikewake.errors import ModelError
 from spikewake.evaluate.clips import as_heard, fitted
 from spikewake.evaluate.commands import Clips, check_commands
 from spikewake.evaluate.summary import Summary
-from spikewake.marks import spread
+from spikewake.features.log_mel import OCTAVE_DB, features_of
+from spikewake.files.fingerprints import spread
 from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.network.operations import operations_for
-from spikewake.stages import SAMPLE_RATE, Array
 from spikewake.train.dequantise import network_of
 from spikewake.train.objective import word_scores
+from spikewake.units import SAMPLE_RATE, Array
 
 CLIPS_A_WORD, GRADIENT_CLIPS, BATCH_CLIPS = 400, 500, 50
 PROBE_BINS, PROBE_DECAY, PROBE_ITERATIONS = 10, 0.02, 60
 
 
-def _second_of(model: Model, levels: Array) -> Array:
-    return fitted(levels, SAMPLE_RATE // model.front_end.hop, model.front_end)
+def _second_of(model: Model, log_mel: Array) -> Array:
+    return fitted(log_mel, SAMPLE_RATE // model.front_end.hop, model.front_end)
 
 
 def _steps(model: Model) -> Tensor:
@@ -37,9 +37,9 @@ def _steps(model: Model) -> Tensor:
 def _binned_spikes(model: Model, clips: Clips) -> Tensor:
     """Each stream's mean in each tenth of the clip's loudest second."""
     rows = []
-    for first in range(0, len(clips.levels), BATCH_CLIPS):
-        levels = np.stack([_second_of(model, clip) for clip in clips.levels[first : first + BATCH_CLIPS]])
-        features, encoder = torch.from_numpy(features_of(model.front_end, levels)), model.encoder
+    for first in range(0, len(clips.log_mel), BATCH_CLIPS):
+        log_mel = np.stack([_second_of(model, clip) for clip in clips.log_mel[first : first + BATCH_CLIPS]])
+        features, encoder = torch.from_numpy(features_of(model.front_end, log_mel)), model.encoder
         spikes = operations_for(features).encode(features, _steps(model), encoder.contrast_q8 / 256, encoder.pool)
         rows.append(functional.adaptive_avg_pool1d(spikes.transpose(1, 2), PROBE_BINS).flatten(1))
     return torch.cat(rows)
@@ -78,10 +78,10 @@ def _gradient(network: Network, features: Tensor, words: Array) -> Tensor:
 
 def _by_clip_and_band(network: Network | None, model: Model, clips: Clips) -> dict[str, Tensor]:
     """Means over time, [clips, bands], of the error in dB, the spikes and, with a network, the size of its gradient."""
-    chosen, parts = list(spread(range(len(clips.levels)), GRADIENT_CLIPS)), []
+    chosen, parts = list(spread(range(len(clips.log_mel)), GRADIENT_CLIPS)), []
     for numbers in np.array_split(chosen, -(-len(chosen) // BATCH_CLIPS)):
         # A model of whole clips has its own length. The others get a second each, so that they stack.
-        cropped = (clips.levels[n] if model.card.whole_clips else _second_of(model, clips.levels[n]) for n in numbers)
+        cropped = (clips.log_mel[n] if model.card.whole_clips else _second_of(model, clips.log_mel[n]) for n in numbers)
         features = torch.from_numpy(features_of(model.front_end, np.stack([as_heard(model, clip) for clip in cropped])))
         traces, spikes = reconstruct(features, _steps(model))
         measures = [OCTAVE_DB * (features - traces), spikes]

@@ -9,11 +9,11 @@ import av
 from av.container import InputContainer
 
 from spikewake.audio.extent import Extent, check_end, check_seconds
+from spikewake.audio.samples import BLOCK_SAMPLES, Block, FrameResampler, check_format
 from spikewake.audio.sources import File, Pipe, Source
 from spikewake.audio.track import Track
 from spikewake.errors import AudioError
-from spikewake.samples import BLOCK_SAMPLES, Block, FrameResampler, check_format
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 STDIN = "-"
 _OPTIONS = {

@@ -31,8 +31,8 @@ def detect(
     """Find wake words in audio files. "-" reads a stream from stdin."""
     from spikewake.audio import STDIN, RawFormat, read_blocks
     from spikewake.cli.watch import Watch
-    from spikewake.clips import ClipKeeper
-    from spikewake.stages import SAMPLE_RATE
+    from spikewake.live.clips import ClipKeeper
+    from spikewake.units import SAMPLE_RATE
 
     if (rate or channels) and not raw:
         raise click.UsageError("--rate and --channels describe --raw input; other files describe themselves")

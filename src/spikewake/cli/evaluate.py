@@ -77,7 +77,7 @@ def evaluate(
     with needs_extra("evaluate"):
         from spikewake.evaluate import commands, summary
         from spikewake.evaluate.measure import measure
-        from spikewake.evaluate.words import as_in_card, with_languages
+        from spikewake.model.words import as_in_card, with_languages
 
         if report:
             from spikewake.evaluate import commands_report

@@ -14,8 +14,8 @@ from spikewake.cli.terminal import print_line
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def info(source: str, as_json: bool) -> None:
     """Describe a shipped model or a model file. The default is alexa."""
-    from spikewake.evaluate.words import with_languages
     from spikewake.model import Model
+    from spikewake.model.words import with_languages
 
     model = Model.load(source)
     facts = {

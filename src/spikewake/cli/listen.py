@@ -36,11 +36,11 @@ def listen(
     """Listen for wake words on a microphone, until Ctrl-C."""
     from spikewake.cli.meter import Meter
     from spikewake.cli.watch import Watch
-    from spikewake.hook import Hook
+    from spikewake.live.hook import Hook
 
     with needs_extra("listen"):
         from spikewake.cli.listening import Listening
-        from spikewake.microphone import Microphone, input_devices
+        from spikewake.live.microphone import Microphone, input_devices
 
     if list_devices:
         for line in input_devices() or ["no microphone was found"]:

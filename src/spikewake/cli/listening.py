@@ -5,12 +5,12 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from spikewake.audio.samples import Block
 from spikewake.cli.watch import Watch
-from spikewake.clips import ClipKeeper
 from spikewake.errors import AudioError
-from spikewake.microphone import Microphone
-from spikewake.samples import Block
-from spikewake.stages import SAMPLE_RATE
+from spikewake.live.clips import ClipKeeper
+from spikewake.live.microphone import Microphone
+from spikewake.units import SAMPLE_RATE
 
 RETRY_S = 1
 

@@ -4,8 +4,8 @@ import math
 
 import click
 
-from spikewake.samples import Block
-from spikewake.stages import SAMPLE_RATE
+from spikewake.audio.samples import Block
+from spikewake.units import SAMPLE_RATE
 
 _REDRAW_SAMPLES = SAMPLE_RATE // 10
 _FLOOR_DB = -60

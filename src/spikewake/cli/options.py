@@ -8,8 +8,6 @@ from typing import TypeVar
 
 import click
 
-from spikewake.word_rules import checked_word
-
 _Command = TypeVar("_Command", bound=Callable[..., object])
 WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -53,6 +51,8 @@ def folders(name: str, text: str) -> Callable[[_Command], _Command]:
 
 
 def check_word(_context: click.Context, _argument: click.Parameter, word: str | None) -> str | None:
+    from spikewake.model.words import checked_word
+
     try:
         return None if word is None else checked_word(word)
     except ValueError as fault:

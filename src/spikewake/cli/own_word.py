@@ -8,25 +8,26 @@ from pathlib import Path
 import click
 import torch
 
+from spikewake.audio.wav import write_new
 from spikewake.cli.terminal import print_line
-from spikewake.clips import prepare_folder
 from spikewake.data import default_negatives
 from spikewake.data.collections import COLLECTIONS
 from spikewake.data.corpus import longest_word_s
 from spikewake.data.download import download
-from spikewake.data.recordings import Source, list_recordings
+from spikewake.data.progress import Say
+from spikewake.data.sources import Sources
 from spikewake.errors import TrainingError
-from spikewake.files import write_new
+from spikewake.files.listing import Source, list_recordings
+from spikewake.live.clips import prepare_folder
 from spikewake.recipe import Recipe
-from spikewake.synthesis.studio import Studio
+from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes
-from spikewake.train.material import Say, Sources
 
 
 def write_samples(word: str, recipe: Recipe, folder: Path, cache: Path, say: Say) -> None:
-    studio = Studio(word, recipe, cache, torch.get_num_threads(), say)
+    synthesiser = Synthesiser(word, recipe, cache, torch.get_num_threads(), say)
     prepare_folder(folder)
-    for voice, sound in studio.samples():
+    for voice, sound in synthesiser.samples():
         print_line(str(write_new(folder, voice, sound)))
     say("if these do not sound like your word, spell it as it sounds with --say")
 
@@ -45,14 +46,14 @@ def _has_default_negatives(say: Say) -> bool:
     return False
 
 
-def _studios(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> Iterator[Studio]:
+def _synthesisers(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> Iterator[Synthesiser]:
     listed = {word.text: word for word in recipe.words}
     for word in sources.words:
         entry = listed.get(word.text)
         if recipe.synthesis.takes and (not entry or entry.synthesised):
             own = recipe.changed(synthesis={"spellings": entry.spellings}) if entry else recipe
             own = own.model_copy(update={"language": word.language or recipe.language})
-            yield Studio(word.text, own, cache, torch.get_num_threads(), say)
+            yield Synthesiser(word.text, own, cache, torch.get_num_threads(), say)
         elif not word.positives:
             raise TrainingError(f'without synthetic takes, "{word.text}" needs {"" if entry else "--"}positives')
 
@@ -62,18 +63,18 @@ def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[S
     takes = (folder for word in sources.words for folder in (*word.positives, *word.dev_positives, *word.twins))
     for folder in (*takes, *sources.negatives, *sources.dev_negatives, *sources.noise, *sources.rooms):
         list_recordings(folder)
-    studios = list(_studios(sources, recipe, cache, say))
+    synthesisers = list(_synthesisers(sources, recipe, cache, say))
 
     def holds_word(text: str) -> bool:
-        return any(word.text.lower() in text for word in sources.words) or any(x.holds_word(text) for x in studios)
+        return any(word.text.lower() in text for word in sources.words) or any(x.holds_word(text) for x in synthesisers)
 
     noise: list[Source] = []
     if not sources.negatives and _has_default_negatives(say):
         say(f"using the negatives in {default_negatives.default_folder()}")
         negatives, noise = default_negatives.negatives_and_noise(holds_word)
         sources = replace(sources, negatives=negatives, credits=default_negatives.CREDITS)
-    for studio in studios:
-        while longest_word_s(recipe) < studio.slow_seconds:
+    for synthesiser in synthesisers:
+        while longest_word_s(recipe) < synthesiser.slow_seconds:
             recipe = recipe.changed(batch={"seconds": round(recipe.batch.seconds + 0.3, 3)})
-        sources = studio.add_to(sources, studios)
+        sources = synthesiser.add_to(sources, synthesisers)
     return replace(sources, noise=[*sources.noise, *noise]), recipe

@@ -19,12 +19,12 @@ MOST_IN_A_ROW = 4
 @options.microphone
 def record(word: str, folder: Path, takes: int, device: str | None) -> None:
     """Record takes of a word into DIR, for `spikewake train --positives`. Ctrl-C stops, and keeps those so far."""
-    from spikewake.clips import prepare_folder, save_clip
     from spikewake.errors import AudioError
-    from spikewake.takes import Rejected, next_take
+    from spikewake.live.clips import prepare_folder, save_clip
+    from spikewake.live.takes import Rejected, next_take
 
     with needs_extra("listen"):
-        from spikewake.microphone import Microphone
+        from spikewake.live.microphone import Microphone
 
     microphone, lost = Microphone(device), list[bool]()
     prepare_folder(folder)

@@ -10,12 +10,12 @@ from tqdm import tqdm
 from spikewake.cli.own_word import complete, write_samples
 from spikewake.cli.terminal import print_line
 from spikewake.cli.train_request import Request
+from spikewake.data.sources import Sources, Word
 from spikewake.errors import TrainingError
 from spikewake.model import Model
 from spikewake.recipe import Recipe, shipped_recipes
-from spikewake.train import ending, processes, refine, run
+from spikewake.train import fine_tuning, processes, run, summary
 from spikewake.train.extend import Extension
-from spikewake.train.material import Sources, Word
 from spikewake.train.output import Output
 from spikewake.train.trunk import load_trunk
 
@@ -93,7 +93,7 @@ def _train(request: Request, recipe: Recipe, cache: Path) -> None:
             request.screen,
         )
     if model:
-        _report(model, output, ending.has_failed(model))
+        _report(model, output, summary.has_failed(model))
 
 
 def _refine(request: Request, original: Model, cache: Path) -> None:
@@ -103,7 +103,7 @@ def _refine(request: Request, original: Model, cache: Path) -> None:
     text = request.word or words[0]
     output = _output(request, f"{text if request.word or len(words) == 1 else Path(request.start or '').stem}-refined")
     with processes.joined(request.device) as device:
-        model = refine.refine(original, _sources(request, text), cache, device, _say, request.screen)
+        model = fine_tuning.fine_tuned(original, _sources(request, text), cache, device, _say, request.screen)
     if model:
         output.save(model)
         _report(model, output)

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
+from spikewake.audio.samples import Block
 from spikewake.cli.meter import Meter
 from spikewake.cli.terminal import print_line
-from spikewake.clips import ClipKeeper
 from spikewake.detector import Detection, Detector
 from spikewake.errors import AudioError
+from spikewake.live.clips import ClipKeeper
 from spikewake.model import Model
-from spikewake.samples import Block
 
 
 def _until_damage(blocks: Iterable[Block], damage: list[AudioError]) -> Iterator[Block]:

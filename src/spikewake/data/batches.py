@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spikewake.data.channel import draw_channel, draw_passbands
+from spikewake.augment.channel import draw_channel, draw_passbands
 from spikewake.data.corpus import NO_CLIPS, is_synthetic
-from spikewake.data.front_end import band_edges
-from spikewake.data.levels import OCTAVE_DB
-from spikewake.data.mixer import Score
+from spikewake.data.mixer import MixPlan
 from spikewake.data.phones import NO_PHONES, Phones
-from spikewake.data.urn import Urn, balanced, urn_of_takes
+from spikewake.data.sampler import WeightedSampler, balanced, sampler_of_takes
+from spikewake.features.filter_banks import band_edges
+from spikewake.features.log_mel import OCTAVE_DB
 from spikewake.recipe import Recipe
-from spikewake.stages import Array
+from spikewake.units import Array
 
 PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
 FRONT, BEFORE, AFTER, TALKERS, NOISE, MORE_NOISE, TRACKS = 0, 1, 2, slice(3, 6), 6, 7, 8
@@ -34,7 +34,7 @@ TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
 
 @dataclass(frozen=True)
 class Batch:
-    score: Score
+    mix_plan: MixPlan
     word: Array  # [windows]: the word's number, or -1
     answer: Array  # [windows, steps]: the word's score must be high at one of these
     silence: Array  # [windows, steps]: every score must be low at all of these
@@ -69,28 +69,29 @@ class Planner:
     ) -> None:
         """`folder_languages` is for the negatives. A twin's folder is the number of its language."""
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
-        self._words = [urn_of_takes(takes, recipe) for takes in words]
+        self._words = [sampler_of_takes(takes, recipe) for takes in words]
         sizes = np.array([takes["original"].sum() for takes in words])
         spoken = [number for number, language in enumerate(recipe.languages) for _ in language.words]
         self._word_languages = np.array(spoken or [UNKNOWN] * len(words))
         self._word_chances = _word_chances(recipe, sizes, self._word_languages)
         self._others = {
-            kind: Urn(x, np.ones(len(x))) for kind, x in ((TWIN, twins), (NEAR_MISS, near_misses)) if len(x)
+            kind: WeightedSampler(x, np.ones(len(x))) for kind, x in ((TWIN, twins), (NEAR_MISS, near_misses)) if len(x)
         }
         self._folder_languages = np.full(negatives["folder"].max(initial=0) + 1, UNKNOWN)
         for folder in np.unique(negatives["folder"]):
             self._folder_languages[folder] = (folder_languages or {}).get(folder, UNKNOWN)
         self._splices = [
-            urn_of_takes(takes, recipe) if len(takes) else urn for takes, urn in zip(splices, self._words, strict=False)
+            sampler_of_takes(takes, recipe) if len(takes) else sampler
+            for takes, sampler in zip(splices, self._words, strict=False)
         ]
-        aligned, self._speech = phones.cover(negatives), Urn(negatives, negatives["frames"])
+        aligned, self._speech = phones.cover(negatives), WeightedSampler(negatives, negatives["frames"])
         self._speech.balance(self._folder_languages[negatives["folder"]], recipe.branches.balance)
         synthetic = is_synthetic(negatives)
         self._speech.favour(synthetic, max(recipe.synthesis.negative_share, self._speech.share_of(synthetic)))
         self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
         long = negatives["frames"] > SHORT_CLIP_S * 1000 / recipe.front_end.hop_ms
-        self._talk = Urn(negatives[long], negatives["frames"][long]) if long.any() else self._speech
-        self._noise = Urn(noise, noise["frames"]) if len(noise) else None
+        self._talk = WeightedSampler(negatives[long], negatives["frames"][long]) if long.any() else self._speech
+        self._noise = WeightedSampler(noise, noise["frames"]) if len(noise) else None
         self._per_s = 1000 / recipe.front_end.hop_ms
         self._steps = recipe.window_steps
         self._time = np.arange(self._steps * recipe.step_frames, dtype=np.float32)
@@ -166,7 +167,7 @@ class Planner:
         opens_at = (ends_at - length - rng.uniform(*COLD_START_S, windows) * self._per_s).clip(0).astype(int)
         opens_at *= rng.random(windows) < augment.cold_start
         channel = draw_channel(self._recipe, passband, opens_at, rng)
-        score = Score(positions, measured, bend, colour, loudness, hiss, rng.random(windows), channel)
+        mix_plan = MixPlan(positions, measured, bend, colour, loudness, hiss, rng.random(windows), channel)
 
         since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
         answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
@@ -174,7 +175,7 @@ class Planner:
         phones = self._phones_of(positions, opens_at)
         opened = opens_at // self._recipe.encoder.pool
         return Batch(
-            score,
+            mix_plan,
             np.where(is_word, word, -1),
             answer,
             silence,
@@ -222,7 +223,7 @@ class Planner:
         the middle two bound what matters in it."""
         kind, windows = self._kind, self.windows
         word = rng.choice(len(self._words), windows, p=self._word_chances)
-        takes = np.stack([urn.draw(rng, windows) for urn in self._words])[word, np.arange(windows)]
+        takes = np.stack([sampler.draw(rng, windows) for sampler in self._words])[word, np.arange(windows)]
         if self._splices:
             for window in np.flatnonzero((kind <= PART_WORD) & (rng.random(windows) < self._recipe.augment.spliced)):
                 takes[window] = self._splices[word[window]].draw(rng, 1)[0]
@@ -231,8 +232,8 @@ class Planner:
         if len(mined):
             places = mined[rng.integers(len(mined), size=(kind == MINED).sum())]
             clips[kind == MINED], end[kind == MINED] = self._negatives[places["clip"]], places["frame"] + 1
-        for other, urn in self._others.items():
-            takes[kind == other] = urn.draw(rng, (kind == other).sum())
+        for other, sampler in self._others.items():
+            takes[kind == other] = sampler.draw(rng, (kind == other).sum())
         spoken = kind <= NEAR_MISS
         clips[spoken] = takes[spoken]
         start = np.where(spoken, takes["word"][:, 0], np.maximum(end - int(0.8 * self._per_s), 0))

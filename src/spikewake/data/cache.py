@@ -20,11 +20,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from spikewake.data.levels import measure_levels
-from spikewake.data.waveforms import Variant, read_pieces
+from spikewake.audio.pieces import read_pieces
+from spikewake.augment.waveforms import Variant
 from spikewake.errors import AudioError, TrainingError
+from spikewake.features.log_mel import measure_log_mel
 from spikewake.files import errors_naming
-from spikewake.stages import Array, FrontEnd
+from spikewake.model.stages import FrontEnd
+from spikewake.units import Array
 
 LAYOUT = b"2"  # change this when the same request would give other levels
 BYTES_A_TASK, SMALLEST_BYTES = 16 << 20, 64 << 10  # of files; opening a small one costs as much as this size
@@ -66,7 +68,7 @@ def _start_worker() -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
-class LevelCache:
+class FeatureCache:
     def __init__(self, root: Path, front_end: FrontEnd) -> None:
         self.front_end = front_end
         self.folder = root / hashlib.sha256(LAYOUT + front_end.spectrum_key).hexdigest()[:16]
@@ -130,12 +132,12 @@ class LevelCache:
             pool.shutdown(cancel_futures=True)
         return found
 
-    def store(self, levels: Array) -> Span:
+    def store(self, log_mel: Array) -> Span:
         """Keeps levels that came from no file."""
-        key = hashlib.sha256(levels.tobytes()).hexdigest()
+        key = hashlib.sha256(log_mel.tobytes()).hexdigest()
         if isinstance(entry := self._look_up([key]).get(key, ""), str):
             entry = [[]]
-            self._append([(entry[0], levels)])
+            self._append([(entry[0], log_mel)])
             self._index({key: entry})
         return entry[0][0]
 
@@ -165,10 +167,10 @@ class LevelCache:
             try:
                 with self._frames_path.open("r+b") as file:
                     file.seek(size)
-                    for spans, levels in pending:
-                        file.write(levels.tobytes())
-                        spans.append((end, len(levels)))
-                        end += len(levels)
+                    for spans, log_mel in pending:
+                        file.write(log_mel.tobytes())
+                        spans.append((end, len(log_mel)))
+                        end += len(log_mel)
                     file.flush()
                     os.fsync(file.fileno())
             except OSError:
@@ -186,8 +188,8 @@ class LevelCache:
                 for piece in read_pieces(job.path, job.piece_minutes):
                     for variant, its_spans in zip(job.variants, spans, strict=True):
                         samples = variant.apply(piece, self.front_end.microphones)
-                        pending.append((its_spans, measure_levels(self.front_end, samples)))
-                    if sum(levels.nbytes for _, levels in pending) > PENDING_BYTES:
+                        pending.append((its_spans, measure_log_mel(self.front_end, samples)))
+                    if sum(log_mel.nbytes for _, log_mel in pending) > PENDING_BYTES:
                         self._append(pending)
             except AudioError as fault:
                 results[key] = str(fault)

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from spikewake.data.cache import Job, LevelCache, Span
-from spikewake.data.distortions import Distortion, draw_distortion
-from spikewake.data.levels import band_shares
-from spikewake.data.memos import take_spans
-from spikewake.data.mixer import hiss_levels
-from spikewake.data.waveforms import Variant, read_room
-from spikewake.data.word_span import loudest_span
+from spikewake.augment.distortions import Distortion, draw_distortion
+from spikewake.augment.waveforms import Variant, read_room
+from spikewake.data.cache import FeatureCache, Job, Span
+from spikewake.data.mixer import hiss_log_mel
 from spikewake.errors import AudioError
+from spikewake.features.log_mel import band_shares
+from spikewake.features.multi_take import take_spans
+from spikewake.features.word_span import loudest_span
 from spikewake.recipe import Recipe
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
 FIRST_SYNTHETIC_FOLDER = 1 << 16
@@ -73,7 +73,7 @@ class Loader:
 
     def __init__(
         self,
-        cache: LevelCache,
+        cache: FeatureCache,
         recipe: Recipe,
         rooms: Iterable[Path],
         workers: int,
@@ -105,7 +105,7 @@ class Loader:
 
     def hiss(self) -> Array:
         """Stands in for negatives, where there are none."""
-        return np.array([(*self._cache.store(hiss_levels(self._cache.front_end)), 0, 0, True, (0, 0))], CLIP)
+        return np.array([(*self._cache.store(hiss_log_mel(self._cache.front_end)), 0, 0, True, (0, 0))], CLIP)
 
     def words(
         self, folders: Folders, *, varied: bool, in_all: int = WORD_VARIANTS_IN_ALL, phrase_s: float = 0
@@ -130,18 +130,18 @@ class Loader:
 
         def find_takes(job: Job, pieces: list[Span]) -> Parts:
             recipe, frames = self._recipe, self._cache.frames()
-            levels = [frames[start : start + count] for start, count in pieces]
+            log_mel = [frames[start : start + count] for start, count in pieces]
             if recipe.training.whole_clips:
-                if not len(levels[0]) or len(pieces) > 1:
-                    too = "long" if len(levels[0]) else "short"
+                if not len(log_mel[0]) or len(pieces) > 1:
+                    too = "long" if len(log_mel[0]) else "short"
                     raise AudioError(f"{job.path}: it is too {too} for a clip of one word")
                 return [
-                    (0, 0, *loudest_span(levels[0], shares, recipe.window_steps * recipe.step_frames), pieces[0][1])
+                    (0, 0, *loudest_span(log_mel[0], shares, recipe.window_steps * recipe.step_frames), pieces[0][1])
                 ]
             if len(pieces) > 1:
                 raise AudioError(f"{job.path}: a file of takes may last {MOST_MINUTES} minutes at most, in one format")
-            spans = take_spans(levels[0], shares, frame_s, job.path, phrase_s)
-            takes = [(0, *np.clip(span, 0, len(levels[0]))) for span in spans]
+            spans = take_spans(log_mel[0], shares, frame_s, job.path, phrase_s)
+            takes = [(0, *np.clip(span, 0, len(log_mel[0]))) for span in spans]
             seconds = frame_s * np.array([end - first for _, _, first, end, _ in takes])
             if varied and not (seconds <= longest_word_s(recipe)).any():
                 raise AudioError(

@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from spikewake.data.collections import COLLECTIONS
-from spikewake.data.recordings import Source, list_recordings, read_lines
+from spikewake.files.listing import Source, list_recordings, read_lines
 
 CREDITS = (
     "LibriSpeech: Panayotov, Chen, Povey and Khudanpur; LibriVox readers, CC BY 4.0",

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 
 from spikewake import _kernels
-from spikewake.data.cache import LevelCache
-from spikewake.data.channel import Channel
-from spikewake.data.levels import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_levels
-from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
+from spikewake.augment.channel import Channel
+from spikewake.data.cache import FeatureCache
+from spikewake.features.log_mel import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_log_mel
+from spikewake.model.stages import FrontEnd
+from spikewake.units import SAMPLE_RATE, Array
 
 HISS_SECONDS = 60
 HISS_DBFS = -30
@@ -19,14 +20,14 @@ def power_of(dbfs: Array) -> Array:
     return np.asarray(np.exp2(FULL_SCALE_OCTAVES + dbfs / OCTAVE_DB), np.float32)
 
 
-def hiss_levels(front_end: FrontEnd) -> Array:
+def hiss_log_mel(front_end: FrontEnd) -> Array:
     shape = HISS_SECONDS * SAMPLE_RATE, front_end.microphones
     white = np.random.default_rng(0).normal(0, 32768 * 10 ** (HISS_DBFS / 20), shape)
-    return measure_levels(front_end, white.astype(np.int16))
+    return measure_log_mel(front_end, white.astype(np.int16))
 
 
 @dataclass(frozen=True)
-class Score:
+class MixPlan:
     """What each window holds. `mix_job` in extension/kernels/kernels.h gives the first five their meaning."""
 
     positions: Array  # [windows, tracks, frames]
@@ -43,30 +44,30 @@ class Score:
 
 
 class Mixer:
-    def __init__(self, cache: LevelCache) -> None:
+    def __init__(self, cache: FeatureCache) -> None:
         self._cache, front_end = cache, cache.front_end
         self._shares = band_shares(front_end)
-        hiss = hiss_levels(front_end) / 256
+        hiss = hiss_log_mel(front_end) / 256
         self._unit_hiss = np.exp2(hiss).astype(np.float32) / power_of(np.array(HISS_DBFS))
 
-    def levels(self, score: Score, threads: int) -> Array:
+    def log_mel(self, mix_plan: MixPlan, threads: int) -> Array:
         """int16 [windows, frames, bands]."""
-        frames, stored = score.positions.shape[2], self._cache.frames()
-        first = (score.hiss_phase * (len(self._unit_hiss) - frames)).astype(int)
+        frames, stored = mix_plan.positions.shape[2], self._cache.frames()
+        first = (mix_plan.hiss_phase * (len(self._unit_hiss) - frames)).astype(int)
         power = self._unit_hiss[first[:, None] + np.arange(frames)]
-        power *= power_of(score.hiss_dbfs)[:, None, None]
-        curves = score.bend, score.colour_db / OCTAVE_DB, power_of(score.loudness_dbfs)
+        power *= power_of(mix_plan.hiss_dbfs)[:, None, None]
+        curves = mix_plan.bend, mix_plan.colour_db / OCTAVE_DB, power_of(mix_plan.loudness_dbfs)
         _kernels.mix(
             threads,
-            (*score.positions.shape, stored.shape[1], len(stored)),
+            (*mix_plan.positions.shape, stored.shape[1], len(stored)),
             stored,
-            np.ascontiguousarray(score.positions, np.int64),
-            np.ascontiguousarray(score.measured, np.bool_),
+            np.ascontiguousarray(mix_plan.positions, np.int64),
+            np.ascontiguousarray(mix_plan.measured, np.bool_),
             *(np.ascontiguousarray(curve, np.float32) for curve in curves),
             self._shares,
             power,
         )
-        score.channel.apply(power, self._shares, SAMPLE_RATE / self._cache.front_end.hop)
+        mix_plan.channel.apply(power, self._shares, SAMPLE_RATE / self._cache.front_end.hop)
         np.log2(np.maximum(power, 1, out=power), out=power)
         power *= 256
         return np.asarray(power.astype(np.int16))

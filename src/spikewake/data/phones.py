@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spikewake.data.recordings import read_lines, unquoted
 from spikewake.errors import TrainingError
-from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
+from spikewake.files.listing import read_lines, unquoted
+from spikewake.model.stages import FrontEnd
+from spikewake.units import SAMPLE_RATE, Array
 
 UNKNOWN = -1
 MOST_PHONES = 1000

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from spikewake.data.cache import LevelCache
+from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
-from spikewake.data.levels import FULL_SCALE_OCTAVES, band_shares
-from spikewake.data.urn import Urn
-from spikewake.stages import Array
+from spikewake.data.sampler import WeightedSampler
+from spikewake.features.log_mel import FULL_SCALE_OCTAVES, band_shares
+from spikewake.units import Array
 
 SPLICES, SPLICES_A_STORE = 3000, 250
 EDGE_FRAMES = 50  # of each take's own background
@@ -39,7 +39,7 @@ def splice(head: Array, head_word: range, tail: Array, tail_word: range, share: 
     return joined, (head_word.start - start, leaves - start + tail_word.stop - enters)
 
 
-def store_takes(takes: list[tuple[Array, tuple[int, int]]], cache: LevelCache) -> Array:
+def store_takes(takes: list[tuple[Array, tuple[int, int]]], cache: FeatureCache) -> Array:
     """Puts made-up takes, each in octaves and with its word's span, into the cache."""
     table = np.array([(0, len(octaves), 0, 0, False, word) for octaves, word in takes], CLIP)
     if takes:
@@ -48,7 +48,7 @@ def store_takes(takes: list[tuple[Array, tuple[int, int]]], cache: LevelCache) -
     return table
 
 
-def spliced_takes(takes: Urn, cache: LevelCache) -> Array:
+def spliced_takes(takes: WeightedSampler, cache: FeatureCache) -> Array:
     rng, shares, tables = np.random.default_rng(0), band_shares(cache.front_end), []
 
     def read(frames: Array, clip: np.void) -> tuple[Array, range]:

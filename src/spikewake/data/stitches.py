@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.data.cache import LevelCache
+from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import is_synthetic
-from spikewake.data.levels import band_shares
 from spikewake.data.phones import UNKNOWN, Phones
 from spikewake.data.splices import store_takes
-from spikewake.stages import Array
+from spikewake.features.log_mel import band_shares
+from spikewake.units import Array
 
 STITCHES = 3000  # of each kind
 LONGEST_RUN, MOST_BORROWED = 3, 4  # phones in one stitch, and stitches that keep the word in one take
@@ -47,9 +47,9 @@ def _stretches_in(phones: Phones, clips: Array) -> Array:
 
 
 class Stitcher:
-    def __init__(self, phones: Phones, speech: Array, levels: LevelCache) -> None:
-        self._phones, self._cache, self._frames = phones, levels, np.asarray(levels.frames())
-        self._shares, self._rng = band_shares(levels.front_end), np.random.default_rng(0)
+    def __init__(self, phones: Phones, speech: Array, log_mel: FeatureCache) -> None:
+        self._phones, self._cache, self._frames = phones, log_mel, np.asarray(log_mel.frames())
+        self._shares, self._rng = band_shares(log_mel.front_end), np.random.default_rng(0)
         self._lengths = np.diff(phones.starts, append=phones.starts[-1])
         usable = _stretches_in(phones, speech[speech["original"]]) & (self._lengths <= LONGEST_PHONE_FRAMES)
         self._labels = np.where(usable & (self._lengths > 1), phones.labels, UNKNOWN)

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from spikewake.data.recordings import list_recordings, read_list
 from spikewake.errors import AudioError
-from spikewake.word_rules import MOST_WORDS, is_text
+from spikewake.files.listing import list_recordings, read_list
+from spikewake.model.words import MOST_WORDS, is_text
 
 LISTS = {"test": "testing_list.txt", "dev": "validation_list.txt"}
 NOISE_FOLDER = "_background_noise_"

@@ -15,10 +15,10 @@ from spikewake.evaluate.cost import cost_of
 from spikewake.evaluate.measure import measure, seen_in_training
 from spikewake.evaluate.rates import rate_interval, share_interval
 from spikewake.evaluate.summary import Summary, aligned, duration, figure, work_in, work_lines
-from spikewake.evaluate.words import keyed_as_in_card
-from spikewake.marks import spread
+from spikewake.files.fingerprints import spread
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.model.words import keyed_as_in_card
+from spikewake.units import SAMPLE_RATE, Array
 
 COST_CLIPS = 300
 STREAM_SNRS_DB = None, 10
@@ -31,14 +31,14 @@ class Clips:
         files = keyed_as_in_card(model.card, files)
         self.skipped: dict[Path, str] = {}
         self.files: Files = {word: [] for word in model.card.words if word in files}
-        self.levels: list[Array] = []
+        self.log_mel: list[Array] = []
         for word, usable in tqdm(self.files.items(), "reading", leave=False, unit="word", disable=None):
             chosen = spread(files[word], most_a_word or len(files[word]))
-            for path, levels in read_clips(chosen, model.front_end, self._skip):
+            for path, log_mel in read_clips(chosen, model.front_end, self._skip):
                 usable.append(path)
-                self.levels.append(levels)
+                self.log_mel.append(log_mel)
         self.words = np.array([model.card.words.index(word) for word in self.files for _ in self.files[word]], int)
-        if not self.levels:
+        if not self.log_mel:
             reason = f" ({next(iter(self.skipped.values()))})" if self.skipped else ""
             raise AudioError(f"there is no usable clip of the model's words: {', '.join(model.card.words)}{reason}")
 
@@ -47,7 +47,9 @@ class Clips:
 
     def cost(self, model: Model) -> dict[str, Any]:
         frames = max(SAMPLE_RATE, model.step_samples) // model.front_end.hop
-        return cost_of(model, [fitted(levels, frames, model.front_end) for levels in spread(self.levels, COST_CLIPS)])
+        return cost_of(
+            model, [fitted(log_mel, frames, model.front_end) for log_mel in spread(self.log_mel, COST_CLIPS)]
+        )
 
 
 def check_commands(model: Model) -> None:
@@ -99,7 +101,7 @@ def measure_commands(
     folders, words = read_word_folders(root), model.card.words
     files = keyed_as_in_card(model.card, getattr(folders, split))
     clips, confusion = Clips(model, files), np.zeros((len(words), len(words)), int)
-    np.add.at(confusion, (clips.words, classify(model, clips.levels)), 1)
+    np.add.at(confusion, (clips.words, classify(model, clips.log_mel)), 1)
     unknown = {word: len(paths) for word, paths in files.items() if paths and word not in words}
     correct, total = int(confusion.trace()), int(confusion.sum()) + sum(unknown.values())
     summary = {

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spikewake.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
-from spikewake.evaluate.wiring import router_heads, stage_names, word_heads
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE, Array, Layer, Readout
+from spikewake.model.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
+from spikewake.model.stages import Layer, Readout
+from spikewake.model.wiring import router_heads, stage_names, word_heads
+from spikewake.units import SAMPLE_RATE, Array
 
 ADDITION_PJ, MULTIPLY_ADD_PJ = 0.9, 4.6  # the usual figures for 32-bit floats at 45 nm
 # Four passes of 64 butterflies, three of them with twiddles, and the split of 128 pairs into powers.

@@ -16,7 +16,7 @@ from scipy.signal import spectrogram
 from spikewake.evaluate.results import WordResult
 from spikewake.evaluate.summary import Summary, figure
 from spikewake.evaluate.trace import Trace
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 TRACE_LEFT, TRACE_RIGHT = 0.62, 0.06  # inches beside the time axis
 CHART_INCHES = 4.6, 3.5

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from spikewake.data.recordings import list_recordings
-from spikewake.data.waveforms import read_room
+from spikewake.augment.waveforms import read_room
 from spikewake.detector import FLUSH_SAMPLES, checked_threshold
 from spikewake.errors import AudioError, ModelError
 from spikewake.evaluate.results import AS_RECORDED, Condition, Result, TakeClip, WordResult, condition_name
 from spikewake.evaluate.scoring import NegativeScorer, Outcome, RecordingScorer, TakeScorer
 from spikewake.evaluate.sources import Skip, Take, read_noise, read_recording, usable_rooms
 from spikewake.evaluate.streams import Surroundings
-from spikewake.evaluate.words import with_languages
-from spikewake.marks import mark_of, unpack_marks
+from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
+from spikewake.files.listing import list_recordings
 from spikewake.model import Model, score_to_q8
-from spikewake.stages import SAMPLE_RATE
+from spikewake.model.words import with_languages
+from spikewake.units import SAMPLE_RATE
 
 SNRS_DB = (None, 20, 10, 5, 0, -5)
 LEAD_IN_SAMPLES = 2 * SAMPLE_RATE
@@ -193,8 +193,8 @@ def _files_in(folders: Sequence[Path]) -> list[Path]:
 
 def seen_in_training(model: Model, role: str, paths: Sequence[Path]) -> Iterator[str]:
     """A warning, if the model's marks show that it learned from some of these files."""
-    marks = unpack_marks(model.card.trained_on)
-    if marks and (known := [path for path in paths if _is_marked(path, marks)]):
+    fingerprints = unpack_fingerprints(model.card.trained_on)
+    if fingerprints and (known := [path for path in paths if _is_marked(path, fingerprints)]):
         yield (
             f"The model was trained on at least {len(known)} of the {len(paths)} file(s) of the {role}, "
             f"such as {known[0]}, so these figures flatter it."
@@ -210,8 +210,8 @@ def _warnings(model: Model, files: Mapping[str, Sequence[Path]]) -> list[str]:
     return warnings
 
 
-def _is_marked(path: Path, marks: set[bytes]) -> bool:
+def _is_marked(path: Path, fingerprints: set[bytes]) -> bool:
     try:
-        return mark_of(path) in marks
+        return fingerprint_of(path) in fingerprints
     except OSError:  # noise that was not drawn has never been opened
         return False

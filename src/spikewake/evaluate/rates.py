@@ -7,7 +7,8 @@ from scipy.ndimage import minimum_filter1d
 from scipy.signal import find_peaks
 from scipy.special import betaincinv, gammaincinv
 
-from spikewake.stages import Array, Trigger
+from spikewake.model.stages import Trigger
+from spikewake.units import Array
 
 TAIL_PEAKS = 30
 TAIL_PEAKS_AN_HOUR = 300  # any more are the bulk of the peaks, which falls off far more slowly than the tail

@@ -36,7 +36,7 @@ from spikewake.evaluate.results import (
 from spikewake.evaluate.summary import Summary, advice, duration, figure, recall_table, setting
 from spikewake.evaluate.trace import trace
 from spikewake.model import Model, score_from_q8
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 LEAD_SAMPLES = SAMPLE_RATE  # of a take's clip, on each side of the word
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.stages import Array
+from spikewake.units import Array
 
 NO_SCORE_Q8 = -32768  # the model slept, or favoured another word
 AS_RECORDED = "as recorded"  # the condition in which each file is heard as `detect` hears it

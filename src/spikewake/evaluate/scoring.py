@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.evaluate.rates import peaks_of
 from spikewake.evaluate.results import NO_SCORE_Q8, Condition, Moment, MomentClip, Negatives, Work
 from spikewake.evaluate.sources import Recording
 from spikewake.evaluate.streams import Piece
+from spikewake.live.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.model import STEP, Model
-from spikewake.stages import SAMPLE_RATE, Array, Trigger
+from spikewake.model.stages import Trigger
+from spikewake.units import SAMPLE_RATE, Array
 
 LATEST_HIT_SAMPLES = SAMPLE_RATE  # after the word's end
 MOST_PEAKS = 10_000

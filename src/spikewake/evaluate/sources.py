@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spikewake.data.memos import take_spans
-from spikewake.data.waveforms import read_pieces, read_room
+from spikewake.audio.pieces import read_pieces
+from spikewake.augment.waveforms import read_room
 from spikewake.errors import AudioError
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.features.multi_take import take_spans
+from spikewake.units import SAMPLE_RATE, Array
 
 Skip = Callable[[Path, AudioError], None]  # hears of each file that cannot be used
 
@@ -30,8 +31,8 @@ def two_channels(piece: Array) -> Array:
     """[channels, samples] as [samples, 2]. Mono is doubled, and a channel far fainter than another goes last."""
     if len(piece) == 1:
         return np.stack([piece[0], piece[0]], axis=1)
-    levels = piece.std(axis=1, dtype=np.float32)
-    first, second = np.argsort(levels < FAINT_CHANNEL * levels.max(), kind="stable")[:2]
+    log_mel = piece.std(axis=1, dtype=np.float32)
+    first, second = np.argsort(log_mel < FAINT_CHANNEL * log_mel.max(), kind="stable")[:2]
     return np.stack([piece[first], piece[second]], axis=1)
 
 

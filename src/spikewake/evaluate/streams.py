@@ -10,10 +10,11 @@ from typing import TypeVar
 import numpy as np
 from scipy.signal import oaconvolve
 
-from spikewake.data.waveforms import MAX_ROOM_SAMPLES, read_pieces, read_room
+from spikewake.audio.pieces import read_pieces
+from spikewake.augment.waveforms import MAX_ROOM_SAMPLES, read_room
 from spikewake.errors import AudioError
 from spikewake.evaluate.sources import FRAME_SAMPLES, Skip, Take, other_places, two_channels
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 FULL_SCALE = 32767
 HISS = FULL_SCALE * 10 ** (-65 / 20)

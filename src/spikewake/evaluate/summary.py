@@ -9,7 +9,7 @@ import numpy as np
 from spikewake.evaluate.rates import rate_interval, threshold_for
 from spikewake.evaluate.results import Condition, Result
 from spikewake.model import score_from_q8, score_to_q8
-from spikewake.stages import Array
+from spikewake.units import Array
 
 Summary = dict[str, Any]  # docs/evaluating.md lists the keys
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from spikewake.evaluate.scoring import Ear, scores_of
-from spikewake.evaluate.wiring import stage_names, word_heads
 from spikewake.model import STEP, Model, score_from_q8
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.model.wiring import stage_names, word_heads
+from spikewake.units import SAMPLE_RATE, Array
 
 
 @dataclass(frozen=True)

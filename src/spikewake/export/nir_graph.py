@@ -9,9 +9,10 @@ import nir
 import numpy as np
 
 from spikewake.errors import ModelError
-from spikewake.evaluate.wiring import word_heads
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE, Array, Layer, Readout
+from spikewake.model.stages import Layer, Readout
+from spikewake.model.wiring import word_heads
+from spikewake.units import SAMPLE_RATE, Array
 
 SNNTORCH_DT = 1e-4  # NIR has no time step of its own, and snnTorch's importer assumes this one
 THRESHOLD_Q10 = 1024

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from spikewake.audio.samples import check_floats, to_int16
 from spikewake.detector import Detection
 from spikewake.errors import AudioError
 from spikewake.export.nir_graph import portable_readout
 from spikewake.model import STEP, Model, score_from_q8
-from spikewake.samples import check_floats, to_int16
-from spikewake.stages import SAMPLE_RATE, Array, Sleep
+from spikewake.model.stages import Sleep
+from spikewake.units import SAMPLE_RATE, Array
 
 
 class Host:

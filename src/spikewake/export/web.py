@@ -13,7 +13,7 @@ from string import Template
 from urllib.parse import quote
 
 from spikewake.model import Model
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 SOURCES = Path(__file__).with_name("web_page")
 

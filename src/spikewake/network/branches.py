@@ -7,7 +7,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from spikewake.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
+from spikewake.model.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
 from spikewake.network.layer import SpikingLayer
 from spikewake.network.readout import Readout
 from spikewake.network.spikes import Spikes

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from spikewake.stages import Array
+from spikewake.units import Array
 
 SMALL = 1024  # floats; the C library recycles smaller blocks by itself
 LINE = 16  # floats in a cache line

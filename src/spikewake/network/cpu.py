@@ -12,7 +12,7 @@ from torch.nn import functional
 from spikewake import _kernels
 from spikewake.network.buffers import empty
 from spikewake.network.spikes import MEMBRANE_LIMIT, Firing, LayerParameters, Spikes
-from spikewake.stages import Array
+from spikewake.units import Array
 
 # Where a smaller share of neurons than this has a gradient, single dot products beat the dense product.
 SAMPLED_SHARE = 0.15

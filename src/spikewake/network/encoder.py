@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spikewake.data.front_end import cepstral_matrix
-from spikewake.data.levels import OCTAVE_DB, db_to_q8
+from spikewake.features.filter_banks import cepstral_matrix
+from spikewake.features.log_mel import OCTAVE_DB, db_to_q8
 from spikewake.network.operations import operations_for
 from spikewake.network.plain import contrast_spikes
 from spikewake.network.spikes import Spikes

@@ -11,7 +11,7 @@ from wyoming.audio import AudioFormat
 from spikewake.detector import Detection, Detector
 from spikewake.serve.catalogue import Offer
 from spikewake.serve.pcm import Converter
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 Report = Callable[[str, int, float], None]  # takes a name, a timestamp and a score
 _TIDY_ABOVE = 64  # chunks whose timestamps are kept

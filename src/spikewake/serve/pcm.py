@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from wyoming.audio import AudioFormat
 
+from spikewake.audio.samples import Resampler, check_format
 from spikewake.errors import AudioError
-from spikewake.samples import Resampler, check_format
-from spikewake.stages import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE
 
 PIECE_SAMPLES = SAMPLE_RATE  # at 16 kHz and over all channels: the most that one step of work takes on
 _FILTER_SAMPLES = 64  # more than FFmpeg's resampler holds back, at the lower of its two rates

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.errors import DownloadError, TrainingError
-from spikewake.stages import Array
 from spikewake.synthesis.hub import fetch, fetch_network
 from spikewake.synthesis.language import Language
+from spikewake.units import Array
 
 NAME = "kokoro"  # among `synthesis.voices`
 REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 NOISE_S = 8
 

@@ -12,12 +12,12 @@ import onnxruntime
 from piper import PiperVoice, SynthesisConfig
 from scipy.signal import resample_poly
 
-from spikewake.stages import SAMPLE_RATE, Array
 from spikewake.synthesis import kokoro
 from spikewake.synthesis.accents import Line
 from spikewake.synthesis.hub import load_session
 from spikewake.synthesis.language import Language, plain_words
 from spikewake.synthesis.voices import Voice
+from spikewake.units import SAMPLE_RATE, Array
 
 ENDINGS = ".", "!", "?", ",", ""
 TRACT = 0.18  # the largest change of the vocal tract's length, and with it of the pitch

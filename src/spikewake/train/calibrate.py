@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from spikewake.branching import Branching
+from spikewake.data.training_set import TrainingSet
 from spikewake.evaluate.clips import classify
 from spikewake.evaluate.rates import TAIL_PEAKS, rate_interval, threshold_for
 from spikewake.model import Model
+from spikewake.model.branching import Branching
+from spikewake.model.stages import Silence, Trigger
 from spikewake.recipe import Recipe
-from spikewake.stages import Silence, Trigger
-from spikewake.train.material import Material
-from spikewake.train.scan import count_detections, count_heard, highest_peaks, hours_of, levels_of, steps_of_takes
+from spikewake.train.scan import count_detections, count_heard, highest_peaks, hours_of, log_mel_of, steps_of_takes
 
 # Other audio often gives twice the rate of the audio that chose the threshold, and more where that held few events.
 MARGIN, MARGIN_OF_FEW, FEW_EVENTS = 2, 3, 10
@@ -27,11 +27,11 @@ def aimed_rate(per_hour: float, hours: float) -> float:
     return per_hour / (MARGIN_OF_FEW if hours * per_hour < FEW_EVENTS else MARGIN)
 
 
-def _threshold_q8(model: Model, material: Material, per_hour: float, threads: int) -> int:
-    if not (hours := hours_of(material.dev_negatives, material.cache)):
+def _threshold_q8(model: Model, training_set: TrainingSet, per_hour: float, threads: int) -> int:
+    if not (hours := hours_of(training_set.dev_negatives, training_set.cache)):
         return UNMEASURED_THRESHOLD_Q8
     most = 1 + max(TAIL_PEAKS, math.ceil(hours * per_hour))
-    peaks, _ = highest_peaks(model, material.cache, material.dev_negatives, most, threads)
+    peaks, _ = highest_peaks(model, training_set.cache, training_set.dev_negatives, most, threads)
     threshold_q8 = threshold_for(peaks, hours, per_hour)
     # Audio too short to show the rate is no reason to go below the boundary that training used.
     if hours * per_hour < 1:
@@ -39,13 +39,13 @@ def _threshold_q8(model: Model, material: Material, per_hour: float, threads: in
     return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
 
 
-def _levelled(model: Model, top: Branching, material: Material, rates: list[float], threads: int) -> Branching:
+def _levelled(model: Model, top: Branching, training_set: TrainingSet, rates: list[float], threads: int) -> Branching:
     """Each branch's biases move, so that the model's one threshold gives it its own rate of false accepts."""
     branches = []
     for branch, per_hour in zip(top.branches, rates, strict=True):
         alone = replace(model, readout=replace(top, branches=(branch,)))
         # A word may have no near miss in the held-out speech, but it has in training, where the boundary was 0.
-        own_q8 = max(_threshold_q8(alone, material, per_hour, threads), 0)
+        own_q8 = max(_threshold_q8(alone, training_set, per_hour, threads), 0)
         output = branch.readout.output
         bias_q8 = (output.bias_q8.astype(int) + model.trigger.threshold_q8 - own_q8).clip(-32768, 32767)
         output = replace(output, bias_q8=bias_q8.astype(np.int16))
@@ -53,45 +53,49 @@ def _levelled(model: Model, top: Branching, material: Material, rates: list[floa
     return replace(top, branches=tuple(branches))
 
 
-def with_thresholds(model: Model, recipe: Recipe, material: Material, threads: int) -> Model:
-    per_hour = aimed_rate(recipe.trigger.false_accepts_per_hour, hours_of(material.dev_negatives, material.cache))
+def with_thresholds(model: Model, recipe: Recipe, training_set: TrainingSet, threads: int) -> Model:
+    per_hour = aimed_rate(
+        recipe.trigger.false_accepts_per_hour, hours_of(training_set.dev_negatives, training_set.cache)
+    )
     if isinstance(model.readout, Branching):
         shares = [language.false_accept_share for language in recipe.languages if language.words]
         rates = [per_hour * share / sum(shares) for share in shares]
-        return replace(model, readout=_levelled(model, model.readout, material, rates, threads))
+        return replace(model, readout=_levelled(model, model.readout, training_set, rates, threads))
     if listener := model.listener:
         waker = Trigger(0, 1, listener.awake)
         alone = Model(model.front_end, model.encoder, listener.layers, listener.readout, waker, model.card, Silence())
-        wake_q8 = _threshold_q8(replace(alone, settle=model.settle), material, recipe.listener.wakes_per_hour, threads)
+        wake_q8 = _threshold_q8(
+            replace(alone, settle=model.settle), training_set, recipe.listener.wakes_per_hour, threads
+        )
         model = replace(model, listener=replace(listener, wake_q8=wake_q8))
-    threshold_q8 = _threshold_q8(model, material, per_hour, threads)
+    threshold_q8 = _threshold_q8(model, training_set, per_hour, threads)
     return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
 
 
-def _most_confused(model: Model, material: Material) -> list[tuple[str, int, int]]:
+def _most_confused(model: Model, training_set: TrainingSet) -> list[tuple[str, int, int]]:
     """Phrases, on how many of their takes it fired, and of how many. Ties go to the higher score."""
     ranked = []
-    for text, clips in material.sound_alikes.items():
-        heard = list(steps_of_takes(model, material.cache, clips))
+    for text, clips in training_set.sound_alikes.items():
+        heard = list(steps_of_takes(model, training_set.cache, clips))
         fired = sum(bool(steps["fired"].any()) for steps in heard)
         ranked.append((fired, sum(int(steps["score_q8"].max()) for steps in heard), text, len(heard)))
     return [(text, fired, takes) for fired, _, text, takes in sorted(ranked, reverse=True)[:MOST_CONFUSED]]
 
 
-def held_out_figures(model: Model, material: Material, threads: int) -> dict[str, Any]:
-    cache, takes = material.cache, list(enumerate(material.dev_words))
+def held_out_figures(model: Model, training_set: TrainingSet, threads: int) -> dict[str, Any]:
+    cache, takes = training_set.cache, list(enumerate(training_set.dev_words))
     figures: dict[str, Any] = {"takes": [len(clips) for _, clips in takes]}
     if not model.card.whole_clips:
         figures["heard"] = [count_heard(model, cache, clips, word) for word, clips in takes]
-    if any(map(len, synthetic := material.synthetic_dev_words)):
+    if any(map(len, synthetic := training_set.synthetic_dev_words)):
         figures["synthetic_takes"] = [len(clips) for clips in synthetic]
         figures["synthetic_heard"] = [count_heard(model, cache, clips, word) for word, clips in enumerate(synthetic)]
-    if material.sound_alikes:
-        figures["confused"] = _most_confused(model, material)
+    if training_set.sound_alikes:
+        figures["confused"] = _most_confused(model, training_set)
     if len(takes) > 1:
-        figures["named"] = [int((classify(model, levels_of(clips, cache)) == word).sum()) for word, clips in takes]
-    if hours := hours_of(material.dev_negatives, cache):
-        false_accepts = count_detections(model, cache, material.dev_negatives, threads)
+        figures["named"] = [int((classify(model, log_mel_of(clips, cache)) == word).sum()) for word, clips in takes]
+    if hours := hours_of(training_set.dev_negatives, cache):
+        false_accepts = count_detections(model, cache, training_set.dev_negatives, threads)
         interval = [float(f"{bound:.3g}") for bound in rate_interval(false_accepts, hours)]
         figures |= {"hours": float(f"{hours:.3g}"), "false_accepts": false_accepts, "per_hour_95": interval}
     return figures

@@ -10,11 +10,12 @@ from typing import Any
 
 import torch
 
+from spikewake.data.progress import Say
+from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
 from spikewake.files import write_atomically
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train.material import Material, Say
 from spikewake.train.trunk import load_trunk
 
 FORMAT_VERSION = 1
@@ -65,16 +66,16 @@ class Checkpoint:
     """Its name follows the recipe, the audio and the trunk, so one run never resumes or overwrites another's."""
 
     def __init__(
-        self, out: Path, recipe: Recipe, material: Material, base: bytes = b"", kept: Material | None = None
+        self, out: Path, recipe: Recipe, training_set: TrainingSet, base: bytes = b"", kept: TrainingSet | None = None
     ) -> None:
         """`base` is the model that the run adds to, in format 1 so that a later format does not orphan the file.
 
         `material` is all that was gathered, and `kept` is what the run learns from.
         """
         self._all_negatives, self._negatives = (
-            zlib.crc32(x.negatives["frames"].tobytes()) for x in (material, kept or material)
+            zlib.crc32(x.negatives["frames"].tobytes()) for x in (training_set, kept or training_set)
         )
-        audio, trunk = material.fingerprint().encode() + base, load_trunk(recipe)
+        audio, trunk = training_set.fingerprint().encode() + base, load_trunk(recipe)
 
         def named(recipe: Recipe, more: bytes) -> Path:
             # Without the defaults, so that a new key in a later release does not orphan the file.

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from spikewake import branching, stages
 from spikewake.errors import ModelError
-from spikewake.model import Model
+from spikewake.model import Model, branching, stages
 from spikewake.network import Network, SpikingLayer
 from spikewake.network.branches import EMBEDDING_GAIN, Router
 from spikewake.network.plain import MAX_ADAPT_STEP
 from spikewake.network.readout import Readout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
-from spikewake.stages import Array
+from spikewake.units import Array
 
 LOGIT_EPSILON = 2**-16
 

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from spikewake.branching import Branch, Branching
+from spikewake.data.training_set import TrainingSet
 from spikewake.errors import ModelError, TrainingError
-from spikewake.marks import pack_marks, unpack_marks
+from spikewake.files.fingerprints import pack_fingerprints, unpack_fingerprints
 from spikewake.model import Model
+from spikewake.model.branching import Branch, Branching
+from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
 from spikewake.network import Network
 from spikewake.network.branches import Branches
 from spikewake.recipe import Recipe
 from spikewake.train.dequantise import load_lower_layers, load_router
-from spikewake.train.material import Material
 from spikewake.train.quantise import trigger_stage
-from spikewake.train.sketch import clips_of
-from spikewake.word_rules import MOST_BRANCHES, MOST_WORDS
+from spikewake.train.rehearsal import template_clips
 
 INHERITED = "front_end", "encoder", "layers", "sleep"
 ROUTING = "router", "routed_after", "router_readout", "gate"
@@ -102,13 +102,13 @@ class Extension:
             load_router(router.requires_grad_(False), stage, main.layers[self._top.routed_after :])
         return network
 
-    def with_old_words(self, material: Material, recipe: Recipe) -> Material:
+    def with_old_words(self, training_set: TrainingSet, recipe: Recipe) -> TrainingSet:
         """The sketches of the old words become twins of the new ones, which must not answer to them."""
-        tags, twins = [language.tag for language in recipe.languages], [material.twins]
+        tags, twins = [language.tag for language in recipe.languages], [training_set.twins]
         for sketch, tag in zip(self.model.card.sketches, self.model.card.languages, strict=False):
-            twins.append(clips := clips_of(sketch, material.cache))
+            twins.append(clips := template_clips(sketch, training_set.cache))
             clips["folder"] = tags.index(tag)
-        return replace(material, twins=np.concatenate(twins))
+        return replace(training_set, twins=np.concatenate(twins))
 
     def joined(self, learned: Model) -> Model:
         """`learned` has the new branches alone, calibrated for the model's threshold."""
@@ -123,7 +123,7 @@ class Extension:
             recipe=old.recipe | {"languages": _with_words(languages, new.words, new.languages)},
             figures=old.figures | {"added": [*old.figures.get("added", []), {"words": new.words, **new.figures}]},
             credits=list(dict.fromkeys(old.credits + new.credits)),
-            trained_on=pack_marks([], unpack_marks(old.trained_on) | unpack_marks(new.trained_on)),
+            trained_on=pack_fingerprints([], unpack_fingerprints(old.trained_on) | unpack_fingerprints(new.trained_on)),
             sketches=[*old.sketches, *[""] * (len(old.words) - len(old.sketches)), *new.sketches],
         )
         routers = self._top.routers + top.routers[len(self._top.routers) :]

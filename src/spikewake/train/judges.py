@@ -13,18 +13,18 @@ import torch
 from spikewake.data.batches import PLACE
 from spikewake.data.corpus import is_synthetic
 from spikewake.data.phones import NO_PHONES
-from spikewake.marks import spread
+from spikewake.data.training_set import TrainingSet
+from spikewake.files.fingerprints import spread
 from spikewake.model import Card
 from spikewake.recipe import Recipe
-from spikewake.stages import Array
 from spikewake.train import processes
 from spikewake.train.dequantise import network_of
 from spikewake.train.likeness import Likeness, suits_the_shipped_trunk
-from spikewake.train.material import Material
 from spikewake.train.moments import ENDS_WITHIN_S, Moments
 from spikewake.train.objective import word_scores
 from spikewake.train.scan import highest_peaks
 from spikewake.train.trainer import Trainer
+from spikewake.units import Array
 
 STEPS, STEPS_BEFORE_MINING = 600, 300
 SUSPECTS, ORDINARY, TEMPLATES, NEAREST = 300, 128, 24, 4
@@ -51,30 +51,32 @@ def _some(clips: Array, most: int) -> Array:
     return clips[list(spread(range(len(clips)), most))]
 
 
-def _short_recipe(recipe: Recipe, material: Material) -> Recipe:
+def _short_recipe(recipe: Recipe, training_set: TrainingSet) -> Recipe:
     """On the shipped trunk if it can be, since that learns a word fastest."""
-    if suits_the_shipped_trunk(material.cache.front_end):
+    if suits_the_shipped_trunk(training_set.cache.front_end):
         recipe = Recipe().changed(batch={"seconds": recipe.batch.seconds}, training={"seed": recipe.training.seed})
     return Recipe.from_table(recipe.model_dump() | {"languages": []}).changed(**SETTINGS)
 
 
-def _ordinary_speech(material: Material) -> Moments:
+def _ordinary_speech(training_set: TrainingSet) -> Moments:
     """The liveliest of some moments in the negatives, which may be mostly silence."""
-    rng, clips = np.random.default_rng(0), material.negatives
+    rng, clips = np.random.default_rng(0), training_set.negatives
     clips = rng.choice(clips, 3 * ORDINARY, p=clips["frames"] / clips["frames"].sum())
     frames = (rng.uniform(0.5, 1, len(clips)) * clips["frames"]).astype(int)
-    changes = np.concatenate([x.std(1).mean(1) for x in Moments(material.cache, clips, frames).windows()])
+    changes = np.concatenate([x.std(1).mean(1) for x in Moments(training_set.cache, clips, frames).windows()])
     liveliest = np.argsort(changes)[-ORDINARY:]
-    return Moments(material.cache, clips[liveliest], frames[liveliest])
+    return Moments(training_set.cache, clips[liveliest], frames[liveliest])
 
 
 class Judges:
     """Of one word. Under `torchrun`, every process makes the same calls."""
 
-    def __init__(self, material: Material, takes: Array, searched: Array, recipe: Recipe, device: torch.device) -> None:
+    def __init__(
+        self, training_set: TrainingSet, takes: Array, searched: Array, recipe: Recipe, device: torch.device
+    ) -> None:
         """`suspects` become the moments of the `searched` clips that are most like the word."""
-        self._cache, self._recipe = material.cache, _short_recipe(recipe, material)
-        ordinary = _ordinary_speech(material)
+        self._cache, self._recipe = training_set.cache, _short_recipe(recipe, training_set)
+        ordinary = _ordinary_speech(training_set)
         self._likeness = Likeness(self._cache, ordinary)
         recorded, synthetic = (takes[takes["original"] & (is_synthetic(takes) == kind)] for kind in (False, True))
         typical = processes.from_first(self._typical_half(recorded))
@@ -82,8 +84,10 @@ class Judges:
         self._templates = self._likeness.templates(self._examples)
 
         takes = takes[is_synthetic(takes) | np.isin(takes["piece"], typical["piece"])]
-        negatives = np.concatenate([searched, material.negatives[is_synthetic(material.negatives)]])
-        own = replace(material, words=[takes], negatives=negatives, splices=(), phones=NO_PHONES, folder_languages={})
+        negatives = np.concatenate([searched, training_set.negatives[is_synthetic(training_set.negatives)]])
+        own = replace(
+            training_set, words=[takes], negatives=negatives, splices=(), phones=NO_PHONES, folder_languages={}
+        )
         self.suspects = self._learn(own, searched, device)
 
         usual = _some(typical, 2 * TEMPLATES) if len(typical) >= FEWEST_TO_COMPARE else self._examples
@@ -99,9 +103,9 @@ class Judges:
         likeness = np.median(self._likeness.of(Moments.after_takes(self._cache, takes), templates), axis=1)
         return takes[np.sort(np.argsort(-likeness)[: len(takes) // 2 + 1])]
 
-    def _learn(self, material: Material, searched: Array, device: torch.device) -> Moments:
+    def _learn(self, training_set: TrainingSet, searched: Array, device: torch.device) -> Moments:
         """Half way it finds its suspects, and then learns against them. That lowers a near miss more than the word."""
-        trainer = Trainer(self._recipe, material, Card(["word"], ["en"], self._recipe.for_card()), device)
+        trainer = Trainer(self._recipe, training_set, Card(["word"], ["en"], self._recipe.for_card()), device)
         for _ in range(STEPS_BEFORE_MINING):
             trainer.step()
         places = np.empty(0, PLACE)
@@ -125,6 +129,6 @@ class Judges:
         nearest = np.sort(likeness, axis=1)[:, -np.clip(len(self._examples) - 1, 1, NEAREST) :]
         return np.stack([np.concatenate(scores), nearest.mean(1)], axis=1)
 
-    def marks(self, moments: Moments) -> Array:
+    def grades(self, moments: Moments) -> Array:
         """[moments, 2]: by the model, and by likeness."""
         return np.asarray((self._opinions(moments) - self._zero) / self._unit)

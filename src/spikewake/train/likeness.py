@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from spikewake.data.cache import LevelCache
-from spikewake.data.front_end import design
+from spikewake.data.cache import FeatureCache
+from spikewake.features.filter_banks import design
+from spikewake.model.stages import FrontEnd
 from spikewake.recipe import Recipe
-from spikewake.stages import SAMPLE_RATE, Array, FrontEnd
 from spikewake.train.dequantise import network_of
 from spikewake.train.moments import AFTER_S, ENDS_WITHIN_S, WINDOW_S, Moments
 from spikewake.train.trunk import load_trunk
+from spikewake.units import SAMPLE_RATE, Array
 
 SLICES, POOLED_FRAMES = 24, 3
 DELAY_S = 0.12  # the trunk names a sound about this long after it
@@ -36,7 +37,7 @@ def _warped(matches: Array, last_steps: int) -> Array:
 class Likeness:
     """It compares the spikes of the shipped trunk's upper layers, or the features if the front end is another."""
 
-    def __init__(self, cache: LevelCache, ordinary: Moments) -> None:
+    def __init__(self, cache: FeatureCache, ordinary: Moments) -> None:
         """What `ordinary` sounds have in common counts for little."""
         self._cache, self._layers = cache, Recipe().trunk.layers
         trunk = load_trunk(Recipe()) if suits_the_shipped_trunk(cache.front_end) else None

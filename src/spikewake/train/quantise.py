@@ -7,16 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spikewake import branching, stages
-from spikewake.data.levels import db_to_q8
 from spikewake.errors import TrainingError
-from spikewake.model import Card, Model
+from spikewake.features.log_mel import db_to_q8
+from spikewake.model import Card, Model, branching, stages
 from spikewake.network import Encoder, Network, SpikingLayer
 from spikewake.network.branches import Branches, Router
 from spikewake.network.readout import Readout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
-from spikewake.stages import Array
+from spikewake.units import Array
 
 
 def _numbers(tensor: Tensor) -> Array:

@@ -10,52 +10,61 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from spikewake.data.copies import without_copies
 from spikewake.data.corpus import is_synthetic
-from spikewake.marks import pack_marks, spread
+from spikewake.data.progress import Say
+from spikewake.data.sources import Sources
+from spikewake.data.training_set import TrainingSet, gather, splices_of, with_stitches
+from spikewake.files.fingerprints import pack_fingerprints, spread
 from spikewake.model import Card, Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train import ending, processes
+from spikewake.train import processes, summary
 from spikewake.train.calibrate import held_out_figures, with_thresholds
 from spikewake.train.checkpoint import Checkpoint
-from spikewake.train.copies import without_copies
 from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
-from spikewake.train.material import Material, Say, Sources, gather, splices_of, with_stitches
+from spikewake.train.rehearsal import word_templates
 from spikewake.train.scan import hours_of
 from spikewake.train.screen import screened
-from spikewake.train.sketch import sketch_word
 from spikewake.train.trainer import Trainer
 
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
 REPORTS_WITHOUT_TERMINAL = 10
-MARKED_POSITIVES, MARKED_OTHERS = 48, 72  # each costs 5 bytes of the model
+FINGERPRINTED_POSITIVES, FINGERPRINTED_OTHERS = 48, 72  # each costs 5 bytes of the model
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _card(sources: Sources, recipe: Recipe, material: Material) -> Card:
-    words, each = [word.text for word in sources.words], MARKED_OTHERS // max(1, len(material.other_files)) or 1
-    marked = [*spread(material.positive_files, MARKED_POSITIVES)]
-    marked += [file for files in material.other_files for file in spread(files, each)]
+def _card(sources: Sources, recipe: Recipe, training_set: TrainingSet) -> Card:
+    words, each = (
+        [word.text for word in sources.words],
+        FINGERPRINTED_OTHERS // max(1, len(training_set.other_files)) or 1,
+    )
+    fingerprinted = [*spread(training_set.positive_files, FINGERPRINTED_POSITIVES)]
+    fingerprinted += [file for files in training_set.other_files for file in spread(files, each)]
     languages, whole_clips = [word.language or recipe.language for word in sources.words], recipe.training.whole_clips
-    sketches = [] if whole_clips else [sketch_word(takes, material.cache) for takes in material.words]
+    sketches = [] if whole_clips else [word_templates(takes, training_set.cache) for takes in training_set.words]
     credits = list(dict.fromkeys([*recipe.credits, *sources.credits]))
-    return Card(words, languages, recipe.for_card(), {}, credits, pack_marks(marked), sketches, whole_clips)
+    return Card(
+        words, languages, recipe.for_card(), {}, credits, pack_fingerprints(fingerprinted), sketches, whole_clips
+    )
 
 
-def _summary(material: Material, has_negatives: bool) -> str:
-    takes, negatives = (clips[clips["original"]] for clips in (np.concatenate(material.words), material.negatives))
-    hours, synthetic = hours_of(negatives[~is_synthetic(negatives)], material.cache), is_synthetic(takes).sum()
+def _summary(training_set: TrainingSet, has_negatives: bool) -> str:
+    takes, negatives = (
+        clips[clips["original"]] for clips in (np.concatenate(training_set.words), training_set.negatives)
+    )
+    hours, synthetic = hours_of(negatives[~is_synthetic(negatives)], training_set.cache), is_synthetic(takes).sum()
     text = (
         f"training on {len(takes) - synthetic} takes and {f'{hours:.3g} hours of' if has_negatives else 'no'} negatives"
     )
     if not synthetic:
         return text
-    minutes = 60 * hours_of(negatives[is_synthetic(negatives)], material.cache)
+    minutes = 60 * hours_of(negatives[is_synthetic(negatives)], training_set.cache)
     return f"{text}, with {synthetic} synthetic takes and {minutes:.0f} minutes of other synthetic speech"
 
 
@@ -86,15 +95,15 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
 
 
 def _kept(
-    gathered: Material, sources: Sources, recipe: Recipe, device: torch.device, say: Say, screen: bool
-) -> Material:
-    material = without_copies(gathered, say)
+    gathered: TrainingSet, sources: Sources, recipe: Recipe, device: torch.device, say: Say, screen: bool
+) -> TrainingSet:
+    training_set = without_copies(gathered, say)
     if screen:
-        material = screened(material, [word.text for word in sources.words], recipe, device, say)
+        training_set = screened(training_set, [word.text for word in sources.words], recipe, device, say)
     with processes.one_first_on_each_machine():
-        if list(map(len, material.words)) != list(map(len, gathered.words)):
-            material = replace(material, splices=splices_of(material.words, recipe, material.cache))
-        return with_stitches(material, recipe)
+        if list(map(len, training_set.words)) != list(map(len, gathered.words)):
+            training_set = replace(training_set, splices=splices_of(training_set.words, recipe, training_set.cache))
+        return with_stitches(training_set, recipe)
 
 
 def train(
@@ -117,13 +126,13 @@ def train(
     with processes.one_first_on_each_machine():
         gathered = gather(sources, recipe, cache, cores(), say)
     gathered = extension.with_old_words(gathered, recipe) if extension else gathered
-    material = _kept(gathered, sources, recipe, device, say, screen)
-    say(_summary(material, bool(sources.negatives)))
+    training_set = _kept(gathered, sources, recipe, device, say, screen)
+    say(_summary(training_set, bool(sources.negatives)))
 
-    card, build = _card(sources, recipe, material), extension.network if extension else Network
-    trainer = Trainer(recipe, material, card, device, build)
+    card, build = _card(sources, recipe, training_set), extension.network if extension else Network
+    trainer = Trainer(recipe, training_set, card, device, build)
     base = extension.model.to_bytes(version=1) if extension else b""
-    checkpoint = Checkpoint(out, recipe, gathered, base if screen else base + b"unscreened", material)
+    checkpoint = Checkpoint(out, recipe, gathered, base if screen else base + b"unscreened", training_set)
     if state := processes.from_first(checkpoint.load(trainer.network, say) if processes.rank() == 0 else None):
         trainer.restore(state)
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
@@ -139,16 +148,16 @@ def train(
     checkpoint.save(trainer.state())
     threads = torch.get_num_threads()
     model = replace(trainer.model(), trigger=extension.model.trigger) if extension else trainer.model()
-    model = with_thresholds(model, recipe, material, threads)
-    figures = {"held_out": held_out_figures(model, material, threads), "encoder_steps_q8": trainer.encoder_steps}
+    model = with_thresholds(model, recipe, training_set, threads)
+    figures = {"held_out": held_out_figures(model, training_set, threads), "encoder_steps_q8": trainer.encoder_steps}
     model = replace(model, card=replace(model.card, figures=figures))
     whole = extension.joined(model) if extension else model
     if save:
-        save(whole, ending.has_failed(model))
+        save(whole, summary.has_failed(model))
     else:
         whole.save(out)
     if not keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)
-    for line in ending.describe(model, recipe.trigger.false_accepts_per_hour):
+    for line in summary.describe(model, recipe.trigger.false_accepts_per_hour):
         say(line)
     return model

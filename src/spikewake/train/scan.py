@@ -7,27 +7,27 @@ from typing import TypeVar
 import numpy as np
 
 from spikewake.data.batches import PLACE
-from spikewake.data.cache import LevelCache
+from spikewake.data.cache import FeatureCache
 from spikewake.evaluate.rates import peaks_of
 from spikewake.model import STEP, Model
-from spikewake.stages import SAMPLE_RATE, Array
+from spikewake.units import SAMPLE_RATE, Array
 
 STREAM_FRAMES = 60_000
 MAPPED_CLIPS = 32  # clips read through one map, which bounds the memory that the cache's pages take
 Result = TypeVar("Result")
 
 
-def hours_of(clips: Array, cache: LevelCache) -> float:
+def hours_of(clips: Array, cache: FeatureCache) -> float:
     return float(clips["frames"].sum() * cache.front_end.hop / SAMPLE_RATE / 3600)
 
 
-def levels_of(clips: Array, cache: LevelCache) -> Iterator[Array]:
+def log_mel_of(clips: Array, cache: FeatureCache) -> Iterator[Array]:
     for start, frames in clips[["start", "frames"]].tolist():
         yield np.array(cache.frames()[start : start + frames])
 
 
 def _scan(
-    model: Model, cache: LevelCache, clips: Array, threads: int, digest: Callable[[Array, Array], Result]
+    model: Model, cache: FeatureCache, clips: Array, threads: int, digest: Callable[[Array, Array], Result]
 ) -> Iterator[Result]:
     """Gives `digest` each stream's steps, and the numbers of its clips."""
 
@@ -46,7 +46,7 @@ def _scan(
         yield from pool.map(run, np.split(np.arange(len(clips)), cuts))
 
 
-def highest_peaks(model: Model, cache: LevelCache, clips: Array, most: int, threads: int) -> tuple[Array, Array]:
+def highest_peaks(model: Model, cache: FeatureCache, clips: Array, most: int, threads: int) -> tuple[Array, Array]:
     """The highest thresholds at which separate detections would fire, in falling order, and their places."""
     step_frames = model.step_samples // model.front_end.hop
 
@@ -65,19 +65,19 @@ def highest_peaks(model: Model, cache: LevelCache, clips: Array, most: int, thre
     return scores, places
 
 
-def count_detections(model: Model, cache: LevelCache, clips: Array, threads: int) -> int:
+def count_detections(model: Model, cache: FeatureCache, clips: Array, threads: int) -> int:
     return sum(_scan(model, cache, clips, threads, lambda steps, _: int(steps["fired"].sum())))
 
 
-def steps_of_takes(model: Model, cache: LevelCache, takes: Array) -> Iterator[Array]:
+def steps_of_takes(model: Model, cache: FeatureCache, takes: Array) -> Iterator[Array]:
     """Each take is heard from rest, between half seconds of its own background."""
     stream, pause = model.stream(), SAMPLE_RATE // 2 // model.front_end.hop
-    for levels in levels_of(takes, cache):
-        background = np.tile(np.percentile(levels, 10, axis=0).astype(np.int16), (pause, 1))
+    for log_mel in log_mel_of(takes, cache):
+        background = np.tile(np.percentile(log_mel, 10, axis=0).astype(np.int16), (pause, 1))
         stream.reset()
-        yield np.frombuffer(stream.process_levels(np.concatenate([background, levels, background])), STEP)
+        yield np.frombuffer(stream.process_levels(np.concatenate([background, log_mel, background])), STEP)
 
 
-def count_heard(model: Model, cache: LevelCache, takes: Array, word: int) -> int:
+def count_heard(model: Model, cache: FeatureCache, takes: Array, word: int) -> int:
     """How many takes give a detection of `word`."""
     return sum(bool((x["word"][x["fired"] == 1] == word).any()) for x in steps_of_takes(model, cache, takes))

@@ -12,20 +12,21 @@ from torch.nn.parallel import DistributedDataParallel
 
 from spikewake.data.batches import PLACE, Batch, Planner
 from spikewake.data.corpus import is_synthetic
-from spikewake.data.levels import features_of
-from spikewake.data.mixer import Mixer, Score
+from spikewake.data.mixer import Mixer, MixPlan
 from spikewake.data.phones import NO_PHONES
+from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
+from spikewake.features.log_mel import features_of
 from spikewake.model import Card, Model
+from spikewake.model.stages import Trigger
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
-from spikewake.stages import Array, Trigger
 from spikewake.train import processes
-from spikewake.train.material import Material
 from spikewake.train.objective import Targets, window_losses
 from spikewake.train.quantise import quantise
 from spikewake.train.scan import highest_peaks, hours_of
 from spikewake.train.trunk import graft, load_trunk
+from spikewake.units import Array
 
 WARM_UP = 0.08  # share of the steps
 MINING_ROUNDS_KEPT = 3
@@ -56,33 +57,33 @@ class Trainer:
     def __init__(
         self,
         recipe: Recipe,
-        material: Material,
+        training_set: TrainingSet,
         card: Card,
         device: torch.device,
         build: Callable[[Recipe, int, int], Network] = Network,
     ) -> None:
-        self.recipe, self.material, self.card, self.device = recipe, material, card, device
-        takes = sum(int(clips["original"].sum()) for clips in material.words)
+        self.recipe, self.training_set, self.card, self.device = recipe, training_set, card, device
+        takes = sum(int(clips["original"].sum()) for clips in training_set.words)
         self.steps = max(recipe.training.steps, math.ceil(recipe.training.epochs * takes / recipe.batch.words))
         self.steps_done = 0
         self.mined: list[Array] = [np.empty(0, PLACE)]
-        phones = material.phones if max(recipe.phones.layers) >= recipe.trunk.frozen_layers else NO_PHONES
+        phones = training_set.phones if max(recipe.phones.layers) >= recipe.trunk.frozen_layers else NO_PHONES
         self._planner = Planner(
             recipe,
-            material.words,
-            material.negatives,
-            material.noise,
-            material.splices,
+            training_set.words,
+            training_set.negatives,
+            training_set.noise,
+            training_set.splices,
             phones,
-            material.twins,
-            material.folder_languages,
-            material.near_misses,
+            training_set.twins,
+            training_set.folder_languages,
+            training_set.near_misses,
         )
-        self._mixer = Mixer(material.cache)
+        self._mixer = Mixer(training_set.cache)
         torch.manual_seed(recipe.training.seed)
-        self.network = build(recipe, len(material.words), phones.count)
+        self.network = build(recipe, len(training_set.words), phones.count)
         if trunk := load_trunk(recipe):
-            graft(self.network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).score))
+            graft(self.network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).mix_plan))
             credits = dict.fromkeys([*recipe.credits, *trunk.card.credits, *card.credits])
             self.card = replace(card, credits=list(credits))
         self.network.to(device)
@@ -115,7 +116,7 @@ class Trainer:
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
         batch = self._plan(rng)
         own = slice(processes.rank(), None, processes.count())
-        features = self._features(batch.score.rows(own)).to(self.device)
+        features = self._features(batch.mix_plan.rows(own)).to(self.device)
         targets = Targets(*(torch.from_numpy(getattr(batch, name)[own]).to(self.device) for name in Targets._fields))
         if self.recipe.readout.dropout or self.recipe.listener.readout.dropout:
             torch.manual_seed(int(rng.integers(2**32)) + processes.rank())
@@ -140,9 +141,9 @@ class Trainer:
     def _plan(self, rng: np.random.Generator) -> Batch:
         return self._planner.plan(rng, np.concatenate(self.mined))
 
-    def _features(self, score: Score) -> torch.Tensor:
-        levels = self._mixer.levels(score, torch.get_num_threads())
-        return torch.from_numpy(features_of(self.material.cache.front_end, levels))
+    def _features(self, mix_plan: MixPlan) -> torch.Tensor:
+        log_mel = self._mixer.log_mel(mix_plan, torch.get_num_threads())
+        return torch.from_numpy(features_of(self.training_set.cache.front_end, log_mel))
 
     def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
         """Each window's loss, and each layer's spikes."""
@@ -151,11 +152,11 @@ class Trainer:
         return window_losses(main, listener, targets, self.recipe, self._progress), activity
 
     def model(self) -> Model:
-        return quantise(self.network, self.recipe, self.material.cache.front_end, self.card)
+        return quantise(self.network, self.recipe, self.training_set.cache.front_end, self.card)
 
     def _mine(self, rng: np.random.Generator) -> Array:
         """The places that the integer model most takes for the word, in the synthetic negatives and some others."""
-        negatives, cache, training = self.material.negatives, self.material.cache, self.recipe.training
+        negatives, cache, training = self.training_set.negatives, self.training_set.cache, self.recipe.training
         count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
         chosen, found = rng.permutation(len(negatives)), np.empty(0, PLACE)
         chosen = chosen[(np.arange(len(chosen)) < count) | (is_synthetic(negatives) & negatives["original"])[chosen]]

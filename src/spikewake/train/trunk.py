@@ -5,8 +5,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from spikewake.data.front_end import design
 from spikewake.errors import ModelError, RecipeError
+from spikewake.features.filter_banks import design
 from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe

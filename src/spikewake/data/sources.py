@@ -1,0 +1,69 @@
+"""Which files a training takes, and in which role."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from spikewake.data.progress import Say
+from spikewake.data.word_folders import read_word_folders
+from spikewake.errors import RecipeError, TrainingError
+from spikewake.files.listing import Source
+from spikewake.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    positives: Sequence[Source]
+    dev_positives: Sequence[Source] = ()
+    synthetic: Sequence[Source] = ()  # more positives
+    sound_alikes: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # takes of other phrases, to try it on
+    language: str = ""  # or else the recipe's
+    twins: Sequence[Source] = ()  # takes of words that sound almost the same
+    near_misses: Sequence[Source] = ()  # synthetic takes of what differs from the word by a sound or two
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Folders of recordings. Without dev folders, a share of the others is held out."""
+
+    words: Sequence[Word]
+    negatives: Sequence[Source]
+    dev_negatives: Sequence[Source] = ()
+    noise: Sequence[Source] = ()
+    rooms: Sequence[Source] = ()
+    phones: Path | None = None  # alignments of some of the recordings
+    synthetic_negatives: Sequence[Source] = ()  # never held out, since they cannot show a rate of false accepts
+    credits: Sequence[str] = ()
+    languages: Mapping[Source, str] = field(default_factory=dict)  # of those negatives whose language is known
+
+    def with_languages(self, recipe: Recipe, root: Path) -> Self:
+        """Takes the words, and more negatives, from a recipe whose folders are relative to `root`."""
+
+        def found(names: list[str]) -> list[Source]:
+            try:
+                return [(root / Path(name).expanduser()).resolve() for name in names]
+            except (RuntimeError, ValueError) as fault:  # an unknown ~user, a loop of links, or a null character
+                raise RecipeError(f"cannot find {', '.join(map(repr, names))}: {fault}") from None
+
+        words = [
+            Word(x.text, found(x.positives), found(x.dev_positives), language=language.tag, twins=found(x.twins))
+            for language in recipe.languages
+            for x in language.words
+        ]
+        speech = {folder: language.tag for language in recipe.languages for folder in found(language.speech)}
+        others = [x for x in self.negatives if isinstance(x, tuple) or x.resolve() not in speech]
+        return replace(self, words=words, negatives=[*speech, *others], languages=speech)
+
+    def with_word_folders(self, root: Path, say: Say) -> Self:
+        """Takes the words and more noise from a folder for each word. Its test split is never opened."""
+        folders = read_word_folders(root)
+        for warning in folders.warnings:
+            say(f"warning: {warning}")
+        words = [Word(word, [tuple(x)], [tuple(folders.dev[word])]) for word, x in folders.train.items() if x]
+        if unheard := ", ".join(word for word, files in folders.train.items() if not files):
+            if len(words) < 2:
+                raise TrainingError(f"these words need more speakers, since all their takes are held out: {unheard}")
+            say(f"warning: the model will not know these words, since all their takes are held out: {unheard}")
+        return replace(self, words=words, noise=[*self.noise, *folders.noise])

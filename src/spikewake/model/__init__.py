@@ -1,0 +1,198 @@
+"""A model: its integer stages and its card, in one checksummed file."""
+
+import json
+import math
+import os
+import struct
+import zlib
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from spikewake import _runtime
+from spikewake.errors import ModelError
+from spikewake.files import write_atomically
+from spikewake.files.fingerprints import unpack_fingerprints
+from spikewake.model.branching import Branch, Branching
+from spikewake.model.stages import (
+    Encoder,
+    FrontEnd,
+    Layer,
+    Listener,
+    Reader,
+    Readout,
+    Silence,
+    Sleep,
+    Trigger,
+    pack_array,
+    pack_fields,
+    pack_layers,
+    read_layers,
+)
+from spikewake.units import SAMPLE_RATE
+
+FORMAT_VERSION = 2
+MAX_FILE_BYTES, MAX_CARD_BYTES = 64 << 20, 1 << 20
+SETTLE_SAMPLES, MAX_SETTLE = 2 * SAMPLE_RATE, 255
+SHIPPED = Path(__file__).parents[1] / "models"
+STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
+_HEADER = struct.Struct("<4sIII")
+
+
+def score_from_q8(score_q8: int) -> float:
+    """The runtime's log-odds as a score from 0 to 1."""
+    return 1 / (1 + math.exp(-score_q8 / 256))
+
+
+def score_to_q8(score: float) -> int:
+    """The inverse of `score_from_q8`, for a score strictly between 0 and 1."""
+    return round(256 * math.log(score / (1 - score)))
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a model says about itself."""
+
+    words: list[str]
+    languages: list[str]  # one for each word
+    recipe: dict[str, Any] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
+    credits: list[str] = field(default_factory=list)
+    trained_on: str = ""  # see files/fingerprints.py
+    sketches: list[str] = field(default_factory=list)  # each word's rehearsal templates: see train/rehearsal.py
+    whole_clips: bool = False  # it learned to name a clip's word at the clip's end, and not to listen to a stream
+
+    def pack(self) -> bytes:
+        return json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":")).encode()
+
+
+@dataclass(frozen=True)
+class Model:
+    front_end: FrontEnd
+    encoder: Encoder
+    layers: tuple[Layer, ...]
+    readout: Readout | Branching
+    trigger: Trigger
+    card: Card
+    silence: Silence = field(default_factory=Silence)
+    listener: Listener | None = None
+    sleep: Sleep = field(default_factory=Sleep)
+    settle: int = 0  # the steps with no input that the network takes before a stream starts
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return self.readout.branches if isinstance(self.readout, Branching) else ()
+
+    @property
+    def all_layers(self) -> tuple[Layer, ...]:
+        """The shared layers, then each branch's."""
+        return self.layers + tuple(layer for branch in self.branches for layer in branch.layers)
+
+    @property
+    def hearing_key(self) -> tuple[object, ...]:
+        """Equal for models that take the same spectra at the same times, and so can share them."""
+        return self.front_end.spectrum_key, self.encoder.pool, self.step_samples, self.sleep
+
+    @property
+    def threshold(self) -> float:
+        return score_from_q8(self.trigger.threshold_q8)
+
+    @property
+    def parameters(self) -> int:
+        layers = self.all_layers + (self.listener.layers if self.listener else ())
+        readouts = self.readout.parameters + (self.listener.readout.parameters if self.listener else 0)
+        return 2 + readouts + sum(layer.parameters for layer in layers)
+
+    @property
+    def step_samples(self) -> int:
+        """Samples from one score to the next."""
+        return self.front_end.hop * self.encoder.pool * math.prod(layer.stride for layer in self.layers)
+
+    def settled(self) -> Self:
+        """Hears from a stream's first sample. A network that names whole clips keeps the start that it learned from."""
+        steps = min(math.ceil(SETTLE_SAMPLES / self.step_samples), MAX_SETTLE)
+        return replace(self, settle=0 if self.card.whole_clips else steps)
+
+    def stream(self) -> _runtime.Stream:
+        return _unused_stream(self.to_bytes()).sibling()
+
+    def to_bytes(self, version: int = FORMAT_VERSION) -> bytes:
+        """Format 1 leaves `settle` out."""
+        card = self.card.pack()
+        body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
+        body += self.readout.pack() if isinstance(self.readout, Branching) else pack_fields(0) + self.readout.pack()
+        body += self.listener.pack() if self.listener else pack_fields(0)
+        body += self.silence.pack() + self.sleep.pack() + self.trigger.pack()
+        body += pack_fields(self.settle) if version > 1 else b""
+        body += pack_fields(len(card)) + pack_array(np.frombuffer(card, "u1"), "u1")
+        return _HEADER.pack(b"SPKW", version, _HEADER.size + len(body), zlib.crc32(body)) + body
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.to_bytes())
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "the model") -> Self:
+        try:
+            _runtime.Stream(data)
+        except ValueError as fault:
+            raise ModelError(f"{name} {fault}") from None
+        reader = Reader(data, _HEADER.size)
+        front_end = FrontEnd.read(reader)
+        encoder = Encoder.read(reader, front_end.frame_size)
+        inputs = encoder.outputs(front_end.frame_size)
+        layers = read_layers(reader, inputs)
+        readout = Branching.read(reader, layers) or Readout.read(reader, layers[-1].width)
+        listener = Listener.read(reader, inputs)
+        silence, sleep, trigger = Silence(*reader.fields(5)), Sleep(*reader.fields(3)), Trigger(*reader.fields(6))
+        version = _HEADER.unpack_from(data)[1]
+        settle = reader.fields(1)[0] if version > 1 else 0
+        card = _parse_card(reader.array("u1", *reader.fields(1)).tobytes(), readout.words, name)
+        model = cls(front_end, encoder, layers, readout, trigger, card, silence, listener, sleep, settle)
+        return model.settled() if version == 1 and card.recipe else model  # as training would write it today
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """Opens a shipped model by its name, or else a file."""
+        path = SHIPPED / f"{source}.model" if source in shipped_models() else Path(source)
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        except OSError as fault:
+            names = ", ".join(shipped_models())
+            raise ModelError(f"cannot open the model {source}: {fault.strerror} (shipped models: {names})") from None
+        if len(data) > MAX_FILE_BYTES:
+            raise ModelError(f"{source} is not a spikewake model: it is over {MAX_FILE_BYTES >> 20} MiB")
+        return cls.from_bytes(data, str(source))
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.model"))
+
+
+@lru_cache(maxsize=32)
+def _unused_stream(data: bytes) -> _runtime.Stream:
+    """A server starts many streams of one model, which is then checked once and held in memory once."""
+    return _runtime.Stream(data)
+
+
+def _parse_card(text: bytes, words: int, name: str) -> Card:
+    try:
+        card = Card(**json.loads(text))
+        unpack_fingerprints(card.trained_on)
+        if len(card.pack()) > MAX_CARD_BYTES:  # a stream is made from the model's bytes, so writing it must work too
+            raise ValueError
+    except (ValueError, TypeError, RecursionError):
+        raise ModelError(f"{name} is invalid: its card cannot be read") from None
+    lists = card.words, card.languages, card.credits, card.sketches
+    if not (
+        all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
+        and len(card.words) == len(card.languages) == words
+        and isinstance(card.recipe, dict)
+        and isinstance(card.figures, dict)
+        and isinstance(card.whole_clips, bool)
+    ):
+        raise ModelError(f"{name} is invalid: its card does not describe its {words} word(s)")
+    return card

@@ -1,0 +1,212 @@
+"""A recipe: every choice that shapes a model, read from TOML. docs/recipes.md explains each key."""
+
+import math
+import os
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from spikewake.errors import RecipeError
+from spikewake.model import Card
+from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
+from spikewake.recipe_tables import (
+    AugmentRecipe,
+    BatchRecipe,
+    BranchesRecipe,
+    EncoderRecipe,
+    FrontEndRecipe,
+    LanguageRecipe,
+    LanguageTag,
+    LayerRecipe,
+    ListenerRecipe,
+    PhonesRecipe,
+    ReadoutRecipe,
+    SilenceRecipe,
+    SleepRecipe,
+    SynthesisRecipe,
+    Table,
+    TrainingRecipe,
+    TriggerRecipe,
+    TrunkRecipe,
+    WordRecipe,
+)
+
+SHIPPED = Path(__file__).parents[1] / "recipes"
+Size = Literal["small", "large"]
+# The layers of the shipped trunk of that name, and then the top layer, which learns the word.
+_LAYERS = {
+    "small": [*(LayerRecipe(width=width) for width in (80, 96, 96)), LayerRecipe(width=64, filter_taps=20)],
+    "large": [*(LayerRecipe(width=width) for width in (160, 192, 192, 192)), LayerRecipe(width=96, filter_taps=20)],
+}
+
+
+class Recipe(Table):
+    language: LanguageTag = "en"
+    languages: list[LanguageRecipe] = Field([], max_length=MOST_BRANCHES)
+    credits: list[str] = Field([])
+    front_end: FrontEndRecipe = FrontEndRecipe()
+    encoder: EncoderRecipe = EncoderRecipe()
+    layers: list[LayerRecipe] = Field(_LAYERS["small"], min_length=1, max_length=8)
+    readout: ReadoutRecipe = ReadoutRecipe()
+    branches: BranchesRecipe = BranchesRecipe()
+    listener: ListenerRecipe = ListenerRecipe()
+    silence: SilenceRecipe = SilenceRecipe()
+    sleep: SleepRecipe = SleepRecipe()
+    trigger: TriggerRecipe = TriggerRecipe()
+    batch: BatchRecipe = BatchRecipe()
+    augment: AugmentRecipe = AugmentRecipe()
+    synthesis: SynthesisRecipe = SynthesisRecipe()
+    trunk: TrunkRecipe = TrunkRecipe()
+    phones: PhonesRecipe = PhonesRecipe()
+    training: TrainingRecipe = TrainingRecipe()
+
+    @property
+    def words(self) -> list[WordRecipe]:
+        return [word for language in self.languages for word in language.words]
+
+    @property
+    def has_branches(self) -> bool:
+        return bool(self.languages and self.branches.layers)
+
+    @property
+    def step_frames(self) -> int:
+        """Frames from one score to the next."""
+        return self.encoder.pool * math.prod(layer.stride for layer in self.layers)
+
+    @property
+    def step_s(self) -> float:
+        return self.step_frames * self.front_end.hop_ms / 1000
+
+    @property
+    def window_steps(self) -> int:
+        """Scores in one window of a batch."""
+        return max(1, round(self.batch.seconds / self.step_s))
+
+    def encoder_steps(self, seconds: float) -> int:
+        return math.ceil(round(1000 * seconds / (self.encoder.pool * self.front_end.hop_ms), 6))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_that_follow_other_keys(cls, table: Any) -> Any:
+        """A network of one's own has no trunk, the large trunk brings its layers, and branches replace the top one."""
+        if not isinstance(table, dict):
+            return table
+        trunk = table.get("trunk", {"model": ""} if table.keys() & {"front_end", "encoder", "layers"} else {})
+        is_large = isinstance(trunk, dict) and trunk.get("model") == "large"
+        *lower, top = _LAYERS["large" if is_large else "small"]
+        trunk = {"layers": len(lower), "frozen": len(lower)} | trunk if is_large else trunk
+        return {"layers": lower if table.get("languages") else [*lower, top]} | table | {"trunk": trunk}
+
+    @model_validator(mode="after")
+    def _check_languages(self) -> Self:
+        for names in ([language.tag for language in self.languages], [word.text for word in self.words]):
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f'languages has "{twice[0]}" twice')
+        if self.languages and not 0 < len(self.words) <= MOST_WORDS:
+            raise ValueError(f"languages must have 1 to {MOST_WORDS} words in all")
+        if self.languages and self.training.whole_clips:
+            raise ValueError('with languages, training.loss must not be "clip"')
+        if not self.has_branches:
+            return self
+        if self.branches.routed_after > len(self.layers):
+            raise ValueError("branches.routed_after must not exceed the number of layers")
+        if self.listener.layers or self.silence.mute_after_s or self.silence.reset_every_s:
+            raise ValueError("a model with branches can have no listener, muting or soft reset")
+        if self.training.rule != "bptt" or any(x.stride > 1 for x in (*self.layers, *self.branches.layers)):
+            raise ValueError('with branches, training.rule must be "bptt", and every stride must be 1')
+        return self
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.trunk.model and self.trunk.layers > len(self.layers):
+            raise ValueError("trunk.layers must not exceed the number of layers")
+        if self.encoder.cepstra > self.front_end.bands:
+            raise ValueError("encoder.cepstra must not exceed front_end.bands")
+        if self.listener.layers and any(layer.stride > 1 for layer in (*self.layers, *self.listener.layers)):
+            raise ValueError("with a listener, every layer's stride must be 1")
+        if self.listener.layers and self.encoder_steps(self.listener.past_s) > 255:
+            raise ValueError("listener.past_s must not exceed 255 steps")
+        if self.training.rule != "bptt" and any(layer.stride > 1 for layer in self.layers):
+            raise ValueError(f'with training.rule = "{self.training.rule}", every layer\'s stride must be 1')
+        if self.training.whole_clips and (self.listener.layers or self.readout.window != self.window_steps):
+            raise ValueError(
+                f'training.loss = "clip" needs readout.window = {self.window_steps}, all of batch.seconds, '
+                "and no listener"
+            )
+        if self.trigger.hold * self.step_s > self.batch.seconds / 4:
+            raise ValueError("trigger.hold must not span more than a quarter of batch.seconds")
+        for layers in (self.layers, self.listener.layers, self.branches.layers):
+            inputs = [5 * self.front_end.microphones * self.front_end.bands, *(layer.width for layer in layers)]
+            if sum((x.taps * n + x.recurrent * x.width) * x.width for x, n in zip(layers, inputs, strict=False)) > 25e6:
+                raise ValueError("layers must not hold more than 25 million weights")
+        early, late = (ms / 1000 for ms in self.training.answer_ms)
+        if not (early >= -0.3 and late <= 0.5 and late - early >= self.step_s):
+            raise ValueError(f"training.answer_ms must lie in -300 to 500 and span a step ({1000 * self.step_s:g} ms)")
+        return self
+
+    def changed(self, **tables: dict[str, Any]) -> Self:
+        """The same recipe, with some keys of these tables replaced."""
+        table = self.model_dump()
+        return self.from_table(table | {name: table[name] | changes for name, changes in tables.items()})
+
+    def sized(self, size: Size) -> Self:
+        """The same recipe on the shipped trunk of this size."""
+        if self.trunk.model == size:
+            return self
+        table = self.model_dump(exclude={"layers"})
+        if self.trunk.model not in _LAYERS or self != self.from_table(table | {"trunk": {"model": self.trunk.model}}):
+            raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
+        return self.from_table(table | {"trunk": {"model": size}})
+
+    def for_card(self) -> dict[str, Any]:
+        """Without the folders, which would tell where the user's files are, and what the model does not use."""
+        table = self.model_dump(
+            mode="json", exclude={"credits", *(() if self.languages else ("languages", "branches"))}
+        )
+        table["trunk"]["model"] = Path(self.trunk.model).name
+        table["synthesis"]["voices"] = [Path(voice).name for voice in self.synthesis.voices]
+        for language in table.get("languages", ()):
+            del language["speech"]
+            language["words"] = [
+                {key: x[key] for key in ("text", "spellings", "synthesised")} for x in language["words"]
+            ]
+        return table
+
+    @classmethod
+    def of_card(cls, card: Card) -> Self:
+        return cls.from_table(card.recipe, "the model's recipe")
+
+    @classmethod
+    def from_table(cls, table: dict[str, Any], name: str = "the recipe") -> Self:
+        try:
+            return cls.model_validate(table)
+        except ValidationError as faults:
+            raise RecipeError(f"{name}: " + "; ".join(map(_describe, faults.errors()))) from None
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """Opens a shipped recipe by its name, or else a file."""
+        path = SHIPPED / f"{source}.toml" if source in shipped_recipes() else Path(source)
+        try:
+            return cls.from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(source))
+        except OSError as fault:
+            names = ", ".join(shipped_recipes())
+            raise RecipeError(f"cannot open the recipe {source}: {fault.strerror} (shipped recipes: {names})") from None
+        except UnicodeDecodeError:
+            raise RecipeError(f"{source} is not UTF-8 text; save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as fault:
+            raise RecipeError(f"{source} is not valid TOML: {fault}") from None
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def _describe(fault: Any) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key}"
+    return ": ".join(filter(None, [key, fault["msg"].removeprefix("Value error, ")]))

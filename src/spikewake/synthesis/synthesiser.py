@@ -1,0 +1,219 @@
+"""Makes the synthetic audio of a training run, and keeps it in the cache."""
+
+import hashlib
+import json
+import string
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from spikewake.audio.wav import wav_bytes
+from spikewake.data.sources import Sources
+from spikewake.errors import TrainingError
+from spikewake.files.work_folder import work_folder
+from spikewake.recipe import Recipe
+from spikewake.synthesis import kokoro, sounds
+from spikewake.synthesis.accents import pronounced
+from spikewake.synthesis.language import Language
+from spikewake.synthesis.near_misses import contrast_with, has_phrase, holds_word
+from spikewake.synthesis.script import Draw, OtherScript, WordScript
+from spikewake.synthesis.speakers import Espeak, Kokoro, Piper, Speaker, has_espeak
+from spikewake.synthesis.voices import find_voices
+from spikewake.units import SAMPLE_RATE, Array
+
+LAYOUT = 2  # change this when the same request would give other audio
+# Clips for each of `synthesis.takes`. Piper is ten times as fast as Kokoro, and espeak-ng ten times as fast again.
+COUNTS = {
+    "takes": {"piper": 1, "espeak": 0.5, "kokoro": 0.4},
+    "near": {"piper": 0.45, "espeak": 0.4, "kokoro": 0.05},
+    "near-invented": {"piper": 0.65, "kokoro": 0.05},
+    "words": {"piper": 0.8, "espeak": 1.5, "kokoro": 0.15},
+    "sentences": {"piper": 0.25, "espeak": 1},
+}
+TRIES = {"piper": 2, "espeak": 2}  # of each phrase that is held out
+SPELLED_LETTERS = 30
+NOISES, ROOMS = 90, 40
+SAMPLES = {"piper": 8, "espeak": 4, "kokoro": 4}
+PAUSE = SAMPLE_RATE // 5
+Clips = Iterator[tuple[str, str, Array]]  # a subfolder, a text and its samples
+Folder = dict[str, dict[Path, str]]  # each subfolder's files and their texts
+
+
+def _as_file(samples: Array, has_pauses: bool) -> bytes:
+    scaled = 16384 * samples / max(np.abs(samples).max(), 1e-9)
+    return wav_bytes(np.pad(scaled, PAUSE * has_pauses).astype(np.int16)[None])
+
+
+def _surroundings(rng: np.random.Generator) -> Clips:
+    yield from (("noise", "", sounds.noise(rng)) for _ in range(NOISES))
+    yield from (("rooms", "", sounds.room(rng)) for _ in range(ROOMS))
+
+
+class Synthesiser:
+    def __init__(self, word: str, recipe: Recipe, cache: Path, threads: int, say: Callable[[str], None]) -> None:
+        """Checks the word, says how it will be pronounced, and finds the voices."""
+        self._settings, self._seed, self._threads, self._say = recipe.synthesis, recipe.training.seed, threads, say
+        self._root, self._language = cache / "synthetic", Language(recipe.language)
+        self._text, self._spellings = word, self._settings.spellings or [word]
+        for spelling in self._spellings:
+            self._language.check(spelling)
+            say(f'saying "{spelling}" as /{self._language.phonemes(spelling)}/')
+            for doubt in self._language.doubts(spelling):
+                say(f"warning: {doubt}")
+        self.slow_seconds = max(map(self._language.slow_seconds, self._spellings))
+        names = self._settings.voices
+        pipers = [name for name in names if name != kokoro.NAME]
+        self._voices = find_voices(pipers, self._language, cache / "voices", say) if pipers or not names else []
+        wants_kokoro = kokoro.NAME in names if names else kokoro.native_letters(self._language)
+        self._kokoro = kokoro.find_kokoro(self._language, cache / "voices" / kokoro.NAME, say) if wants_kokoro else None
+        self._espeak = self._settings.espeak and has_espeak(self._language)
+        self.voices = [f"Piper's {voice.name}" for voice in self._voices]
+        self.voices += ["Kokoro-82M (Apache-2.0)"] * bool(self._kokoro) + ["espeak-ng"] * self._espeak
+        if self._espeak and not (self._voices or self._kokoro):
+            say("warning: only espeak-ng can speak, and a model of its voices alone misses many real ones")
+        self._contrast = contrast_with(self._spellings, self._language)
+
+    def holds_word(self, text: str) -> bool:
+        return holds_word(text, self._spellings, self._language)
+
+    def _rules_out(self, group: str, text: str) -> bool:
+        """Whether a negative could be this word, or has a phrase that is kept to judge it."""
+        if group.startswith("near-invented"):
+            return not self._contrast.changes(text.strip("/"))
+        return self.holds_word(text) or has_phrase(text, self._held_out)
+
+    @cached_property
+    def _held_out(self) -> list[str]:
+        return list(set(self._own.get("tried", {}).values())) if self.voices else []
+
+    @cached_property
+    def _request(self) -> tuple[object, ...]:
+        """All that decides the audio, but for the word."""
+        pipers = [(voice.name, voice.path.stat().st_size) for voice in self._voices]
+        blended = self._kokoro and (list(self._kokoro.styles), self._kokoro.path.stat().st_size)
+        return self._language.tag, pipers, blended, self._espeak, self._settings.takes, self._settings.accents
+
+    @cached_property
+    def _own(self) -> Folder:
+        return self._cached("the word", self._word, self._request, self._spellings)
+
+    def samples(self) -> Iterator[tuple[str, bytes]]:
+        """The synthesisers and the files of a few takes, like those that training would hear."""
+        rng = np.random.default_rng(self._seed)
+        for name, speaker in self.speakers(rng).items():
+            for spelling in self._spellings * SAMPLES[name]:
+                yield name, _as_file(speaker(pronounced(spelling, self._language, self._accent(name), rng)), True)
+
+    def add_to(self, sources: Sources, synthesisers: Sequence["Synthesiser"]) -> Sources:
+        """Adds takes and other speech in the same voices, and noise and rooms if there are none.
+
+        `synthesisers` are those of all the model's words, this one included.
+        """
+        [word] = (word for word in sources.words if word.text == self._text)
+        if word.positives and not self.voices:
+            self._say("warning: there is no synthetic voice, so it learns from the recordings alone")
+            return sources
+        own, others = self._own, self._cached("other speech", self._other_speech, self._request)
+        if self._settings.spelled:
+            others |= self._cached("letters and digits", self._spelled, self._request, self._settings.spelled)
+        spelt = [word.text.lower() for word in sources.words] if len(sources.words) > 1 else []
+
+        def is_negative(group: str, text: str) -> bool:
+            return not (any(x in text for x in spelt) or any(x._rules_out(group, text) for x in synthesisers))
+
+        groups = {
+            group: files
+            for group, texts in (own | others).items()
+            if not group.startswith(("takes", "tried"))
+            and (files := tuple(file for file, text in texts.items() if is_negative(group, text)))
+        }
+        tried = defaultdict(list)
+        for file, text in own.get("tried", {}).items():
+            tried[text].append(file)
+        takes = [tuple(files) for group, files in own.items() if group.startswith("takes")]
+        if not (sources.noise and sources.rooms):
+            made = self._cached("noise and rooms", _surroundings)
+            noise, rooms = sources.noise or [tuple(made["noise"])], sources.rooms or [tuple(made["rooms"])]
+            sources = replace(sources, noise=noise, rooms=rooms)
+        # Among the negatives, near misses would take all the places that mining keeps, and real speech would get none.
+        near = [groups.pop(group) for group in list(groups) if group.startswith("near")]
+        voiced = replace(word, synthetic=takes, near_misses=near, sound_alikes=dict(tried))
+        return replace(
+            sources,
+            words=[voiced if other is word else other for other in sources.words],
+            synthetic_negatives=list(dict.fromkeys([*sources.synthetic_negatives, *groups.values()])),
+            languages={**sources.languages, **dict.fromkeys(groups.values(), word.language)},
+            credits=[*sources.credits, f"Synthetic speech: {', '.join(self.voices)}"],
+        )
+
+    def _cached(self, what: str, make: Callable[[np.random.Generator], Clips], *request: object) -> Folder:
+        """The folder appears only when it is whole."""
+        key = hashlib.sha256(json.dumps([LAYOUT, what, self._seed, request]).encode()).hexdigest()[:16]
+        if not (index := (folder := self._root / key) / "texts.json").exists():
+            self._say(f"synthesising {what}")
+            self._root.mkdir(parents=True, exist_ok=True)
+            with work_folder(self._root) as work:
+                (made := Path(work, key)).mkdir()
+                texts = defaultdict[str, dict[str, str]](dict)
+                clips = make(np.random.default_rng([self._seed, *what.encode()]))
+                for number, (group, text, samples) in enumerate(tqdm(clips, leave=False, unit="clip", disable=None)):
+                    texts[group][name := f"{group}-{number:05}.wav"] = text
+                    (made / name).write_bytes(_as_file(samples, bool(text)))
+                (made / index.name).write_text(json.dumps(texts))
+                if not index.exists():  # another run may have made the same
+                    made.rename(folder)
+        groups = json.loads(index.read_bytes())
+        return {group: {folder / name: text for name, text in texts.items()} for group, texts in groups.items()}
+
+    def speakers(self, rng: np.random.Generator) -> dict[str, Speaker]:
+        if not self.voices:
+            raise TrainingError(
+                "there is no voice to say the word: go online, give another --voice, or install espeak-ng"
+            )
+        speakers: dict[str, Speaker] = {"espeak": Espeak(rng)} if self._espeak else {}
+        if self._voices:
+            speakers["piper"] = Piper(self._voices, rng, self._threads)
+        if self._kokoro:
+            speakers["kokoro"] = Kokoro(self._kokoro, rng, self._threads)
+        return speakers
+
+    def _accent(self, speaker: str) -> float:
+        """espeak-ng reads the text, so its phonemes must stay those of the text."""
+        return 0 if speaker == "espeak" else self._settings.accents
+
+    def _said(self, kind: str, speakers: dict[str, Speaker], draw: Draw) -> Clips:
+        for name, share in COUNTS[kind].items():
+            for _ in range(max(1, round(share * self._settings.takes)) if name in speakers else 0):
+                if line := draw(self._accent(name)):
+                    yield f"{kind}-{name}", line.text, speakers[name](line)
+
+    def _word(self, rng: np.random.Generator) -> Clips:
+        speakers, script = self.speakers(rng), WordScript(self._spellings, self._language, rng)
+        yield from self._said("takes", speakers, script.take)
+        yield from self._said("near", speakers, script.near_miss)
+        yield from self._said("near-invented", speakers, script.invented)
+        names = [name for name in speakers for _ in range(TRIES.get(name, 0))] or list(speakers)
+        for phrase, name in product(script.held_out[: self._settings.takes], names):
+            if line := script.tried(phrase, self._accent(name)):
+                yield "tried", phrase, speakers[name](line)
+
+    def _spelled(self, rng: np.random.Generator) -> Clips:
+        """Names and numbers that are spelled out have short, clear syllables, which other speech lacks."""
+        letters = Counter("".join(self._language.shares)).most_common(SPELLED_LETTERS)
+        signs = [*(letter.upper() for letter, _ in letters if letter.isalpha()), *string.digits]
+        speakers = self.speakers(rng)
+        for name, _ in product(sorted(speakers.keys() - {"kokoro"}), range(self._settings.spelled)):
+            said = rng.choice(signs, rng.integers(2, 6))  # one at a time, or "A" would be read as the word
+            lines = (pronounced(str(sign), self._language, self._accent(name), rng) for sign in said)
+            yield f"spelled-{name}", " ".join(said), np.concatenate([speakers[name](line) for line in lines])
+
+    def _other_speech(self, rng: np.random.Generator) -> Clips:
+        speakers, script = self.speakers(rng), OtherScript(self._language, rng)
+        yield from self._said("words", speakers, script.words)
+        yield from self._said("sentences", speakers, script.sentence)

@@ -1,0 +1,94 @@
+import os
+import queue
+import threading
+from pathlib import Path
+
+import pytest
+
+from spikewake import Detection
+from spikewake.errors import SpikewakeError
+from spikewake.live.hook import MOST_AT_ONCE, Hook
+
+HEARD = Detection(1.5, "beep", 0.75, "en")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def wait():
+    """Waits for the commands that the test has started."""
+    before = set(threading.enumerate())
+
+    def wait():
+        for thread in set(threading.enumerate()) - before:
+            thread.join(60)
+            assert not thread.is_alive()
+
+    return wait
+
+
+def script(text):
+    (path := Path("my hook")).write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o700)
+    return "'./my hook'"
+
+
+def test_the_word_stays_text(wait):
+    word, warnings = "北京 $(touch a) `touch b`; touch c '\"\n", []
+    command = script('printf "%s|" "$1" "$SPIKEWAKE_WORD" $SPIKEWAKE_LANGUAGE $SPIKEWAKE_SCORE $SPIKEWAKE_TIME >out')
+    Hook(f"{command} 'one argument'", warnings.append).start(Detection(1.5, word, 0.75, "zh"))
+    wait()
+    assert Path("out").read_text(encoding="utf-8") == f"one argument|{word}|zh|0.75|1.5|"
+    assert (sorted(path.name for path in Path().iterdir()), warnings) == (["my hook", "out"], [])
+
+
+def test_slow_commands_neither_block_nor_pile_up_nor_leave_zombies(wait):
+    os.mkfifo("gate")
+    gate, warnings = os.open("gate", os.O_RDWR), []
+    hook = Hook(script("echo $$ >>started; read line <gate"), warnings.append)
+    for _ in range(MOST_AT_ONCE + 3):
+        hook.start(HEARD)
+    os.write(gate, b"\n" * (MOST_AT_ONCE + 1))
+    wait()
+    hook.start(HEARD)
+    wait()
+    os.close(gate)
+    assert warnings == ["./my hook was not started, because 4 earlier ones still run"] * 3
+    started = Path("started").read_text().split()
+    assert len(started) == MOST_AT_ONCE + 1
+    for process in started:
+        with pytest.raises(ChildProcessError):
+            os.waitpid(int(process), os.WNOHANG)
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "warning"),
+    [
+        ("exit 3", "beep", "exited with 3"),
+        ("kill $$", "beep", "was ended by signal 15"),
+        ("", "a\0b", "could not start: embedded null byte"),
+    ],
+)
+def test_a_failure_is_a_warning_and_frees_its_place(text, word, warning):
+    hook = Hook(script(text), (warnings := queue.Queue()).put)
+    for _ in range(MOST_AT_ONCE + 1):
+        hook.start(Detection(1, word, 0.5, "en"))
+        assert warnings.get(timeout=60) == f"./my hook {warning}"
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        (" ", "is empty"),
+        ("echo 'a", "no closing quotation"),
+        ("./absent", "cannot run ./absent"),
+        ("echo a >> log", "so >> has no effect"),
+        ("echo $SPIKEWAKE_WORD", "no shell runs the command"),
+    ],
+)
+def test_a_command_that_cannot_work_is_refused_at_the_start(command, reason):
+    with pytest.raises(SpikewakeError, match=reason):
+        Hook(command, print)
