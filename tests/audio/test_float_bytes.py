@@ -10,7 +10,7 @@ from beeps import beep_model, beeps, starts_of
 from spikewake import AudioError, Detector
 from spikewake.audio.float_bytes import FloatCheck
 
-with wave.open(str(Path(__file__).parents[1] / "examples" / "alexa.wav")) as file:
+with wave.open(str(Path(__file__).parents[2] / "examples" / "alexa.wav")) as file:
     SPEECH = np.frombuffer(file.readframes(file.getnframes()), "<i2")
 SOUNDS = {
     "speech": SPEECH / 32768,

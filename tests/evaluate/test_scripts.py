@@ -65,8 +65,8 @@ def test_folders_meet_their_words_however_their_accents_are_stored():
         (f"{APART} नमस्ते", f"{APART} नमस्ते"),
     ],
 )
-def test_right_to_left_phrases_are_isolated_whole(text, fingerprinted):
-    html = fingerprinted.replace("[", "<bdi>").replace("]", "</bdi>")
+def test_right_to_left_phrases_are_isolated_whole(text, marked):
+    html = marked.replace("[", "<bdi>").replace("]", "</bdi>")
     assert tostring(in_order(text), "unicode") == f'<bdi dir="ltr">{html}</bdi>'
 
 
