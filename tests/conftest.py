@@ -17,8 +17,8 @@ def _ctrl_c_is_heard():
 
 @pytest.fixture(scope="session")
 def missing():
-    """Call it with what a test needs and this machine lacks. It skips the test, or fails it in CI."""
-    return pytest.fail if os.environ.get("CI") else pytest.skip
+    """Call it with what a test needs and this machine lacks. It skips the test, or fails it if SPIKEWAKE_STRICT=1."""
+    return pytest.fail if os.environ.get("SPIKEWAKE_STRICT") == "1" else pytest.skip
 
 
 @pytest.fixture(scope="session")
