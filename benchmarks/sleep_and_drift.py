@@ -17,14 +17,13 @@ from scipy.signal import oaconvolve, resample_poly
 from spikewake import _runtime
 from spikewake.audio import read_blocks
 from spikewake.augment.waveforms import read_room
-from spikewake.model import STEP, Model
+from spikewake.model import NO_SCORE_Q8, STEP, Model
 from spikewake.model.stages import Sleep
 from spikewake.units import SAMPLE_RATE, Array
 
 CONDITIONS = "clean", "quiet", "after-speech", "10dB", "room-10dB", "0dB", "minus5dB"
 DRIFTS = -10, -5, -2, 0, 2, 5, 10
 BEAT_PERIOD, BEATS, BEEP = SAMPLE_RATE // 4, 12, SAMPLE_RATE // 100
-NO_SCORE = -32768
 
 
 def streams(corpus: Path, name: str, split: str) -> Iterator[tuple[Array, Array]]:
@@ -41,7 +40,7 @@ def heard(model: Model, samples: Array, spans: Array, error_ppm: int = 0) -> tup
     steps = np.frombuffer(stream.process(samples), STEP)
     times = steps["clock"][steps["fired"] == 1] / SAMPLE_RATE
     hits = ((times > spans[:, :1]) & (times < spans[:, 1:] + 1)).any(axis=1)
-    return int(hits.sum()), len(spans), float(np.mean(steps["score_q8"] == NO_SCORE))
+    return int(hits.sum()), len(spans), float(np.mean(steps["score_q8"] == NO_SCORE_Q8))
 
 
 def taken_by(percent: int, sound: Array) -> Array:

@@ -25,7 +25,7 @@ class Stream:
     def use_vectors(self, allowed: bool, /) -> bool: ...
     def correct_clock(self, error_ppm: int, /) -> bool: ...
     def lead(self, *followers: Stream) -> None:
-        """Up to 63 streams with the same `Model.hearing_key` share this one's spectrum from now on.
+        """Up to 63 streams with the same `Model.feature_sharing_key` share this one's spectrum from now on.
 
         `process` then returns each step's record for this stream and for each of them in turn.
         """

@@ -59,7 +59,7 @@ class Detector:
                 raise ModelError(f"{name or 'the model'} names whole clips, and cannot listen to a stream")
         alike: dict[object, dict[str, Model]] = defaultdict(dict)
         for number, (name, loaded) in enumerate(self._models.items()):
-            alike[loaded.hearing_key, number // _MOST_TOGETHER][name] = loaded
+            alike[loaded.feature_sharing_key, number // _MOST_TOGETHER][name] = loaded
         self._groups = [_Group(models, self._channels) for models in alike.values()]
         self.threshold = threshold
         self.reset()

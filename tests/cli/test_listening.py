@@ -81,7 +81,7 @@ class PortAudio:
 def listen(run, monkeypatch):
     def listen(scenes, *options, rate=16000, device="0"):
         monkeypatch.setitem(sys.modules, "sounddevice", audio := PortAudio(scenes, rate))
-        microphone, listening = map(importlib.import_module, ["spikewake.live.microphone", "spikewake.cli.listening"])
+        microphone, listening = map(importlib.import_module, ["spikewake.live.microphone", "spikewake.live.listen"])
         monkeypatch.setattr(microphone, "sounddevice", audio)
         monkeypatch.setattr(microphone, "time", SimpleNamespace(monotonic=lambda: audio.now))
         monkeypatch.setattr(microphone, "STALL_S", 0.1)

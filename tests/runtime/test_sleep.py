@@ -8,13 +8,11 @@ from beeps import beep_model
 from numpy.testing import assert_array_equal
 from test_shipped import EXAMPLE, read_mono
 
-from spikewake.model import STEP, Model
+from spikewake.model import NO_SCORE_Q8, STEP, Model
 from spikewake.model.stages import Sleep
 
 from .random_models import SLEEP_SEEDS, case
 from .signals import as_samples
-
-NO_SCORE = -32768
 
 
 def hiss(seconds, dbfs=-65):
@@ -50,14 +48,14 @@ def test_a_word_wakes_it_and_is_heard_on_time(gain):
     word = gain * read_mono(EXAMPLE)[32_000:52_000]
     sound[96_000:116_000] += word
     slept, never = (steps(x.stream(), sound) for x in (model, replace(model, sleep=Sleep())))
-    assert (slept["score_q8"][(slept["clock"] > 64_000) & (slept["clock"] < 96_000)] == NO_SCORE).all()
+    assert (slept["score_q8"][(slept["clock"] > 64_000) & (slept["clock"] < 96_000)] == NO_SCORE_Q8).all()
     [time], [expected] = (x["clock"][x["fired"] == 1] for x in (slept, never))
     assert abs(time - expected) <= 2 * model.step_samples
 
 
 def test_a_sound_that_swells_slowly_wakes_it():
     scores = steps(Model.load("alexa").stream(), hiss(120) * np.geomspace(1, 10, 120 * 16000))["score_q8"]
-    assert 4 <= np.count_nonzero(np.diff((scores == NO_SCORE).astype(int)) < 0) <= 60
+    assert 4 <= np.count_nonzero(np.diff((scores == NO_SCORE_Q8).astype(int)) < 0) <= 60
 
 
 def test_the_hidden_layers_of_alexa_rest_in_hiss_even_while_awake():

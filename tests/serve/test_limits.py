@@ -18,7 +18,7 @@ from wyoming.wake import Detect
 
 from serve.clients import chunks, gist, read_to_the_end, wait_until
 from spikewake import AudioError, Detector
-from spikewake.serve import hearing, service, throttle
+from spikewake.serve import service, throttle
 from spikewake.serve.catalogue import Catalogue
 from spikewake.serve.frames import MAX_JSON_BYTES, MAX_PAYLOAD_BYTES, ClientError, encode
 from spikewake.serve.pcm import PIECE_SAMPLES
@@ -183,7 +183,7 @@ def test_at_the_limit_paused_clients_give_way_and_those_that_never_spoke_go_firs
 
 
 def test_a_paused_client_gives_up_its_channels_only_if_that_makes_room(server, monkeypatch):
-    monkeypatch.setattr(service, "MAX_EARS", 8)
+    monkeypatch.setattr(service, "MAX_RUNTIME_STREAMS", 8)
     with server.connect() as paused:
         paused.sendall(encode(BEEP) + chunk_with(channels=8))
         assert answers_a_ping(paused)
@@ -209,7 +209,7 @@ def test_a_connection_past_the_limit_is_refused_until_one_ends(server):
 
 @pytest.mark.parametrize("opening", [b"", chunk_with()])
 def test_the_client_that_asks_for_too_many_channels_and_models_is_the_one_dropped(server, monkeypatch, opening):
-    monkeypatch.setattr(service, "MAX_EARS", 8)
+    monkeypatch.setattr(service, "MAX_RUNTIME_STREAMS", 8)
 
     def intrude():
         with server.connect() as connection:
@@ -227,7 +227,7 @@ def test_a_client_that_vanishes_leaves_nothing_behind(server, monkeypatch):
         made.append(weakref.ref(detector := Detector(*arguments, **options)))
         return detector
 
-    monkeypatch.setattr(hearing, "Detector", make)
+    monkeypatch.setattr("spikewake.serve.stream.Detector", make)
     sent = b"".join(map(encode, [BEEP, AudioStart(**FORMAT), *AUDIO, *[Describe()] * 50, AudioStop()]))
     gc.disable()
     try:

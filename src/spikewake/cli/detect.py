@@ -1,5 +1,6 @@
 """`spikewake detect`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -29,20 +30,20 @@ def detect(
     channels: int | None,
 ) -> None:
     """Find wake words in audio files. "-" reads a stream from stdin."""
-    from spikewake.audio import STDIN, RawFormat, read_blocks
-    from spikewake.cli.watch import Watch
-    from spikewake.live.clips import ClipKeeper
+    from spikewake.audio import RawFormat
+    from spikewake.cli.detections import DetectionPrinter
+    from spikewake.live.spotter import KeywordSpotter
     from spikewake.units import SAMPLE_RATE
 
     if (rate or channels) and not raw:
         raise click.UsageError("--rate and --channels describe --raw input; other files describe themselves")
     raw_format = RawFormat(rate or SAMPLE_RATE, channels or 1) if raw else None
-    watch = Watch(options.thresholds_by_model(model_sources, thresholds), as_json)
+    by_model = options.thresholds_by_model(model_sources, thresholds)
+    spotter, printer = KeywordSpotter(by_model, keep), DetectionPrinter(as_json, names_model=len(by_model) > 1)
     failed = False
     for file in files:
-        keeper = ClipKeeper(keep, "stdin" if file == STDIN else Path(file).stem) if keep else None
         try:
-            watch.run(file, read_blocks(file, raw_format), keeper)
+            spotter.run_file(file, partial(printer.detection, file), raw_format)
         except AudioError as fault:
             print_error(fault)
             failed = True

@@ -31,13 +31,13 @@ def export_nir(source: str, out: Path, dt: float | None) -> None:
     from spikewake.model import Model
 
     with needs_extra("nir"):
-        from spikewake.export.nir_graph import SNNTORCH_DT, is_exact, nir_bytes
+        from spikewake.export.nir_graph import SNNTORCH_DT, inexact_layers, nir_bytes
 
     model = Model.load(source)
     write_atomically(out, nir_bytes(model, dt or SNNTORCH_DT))
-    if rounded := [str(number) for number, layer in enumerate(model.layers, 1) if not is_exact(layer)]:
+    if rounded := ", ".join(map(str, inexact_layers(model))):
         print_line(
-            f"Warning: the runtime rounds the leak or the currents of layer(s) {', '.join(rounded)}, so some of the "
+            f"Warning: the runtime rounds the leak or the currents of layer(s) {rounded}, so some of the "
             "graph's spikes will differ from its own. The recipe portable avoids that.",
             err=True,
         )

@@ -1,6 +1,5 @@
 """`spikewake export web`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -21,11 +20,7 @@ def export_web(source: str, out: Path, threshold: float | None, force: bool) -> 
     """
     from spikewake.export.folder import write_folder
     from spikewake.export.web import web_page
-    from spikewake.model import Model, score_to_q8
+    from spikewake.model import Model
 
-    model = Model.load(source)
-    if threshold is not None:
-        threshold_q8 = max(score_to_q8(threshold), -(1 << 15))  # the least that a model file holds
-        model = replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
-    write_folder(out, {"index.html": web_page(model).encode()}, force)
+    write_folder(out, {"index.html": web_page(Model.load(source), threshold).encode()}, force)
     print_line(f"Wrote {out / 'index.html'}. Open it in a browser, or serve it over HTTPS.")

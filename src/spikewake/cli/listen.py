@@ -34,24 +34,34 @@ def listen(
     list_devices: bool,
 ) -> None:
     """Listen for wake words on a microphone, until Ctrl-C."""
+    from spikewake.cli.detections import DetectionPrinter
     from spikewake.cli.meter import Meter
-    from spikewake.cli.watch import Watch
-    from spikewake.live.hook import Hook
+    from spikewake.detector import Detection
+    from spikewake.live.spotter import KeywordSpotter
+    from spikewake.live.wake_command import WakeCommand
 
     with needs_extra("listen"):
-        from spikewake.cli.listening import Listening
+        from spikewake.live.listen import listen_forever
         from spikewake.live.microphone import Microphone, input_devices
 
     if list_devices:
         for line in input_devices() or ["no microphone was found"]:
             print_line(line)
         return
-    watch = Watch(
-        options.thresholds_by_model(model_sources, thresholds), as_json, Meter() if sys.stderr.isatty() else None
-    )
-    if on_wake is not None:
-        watch.on_wake = Hook(on_wake, watch.warn).start
+    by_model = options.thresholds_by_model(model_sources, thresholds)
+    meter = Meter() if sys.stderr.isatty() else None
+    printer = DetectionPrinter(as_json, names_model=len(by_model) > 1, meter=meter)
+    spotter = KeywordSpotter(by_model, keep, meter.update if meter else None)
+    command = None if on_wake is None else WakeCommand(on_wake, printer.warning)
     microphone = Microphone(device, channels)
-    words = ", ".join(dict.fromkeys(word for model in watch.models.values() for word in model.card.words))
-    watch.say(f"Listening for {words} on {microphone.name}. Ctrl-C stops.")
-    Listening(microphone, watch, keep).run()
+
+    def on_detection(detection: Detection) -> None:
+        if command:
+            command.start(detection)
+        printer.detection("microphone", detection)
+
+    printer.status(f"Listening for {', '.join(spotter.words)} on {microphone.name}. Ctrl-C stops.")
+    try:
+        listen_forever(microphone, spotter, on_detection, printer.status, printer.warning)
+    finally:
+        printer.clear_meter()

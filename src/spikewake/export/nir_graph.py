@@ -67,6 +67,11 @@ def is_exact(layer: Layer) -> bool:
     return whole and bool(np.isin(layer.leak_q15, EXACT_LEAKS_Q15).all())
 
 
+def inexact_layers(model: Model) -> list[int]:
+    """The layers, counted from 1, whose spikes in the graph may differ from the runtime's."""
+    return [number for number, layer in enumerate(model.layers, 1) if not is_exact(layer)]
+
+
 def _in_thresholds(values_q10: Array) -> Array:
     return np.ascontiguousarray(values_q10.T / THRESHOLD_Q10, np.float32)
 

@@ -7,18 +7,23 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from string import Template
 from urllib.parse import quote
 
-from spikewake.model import Model
+from spikewake.model import Model, score_to_q8
 from spikewake.units import SAMPLE_RATE
 
 SOURCES = Path(__file__).with_name("web_page")
 
 
-def web_page(model: Model) -> str:
+def web_page(model: Model, threshold: float | None = None) -> str:
+    """`threshold` is the score that fires when the page opens. None is the model's own."""
+    if threshold is not None:
+        threshold_q8 = max(score_to_q8(threshold), -(1 << 15))  # the least that a model file holds
+        model = replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
     style = (SOURCES / "style.css").read_text(encoding="utf-8")
     modules = {path.stem: path.read_text(encoding="utf-8") for path in sorted(SOURCES.glob("*.js"))}
     modules["settings"] = f"export default {json.dumps(_settings(model))};"

@@ -1,1 +1,1 @@
-"""The microphone, and what happens around a detection: kept clips, recorded takes and the wake command."""
+"""Keyword spotting on whole streams and on a microphone, with kept clips, recorded takes and the wake command."""

@@ -39,6 +39,7 @@ MAX_FILE_BYTES, MAX_CARD_BYTES = 64 << 20, 1 << 20
 SETTLE_SAMPLES, MAX_SETTLE = 2 * SAMPLE_RATE, 255
 SHIPPED = Path(__file__).parents[1] / "models"
 STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
+NO_SCORE_Q8 = -32768  # a step's score while the network is asleep or muted: SW_NO_SCORE in the runtime
 _HEADER = struct.Struct("<4sIII")
 
 
@@ -92,7 +93,7 @@ class Model:
         return self.layers + tuple(layer for branch in self.branches for layer in branch.layers)
 
     @property
-    def hearing_key(self) -> tuple[object, ...]:
+    def feature_sharing_key(self) -> tuple[object, ...]:
         """Equal for models that take the same spectra at the same times, and so can share them."""
         return self.front_end.spectrum_key, self.encoder.pool, self.step_samples, self.sleep
 

@@ -1,1 +1,1 @@
-"""A Wyoming wake-word service. Bytes flow server → connection → session (frames) → hearing (pcm) → detector."""
+"""A Wyoming wake-word service. Bytes flow server → connection → session (frames) → stream (pcm) → detector."""

@@ -20,7 +20,7 @@ PAUSED_S = 60.0  # a client that has been silent for this long gives up its plac
 STALL_S = 10.0  # of silence inside a frame
 LINGER_S = 1.0  # closing a socket with unread input resets it, and the client could lose the error event
 MAX_UNSENT_BYTES = 1 << 20
-MAX_EARS = 8192  # channels times models, over all clients
+MAX_RUNTIME_STREAMS = 8192  # channels times models, over all clients
 OWN_TURN_S = 0.00025  # what a client may use as its bytes arrive; real-time audio needs less
 SHARED_TURN_S = 0.002  # what those that need more share in each round of the event loop, however many they are
 CHECK_EVERY_S = 0.5
@@ -47,15 +47,15 @@ class Service:
         self._waiting: deque[Connection] = deque()
 
     def check_room(self) -> None:
-        excess = sum(connection.session.ears for connection in self.connections) - MAX_EARS
+        excess = sum(connection.session.runtime_streams for connection in self.connections) - MAX_RUNTIME_STREAMS
         if excess <= 0:
             return
-        paused = [connection for connection in self._paused() if connection.session.ears]
-        if sum(connection.session.ears for connection in paused) < excess:
-            raise ClientError(f"the server is at its limit of {MAX_EARS} channels times models", "busy")
+        paused = [connection for connection in self._paused() if connection.session.runtime_streams]
+        if sum(connection.session.runtime_streams for connection in paused) < excess:
+            raise ClientError(f"the server is at its limit of {MAX_RUNTIME_STREAMS} channels times models", "busy")
         for connection in paused:
             if excess > 0:
-                excess -= connection.session.ears
+                excess -= connection.session.runtime_streams
                 connection.give_way()
 
     def admit(self, connection: "Connection") -> bool:

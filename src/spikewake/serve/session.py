@@ -14,8 +14,8 @@ from wyoming.wake import Detect, Detection, NotDetected
 
 from spikewake.serve.catalogue import Catalogue, Offer
 from spikewake.serve.frames import ClientError, FrameReader, encode
-from spikewake.serve.hearing import Hearing
 from spikewake.serve.pcm import read_format
+from spikewake.serve.stream import AudioStream
 
 MAX_QUOTED_CHARACTERS = 200
 
@@ -29,18 +29,18 @@ class Session:
         log: Callable[[str], None],
         check_room: Callable[[], None] = lambda: None,
     ) -> None:
-        """`check_room` is called when `ears` has changed, before they are made. It may raise ClientError."""
+        """`check_room` is called when `runtime_streams` has changed, before they are made. It may raise ClientError."""
         self.frames = FrameReader()
         self._catalogue, self._threshold, self._send, self._log = catalogue, threshold, send, log
         self._check_room = check_room
         self._names: list[str] = []  # none means any
         self._unknown_names: list[str] = []
-        self._hearing: Hearing | None = None
-        self._format: tuple[object, object, object] | None = None  # the hearing's, as the client wrote it
+        self._stream: AudioStream | None = None
+        self._format: tuple[object, object, object] | None = None  # the stream's, as the client wrote it
 
     @property
-    def ears(self) -> int:
-        return self._hearing.ears if self._hearing else 0
+    def runtime_streams(self) -> int:
+        return self._stream.runtime_streams if self._stream else 0
 
     def receive(self, received: bytes) -> Iterator[None]:
         """Yields after each short step of work. Raises ClientError or AudioError if the client has to go."""
@@ -48,22 +48,22 @@ class Session:
             if AudioChunk.is_type(event.type):
                 data = event.data
                 form = data.get("rate"), data.get("width"), data.get("channels")
-                if not self._hearing:
+                if not self._stream:
                     report = partial(_report, self._send, self._log)  # no cycle, so an ended stream is freed at once
-                    self._hearing = Hearing(self._choose(), self._threshold, read_format(data), report)
+                    self._stream = AudioStream(self._choose(), self._threshold, read_format(data), report)
                     self._check_room()
                 elif form != self._format:
-                    yield from self._hearing.change_format(read_format(data))
+                    yield from self._stream.change_format(read_format(data))
                     self._check_room()
                 self._format = form
-                self._hearing.add(event.payload or b"", _read_timestamp(data))
+                self._stream.add(event.payload or b"", _read_timestamp(data))
             else:
-                if self._hearing:
-                    yield from self._hearing.catch_up()
+                if self._stream:
+                    yield from self._stream.catch_up()
                 yield from self._answer(event)
             yield
-        if self._hearing:
-            yield from self._hearing.catch_up()
+        if self._stream:
+            yield from self._stream.catch_up()
 
     def _answer(self, event: Event) -> Iterator[None]:
         """Other events are dropped, as the protocol asks."""
@@ -75,16 +75,16 @@ class Session:
         elif Detect.is_type(event.type):
             self._names, self._unknown_names = _read_names(event.data), []
             self._choose()
-            self._hearing = None
+            self._stream = None
         elif AudioStart.is_type(event.type):
             read_format(event.data)
-            self._hearing = None
+            self._stream = None
         elif AudioStop.is_type(event.type):
-            if self._hearing:
-                yield from self._hearing.finish()
-            if not (self._hearing and self._hearing.has_detected):
+            if self._stream:
+                yield from self._stream.finish()
+            if not (self._stream and self._stream.has_detected):
                 self._send(encode(NotDetected()))
-            self._hearing = None
+            self._stream = None
 
     def _choose(self) -> list[Offer]:
         """Looks the names up anew for each stream, and tells the client once of those that are not on offer."""

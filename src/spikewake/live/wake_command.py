@@ -17,7 +17,7 @@ _STDERR = 2
 _SHELL_SYNTAX = re.compile(r"[|&<>]+|2>.*|\$\{?SPIKEWAKE_\w+\}?")
 
 
-class Hook:
+class WakeCommand:
     """`command` is split as a shell would split it, but no shell runs. A detection reaches it as variables only."""
 
     def __init__(self, command: str, warn: Callable[[str], None]) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from spikewake import Detection
 from spikewake.errors import SpikewakeError
-from spikewake.live.hook import MOST_AT_ONCE, Hook
+from spikewake.live.wake_command import MOST_AT_ONCE, WakeCommand
 
 HEARD = Detection(1.5, "beep", 0.75, "en")
 
@@ -39,7 +39,7 @@ def script(text):
 def test_the_word_stays_text(wait):
     word, warnings = "北京 $(touch a) `touch b`; touch c '\"\n", []
     command = script('printf "%s|" "$1" "$SPIKEWAKE_WORD" $SPIKEWAKE_LANGUAGE $SPIKEWAKE_SCORE $SPIKEWAKE_TIME >out')
-    Hook(f"{command} 'one argument'", warnings.append).start(Detection(1.5, word, 0.75, "zh"))
+    WakeCommand(f"{command} 'one argument'", warnings.append).start(Detection(1.5, word, 0.75, "zh"))
     wait()
     assert Path("out").read_text(encoding="utf-8") == f"one argument|{word}|zh|0.75|1.5|"
     assert (sorted(path.name for path in Path().iterdir()), warnings) == (["my hook", "out"], [])
@@ -48,7 +48,7 @@ def test_the_word_stays_text(wait):
 def test_slow_commands_neither_block_nor_pile_up_nor_leave_zombies(wait):
     os.mkfifo("gate")
     gate, warnings = os.open("gate", os.O_RDWR), []
-    hook = Hook(script("echo $$ >>started; read line <gate"), warnings.append)
+    hook = WakeCommand(script("echo $$ >>started; read line <gate"), warnings.append)
     for _ in range(MOST_AT_ONCE + 3):
         hook.start(HEARD)
     os.write(gate, b"\n" * (MOST_AT_ONCE + 1))
@@ -73,7 +73,7 @@ def test_slow_commands_neither_block_nor_pile_up_nor_leave_zombies(wait):
     ],
 )
 def test_a_failure_is_a_warning_and_frees_its_place(text, word, warning):
-    hook = Hook(script(text), (warnings := queue.Queue()).put)
+    hook = WakeCommand(script(text), (warnings := queue.Queue()).put)
     for _ in range(MOST_AT_ONCE + 1):
         hook.start(Detection(1, word, 0.5, "en"))
         assert warnings.get(timeout=60) == f"./my hook {warning}"
@@ -91,4 +91,4 @@ def test_a_failure_is_a_warning_and_frees_its_place(text, word, warning):
 )
 def test_a_command_that_cannot_work_is_refused_at_the_start(command, reason):
     with pytest.raises(SpikewakeError, match=reason):
-        Hook(command, print)
+        WakeCommand(command, print)

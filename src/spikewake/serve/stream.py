@@ -17,7 +17,7 @@ Report = Callable[[str, int, float], None]  # takes a name, a timestamp and a sc
 _TIDY_ABOVE = 64  # chunks whose timestamps are kept
 
 
-class Hearing:
+class AudioStream:
     """Chunks that arrive together are heard together, which costs less, and each keeps its timestamp."""
 
     def __init__(self, offers: Sequence[Offer], threshold: float | None, form: AudioFormat, report: Report) -> None:
@@ -34,7 +34,7 @@ class Hearing:
         self._chunk_timestamps: list[int | None] = []
 
     @property
-    def ears(self) -> int:
+    def runtime_streams(self) -> int:
         """One for each model on each channel. Memory goes by this."""
         return len(self._offers_by_model) * self._converter.form.channels
 
