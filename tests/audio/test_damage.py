@@ -163,6 +163,62 @@ def test_other_joined_files_are_named(request, through, kind):
     assert_refused(path, "another file is joined to it at 0.50 s")
 
 
+MP4_AND_FLV = {
+    "m4a": ("ipod", "aac", None),
+    "fragmented m4a": ("ipod", "aac", {"movflags": "empty_moov", "frag_duration": "1000000"}),
+    "dash": ("mp4", "aac", {"movflags": "dash", "frag_duration": "1000000"}),
+    "flv": ("flv", "aac", None),
+    "flv with mp3": ("flv", "libmp3lame", None),
+}
+MP4_AND_FLV_SOURCES = [*(("saved", kind) for kind in MP4_AND_FLV), ("piped", "dash"), ("piped", "flv")]
+
+
+def mp4_or_flv(kind):
+    form, codec, options = MP4_AND_FLV[kind]
+    return encode(beeps([1], 3, 22050), form, codec, 22050, options=options)
+
+
+def atom(name, content):
+    return (8 + len(content)).to_bytes(4, "big") + name + content
+
+
+@pytest.mark.parametrize(("through", "kind"), MP4_AND_FLV_SOURCES)
+def test_joined_mp4_and_flv_files_are_named(request, through, kind):
+    samples, message = read_damaged(request.getfixturevalue(through)(2 * mp4_or_flv(kind)))
+    assert heard(samples) == [1]
+    assert "another file is joined to it" in message
+    assert time_in(message) == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize(("through", "kind"), MP4_AND_FLV_SOURCES)
+def test_one_mp4_or_flv_file_is_no_join(request, through, kind):
+    assert heard(read(request.getfixturevalue(through)(mp4_or_flv(kind)))) == [1]
+
+
+def test_a_long_flv_file_that_is_joined_is_named(saved):
+    second = encode(np.zeros(44100 * 70, np.int16), "flv", "pcm_s16le", 44100)
+    assert_refused(saved(mp4_or_flv("flv") + second), "another file is joined to it at 3.0")
+
+
+def test_a_file_that_is_joined_after_a_large_atom_is_named(saved):
+    data = mp4_or_flv("m4a")
+    assert_refused(saved(data + atom(b"free", bytes(3 << 20)) + data), "another file is joined to it at 3.0")
+
+
+@pytest.mark.parametrize("kind", MP4_AND_FLV)
+@pytest.mark.parametrize(
+    "trailer",
+    [
+        atom(b"free", bytes(50_000)),
+        atom(b"uuid", np.random.default_rng(0).bytes(50_000)),
+        b"TAG" + b"ftypM4A and FLV".ljust(125, b"\0"),
+    ],
+    ids=["padding", "private data", "a tag that names the formats"],
+)
+def test_what_trails_an_mp4_or_flv_file_is_not_audio(saved, kind, trailer):
+    assert heard(read(saved(mp4_or_flv(kind) + trailer))) == [1]
+
+
 @pytest.mark.parametrize("through", ["saved", "piped"])
 @pytest.mark.parametrize("counted", [True, False])
 @pytest.mark.parametrize("name", [b"id3 ", b"LIST", b"_PMX", b"ID3\4"])

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from beeps import beep_model, beeps, starts_of
 
+from audio.sounds import read
 from spikewake import AudioError, Detector
+from spikewake.audio import RawFormat
 from spikewake.audio.float_bytes import FloatCheck
 
 with wave.open(str(Path(__file__).parents[2] / "examples" / "alexa.wav")) as file:
@@ -30,6 +32,15 @@ def test_floats_as_bytes_are_named(name, kind, size):
     with pytest.raises(AudioError, match=f"hold {kind} samples"):
         for start in range(0, len(data), size):
             detector.process(data[start : start + size])
+
+
+@pytest.mark.parametrize("through", ["saved", "piped"])
+@pytest.mark.parametrize("raw", [RawFormat(), RawFormat(48000, 2), RawFormat(8000, 3)])
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_floats_in_raw_input_are_named(request, through, raw, kind):
+    path = request.getfixturevalue(through)(np.pad(SOUNDS["beeps"][:1500], (5000, 0)).astype(kind).tobytes())
+    with pytest.raises(AudioError, match=f"hold {kind} samples.*WAV header"):
+        read(path, raw)
 
 
 def test_the_refused_chunk_changes_nothing_and_each_stream_is_checked():

@@ -38,6 +38,13 @@ def test_bad_files_are_named_and_the_rest_still_run(run):
     assert (result.exit_code, len(parse(result.stdout))) == (1, 2)
 
 
+def test_raw_floats_are_an_error(run):
+    (SOUND / 32768).astype("f4").tofile("floats.raw")
+    result = run(*DETECT, "--raw", "floats.raw")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert result.stderr.startswith("Error: floats.raw: these bytes hold float32 samples")
+
+
 def test_a_word_at_the_very_end(run):
     Path("end.wav").write_bytes(encode(beeps([1], 1.1)))
     assert [found["time"] for found in parse(run(*DETECT, "--json", "--keep", "kept", "end.wav").stdout)] == [1.1]

@@ -9,6 +9,7 @@ import av
 from av.container import InputContainer
 
 from spikewake.audio.extent import Extent, check_end, check_seconds
+from spikewake.audio.float_bytes import FloatCheck
 from spikewake.audio.samples import BLOCK_SAMPLES, Block, FrameResampler, check_format
 from spikewake.audio.sources import File, Pipe, Source
 from spikewake.audio.track import Track
@@ -82,8 +83,8 @@ def _decode(source: Source, raw: RawFormat | None) -> Iterator[av.AudioFrame]:
     while extent:
         following = extent.following(source)
         with _open(source, raw, extent) as container:
-            track = Track(container, seconds)
-            yield from track.frames(source.release)
+            track = Track(container, source, seconds)
+            yield from _unless_floats(track.frames()) if raw else track.frames()
             seconds = track.position
             ending = None if following else check_end(source, extent, track) or check_seconds(track)
             faults += filter(None, (track.fault(), ending))
@@ -92,6 +93,14 @@ def _decode(source: Source, raw: RawFormat | None) -> Iterator[av.AudioFrame]:
         faults.insert(0, "it holds no samples")
     if faults:
         raise AudioError("; ".join(faults))
+
+
+def _unless_floats(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """With no header to say so, floats would pass for loud noise."""
+    check: FloatCheck | None = FloatCheck(advice="convert them, or give them a WAV header")
+    for frame in frames:
+        check = check and check.after([frame.to_ndarray().tobytes()])
+        yield frame
 
 
 def _open(source: Source, raw: RawFormat | None, extent: Extent) -> InputContainer:

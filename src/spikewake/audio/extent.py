@@ -23,6 +23,7 @@ _STOP_AT_DECLARED_END = ("wav", "w64", "aiff", "caf", "au")
 # What may follow the samples, after padding: a tag, one of the GUIDs of Wave64, or a chunk's name and size.
 _METADATA = re.compile(rb"(?s)\0{0,7}(ID3.\0|APETAGEX|LYRICSBEGIN|.{7}\x11..(\0\xc0\x4f|\x28\xdb\x04))")
 _CHUNK = re.compile(rb"(?s)\0?[\w ()]{4}(.{4})")
+_JOINED = "another file is joined to it at {:.2f} s, and was not read; give each by itself"
 _LOSSY_SLACK_SECONDS = 0.2  # encoders pad both ends
 _VIDEO_SLACK_SECONDS = 1.0  # a last picture may not say how long it stays
 
@@ -81,11 +82,13 @@ def check_end(source: Source, extent: Extent, track: Track) -> str | None:
         end = track.start_byte + track.stream.frames * codec.bit_rate // (8 * codec.sample_rate)
     if end and not source.reaches(end - _MISSING_SLACK_BYTES):
         return f"it is cut short: it has {source.size} of the {end} bytes that its header declares"
+    if track.joins.found:
+        return _JOINED.format(track.position)
     if track.kind in _STOP_AT_DECLARED_END and track.end_byte and not extent.is_endless:
         for offset in (track.end_byte, max(track.end_byte, extent.end or 0)):
             has_more = source.reaches(offset + _SURPLUS_SLACK_BYTES)
             if has_more and extent.magic.isalnum() and extent.magic in source.look(offset, 5):
-                return f"another file is joined to it at {track.position:.2f} s, and was not read; give each by itself"
+                return _JOINED.format(track.position)
             if _is_surplus(source, offset):
                 return f"it is longer than the {track.position:.2f} s that its header declares; the rest was not read"
     return None

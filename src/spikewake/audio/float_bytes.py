@@ -5,7 +5,7 @@ while its neighbour takes any. No sound does that.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _FAINTEST, _LOUDEST = 2.0**-40, 2.0
 class FloatCheck:
     """Follows the start of a stream of bytes. Sound in int16 ends it with its first window that is not silent."""
 
+    advice: str = 'pass numpy.frombuffer(chunk, "{type}")'  # the end of the error's message
     windows_left: int = _MOST_WINDOWS
     held: bytes = b""
 
@@ -37,13 +38,12 @@ class FloatCheck:
                     continue
                 widths = [width for width in (4, 8) if _are_in_range(window, width)]
                 if width := next((width for width in widths if _are_sound(window, width)), 0):
-                    raise AudioError(
-                        f"these bytes hold float{8 * width} samples, but bytes must be signed 16-bit PCM; "
-                        f'pass numpy.frombuffer(chunk, "float{8 * width}")'
-                    )
+                    name = f"float{8 * width}"
+                    advice = self.advice.format(type=name)
+                    raise AudioError(f"these bytes hold {name} samples, but bytes must be signed 16-bit PCM; {advice}")
                 if not widths or not (windows_left := windows_left - 1):
                     return None
-        return FloatCheck(windows_left, held)
+        return replace(self, windows_left=windows_left, held=held)
 
 
 def _are_in_range(window: bytes, width: int) -> bool:

@@ -1,10 +1,12 @@
 """Decodes one audio track to its end. Silence stands in for what is missing, so that times stay right."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import av
 from av.container import InputContainer
 
+from spikewake.audio.joins import JoinCheck
+from spikewake.audio.sources import Source
 from spikewake.errors import AudioError
 
 _SHORTEST_GAP_SECONDS = 0.1  # less is jitter in the timestamps
@@ -18,11 +20,12 @@ _ONE_PLACE_SECONDS = 0.5
 class Track:
     """The container's default audio track, or else its first."""
 
-    def __init__(self, container: InputContainer, position: float) -> None:
+    def __init__(self, container: InputContainer, source: Source, position: float) -> None:
         streams = [stream for stream in container.streams.audio if stream.codec_context]
         if not streams:
             raise AudioError("it has no audio track that can be decoded")
         self.container, self.kind = container, container.format.name.split(",")[0]
+        self._source, self.joins = source, JoinCheck(source, self.kind)
         self.stream = max(streams, key=lambda stream: av.stream.Disposition.default in stream.disposition)
         self.stream.codec_context.options = {"err_detect": "crccheck+explode"}
         self.stream.codec_context.thread_count = 1
@@ -42,12 +45,11 @@ class Track:
         self._damaged_at: list[float] = []
         self._changed_format = False
 
-    def frames(self, on_progress: Callable[[int], None]) -> Iterator[av.AudioFrame]:
-        """`on_progress` hears the byte at which each packet ends."""
+    def frames(self) -> Iterator[av.AudioFrame]:
         for packet in self._packets():
             if packet.pos is not None:
                 self.start_byte, self.end_byte = self.start_byte or packet.pos, packet.pos + packet.size
-                on_progress(self.end_byte)
+                self._source.release(self.end_byte)
             for frame in self._decode(packet):
                 self._reach(frame.time)
                 self._last = frame
@@ -60,6 +62,7 @@ class Track:
                 yield frame
             if self._owed_seconds and self._last:
                 yield from self._silence(self._last)
+        self.joins.check_rest()
 
     def fault(self) -> str | None:
         if self._changed_format:
@@ -80,6 +83,8 @@ class Track:
             try:
                 for packet in self.container.demux():
                     advanced = True
+                    if self.joins.is_past_join(packet):
+                        return
                     if packet.stream is self.stream:
                         yield packet  # type: ignore[misc]
                     elif packet.pts is not None and packet.time_base:
