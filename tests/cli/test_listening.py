@@ -78,8 +78,8 @@ class PortAudio:
 
 
 @pytest.fixture
-def listen(run, monkeypatch):
-    def listen(scenes, *options, rate=16000, device="0"):
+def plug_in(monkeypatch):
+    def plug_in(scenes, rate=16000):
         monkeypatch.setitem(sys.modules, "sounddevice", audio := PortAudio(scenes, rate))
         microphone, listening = map(importlib.import_module, ["spikewake.live.microphone", "spikewake.live.listen"])
         monkeypatch.setattr(microphone, "sounddevice", audio)
@@ -87,6 +87,15 @@ def listen(run, monkeypatch):
         monkeypatch.setattr(microphone, "STALL_S", 0.1)
         monkeypatch.setattr(microphone, "BACKLOG_S", 60)
         monkeypatch.setattr(listening, "RETRY_S", 0)
+        return microphone
+
+    return plug_in
+
+
+@pytest.fixture
+def listen(run, plug_in):
+    def listen(scenes, *options, rate=16000, device="0"):
+        plug_in(scenes, rate)
         result = run("listen", "--model", "beep.model", "--json", "--device", device, *options)
         starts = [json.loads(line)["time"] - DELAY for line in result.stdout.splitlines()]
         return result.exit_code, starts, result.stderr.splitlines()[1:]
@@ -150,6 +159,34 @@ def test_lost_audio_is_reported_and_counted_in_the_times(listen):
     _, starts, said = listen([(0, ["USB"], [beeps([1], 2), 2.5, beeps([1], 2)])])
     assert starts == pytest.approx([1, 5.5], abs=0.03)
     assert said[0].startswith("Warning: about 2.50 s of audio was lost")
+
+
+def next_until_ctrl_c(blocks, lines):
+    """Ctrl-C comes after so many lines of Python."""
+    countdown = iter(range(lines, -1, -1))
+
+    def trace(_frame, event, _argument):
+        if event == "line" and not next(countdown):
+            raise KeyboardInterrupt
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        next(blocks)
+    finally:
+        sys.settrace(before)
+
+
+def test_ctrl_c_stays_itself_on_whichever_line_of_the_wait_for_audio_it_comes(plug_in, monkeypatch):
+    """Inside a lock that is written in Python, it would turn into a RuntimeError."""
+    microphone = plug_in([(0, ["USB"], [beeps([], 0.001)])])
+    monkeypatch.setattr(microphone, "CHUNK_S", 0.001)
+    for lines in range(60):
+        blocks = microphone.Microphone("0").read_blocks(lambda: None)
+        next(blocks)
+        with pytest.raises(KeyboardInterrupt):
+            next_until_ctrl_c(blocks, lines)
 
 
 @pytest.mark.parametrize(("recording", "reason"), [(None, "Device unavailable"), ([], "sent nothing")])

@@ -25,6 +25,18 @@ def test_a_clip_holds_the_audio_around_its_detection(tmp_path, size):
         assert np.array_equal(clip, SOUND[:, int(start * 16000) : int(end * 16000)])
 
 
+def test_a_clip_whose_writing_is_interrupted_is_saved_at_the_finish(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    keeper = ClipKeeper(tmp_path, "talk")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("spikewake.live.clips.write_first_free", interrupt)
+        keeper.add(SOUND, [Detection(1, "hey", 0.9, "en")])
+    keeper.finish()
+    assert [path.name for path in tmp_path.iterdir()] == ["hey_talk_1.00s.wav"]
+
+
 def test_nothing_is_overwritten(tmp_path):
     (tmp_path / "hey_talk_1.00s.wav").write_text("mine")
     ClipKeeper(tmp_path, "talk").add(SOUND, [Detection(1, "hey", 0.9, "en")] * 2)
@@ -53,7 +65,7 @@ def test_names_are_safe_in_any_script(tmp_path, text, part):
 
 def test_a_name_is_written_in_a_locale_that_lacks_its_script(tmp_path):
     script = (
-        "import numpy, pathlib, spikewake.clips as c; c.save_clip(pathlib.Path(), '\\u5317', numpy.ones((1, 9), 'h'))"
+        "import numpy, pathlib, spikewake.live.clips as c; c.save_clip(pathlib.Path(), '\\u5317', numpy.ones((1, 9), 'h'))"
     )
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ascii_only, check=True)

@@ -36,7 +36,7 @@ class ClipKeeper:
         self._end += block.shape[1]
         self._waiting.extend(detections)
         while self._waiting and _sample_of(self._waiting[0]) + AFTER_SAMPLES <= self._end:
-            self._save(self._waiting.popleft())
+            self._save_next()
         while self._start + self._blocks[0].shape[1] <= self._end - BEFORE_SAMPLES - AFTER_SAMPLES:
             self._start += self._blocks.popleft().shape[1]
 
@@ -44,14 +44,16 @@ class ClipKeeper:
         """Saves the clips that still wait for their end, and those of any last detections."""
         self._waiting.extend(detections)
         while self._waiting:
-            self._save(self._waiting.popleft())
+            self._save_next()
 
-    def _save(self, detection: Detection) -> None:
+    def _save_next(self) -> None:
+        detection = self._waiting[0]
         at = _sample_of(detection) - self._start
         clip = np.concatenate(self._blocks, axis=1)[:, max(at - BEFORE_SAMPLES, 0) : at + AFTER_SAMPLES]
         stem = f"{_name_part(detection.word)}_{_name_part(self._source)}_{detection.time:.2f}s"
         stems = itertools.chain([stem], (f"{stem}_{copy}" for copy in itertools.count(2)))
         write_first_free((self._folder / f"{name}.wav" for name in stems), wav_bytes(clip))
+        self._waiting.popleft()  # only now, so that `finish` saves a clip whose writing Ctrl-C cut short
 
 
 def prepare_folder(folder: Path) -> None:

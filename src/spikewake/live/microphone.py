@@ -119,15 +119,15 @@ class Microphone:
                 yield from resampler.push(chunk.samples)
 
     def _chunks(self) -> Generator[_Chunk, None, None]:
-        backlog, is_open = queue.Queue[_Chunk](round(BACKLOG_S / CHUNK_S)), True
+        # Ctrl-C can break the lock of a Queue, which is written in Python. That of a SimpleQueue is safe.
+        backlog, is_open = queue.SimpleQueue[_Chunk](), True
 
         def take(samples: Array, _count: int, _times: Any, status: Any) -> None:
             """On PortAudio's thread. While it waits for room, the device overflows, and says so next time."""
             chunk = _Chunk(samples.copy(), time.monotonic(), status.input_overflow)
-            while is_open:
-                with suppress(queue.Full):
-                    return backlog.put(chunk, timeout=CHUNK_S)
-            return None
+            while is_open and backlog.qsize() >= BACKLOG_S / CHUNK_S:
+                time.sleep(CHUNK_S)
+            backlog.put(chunk)
 
         size = round(self.sample_rate * CHUNK_S)
         try:
