@@ -21,7 +21,7 @@ import torch
 
 from spikewake import Model
 from spikewake.audio.pieces import loudest_channel, read_pieces
-from spikewake.data.training_set import gather
+from spikewake.data.gather import gather
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import threshold_for
 from spikewake.evaluate.results import NO_SCORE_Q8
@@ -33,6 +33,7 @@ from spikewake.train.calibrate import with_thresholds
 from spikewake.train.quantise import silence_stage, trigger_stage
 from spikewake.train.run import cores
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 
 # A trunk fits only its own front end and encoder, so every row learns from nothing, with milder changes to its takes.
 PLAIN = {"layers": [{"width": 80}, {}, {}], "trigger": {"hold": 1}}
@@ -121,7 +122,9 @@ def model_of(name: str, corpus: Path, work: Path, cache: Path) -> Model:
         (folder := file_of(work, name, "")).mkdir(exist_ok=True)
         sources = lists.sources(corpus, list(lists.WORDS), folder, EVERY_NTH_NEGATIVE)
         training_set = gather(replace(sources, dev_negatives=[work / "speech"]), recipe, cache, 1, lambda _: None)
-        trainer = Trainer(recipe, training_set, Card(list(lists.WORDS.values()), ["en"] * 4), torch.device("cpu"))
+        trainer = Trainer(
+            recipe, load_trunk(recipe), training_set, Card(list(lists.WORDS.values()), ["en"] * 4), torch.device("cpu")
+        )
         while trainer.steps_done < recipe.training.steps:
             trainer.step()
         with_thresholds(trainer.model(), recipe, training_set, 1).save(path)

@@ -17,14 +17,17 @@ from runs import heading, line
 
 from spikewake.audio.pieces import read_pieces
 from spikewake.audio.wav import wav_bytes
-from spikewake.cli.own_word import complete
+from spikewake.data.corpus import hours_of
+from spikewake.data.gather import gather
 from spikewake.data.sources import Sources, Word
-from spikewake.data.training_set import gather
 from spikewake.files.fingerprints import spread
 from spikewake.files.listing import list_recordings
 from spikewake.recipe import Recipe
+from spikewake.train.from_text import complete
+from spikewake.train.output import Output
 from spikewake.train.run import train
-from spikewake.train.scan import count_detections, count_heard, hours_of
+from spikewake.train.scan import count_detections, count_heard
+from spikewake.train.trunk import load_trunk
 
 TAKES, WRONG, EVERY = 27, 8, 13
 # The seed, what is spoiled, and whether it is screened.
@@ -86,7 +89,16 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
         for row, (seed, what, screen) in ROWS.items():
             said, start = list[str](), time.process_time()
             seeded, cpu = recipe.changed(training={"seed": seed}), torch.device("cpu")
-            model = train(spoiled[what], seeded, work / "model", cache, cpu, said.append, screen=screen)
+            model = train(
+                spoiled[what],
+                seeded,
+                load_trunk(seeded),
+                Output(work / "model", True),
+                cache,
+                cpu,
+                said.append,
+                screen=screen,
+            ).model
             seconds, named = time.process_time() - start, [x for x in said if x.startswith("left out")]
             heard, confused = (count_heard(model, judge.cache, x, 0) for x in judge.dev_words)
             false_accepts = count_detections(model, judge.cache, judge.dev_negatives, 1)

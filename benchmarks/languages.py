@@ -20,15 +20,16 @@ import torch
 from language_scenes import LANGUAGES, OTHERS, TWIN, WORDS, Scenes
 from runs import heading, line, shared_run
 
-from spikewake.cli.own_word import complete
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import Loader
+from spikewake.data.corpus import Loader, log_mel_of
 from spikewake.files.listing import list_recordings
 from spikewake.model import STEP, Model
 from spikewake.recipe import Recipe
 from spikewake.recipe_tables import BranchesRecipe
 from spikewake.train import run
-from spikewake.train.scan import log_mel_of
+from spikewake.train.from_text import complete
+from spikewake.train.output import Output
+from spikewake.train.trunk import load_trunk
 from spikewake.units import SAMPLE_RATE, Array
 
 say = partial(print, file=sys.stderr)
@@ -85,7 +86,7 @@ class Bench:
             voiced = recipe.changed(training={"seed": 0})  # every seed hears the same synthetic takes
             sources, voiced = complete(self._sources.with_languages(recipe, self._work), voiced, self._cache, say)
             recipe = voiced.changed(training={"seed": recipe.training.seed})
-            run.train(sources, recipe, out, self._cache, torch.device("cpu"), say)
+            run.train(sources, recipe, load_trunk(recipe), Output(out, True), self._cache, torch.device("cpu"), say)
         return Model.load(out)
 
     def _speech_log_mel(self, split: str) -> Array:

@@ -24,8 +24,8 @@ from runs import heading, line, shared_run
 
 from spikewake.analyze.measures import analyze
 from spikewake.data.corpus import name_hash
+from spikewake.data.gather import gather
 from spikewake.data.sources import Sources
-from spikewake.data.training_set import gather
 from spikewake.data.word_folders import read_word_folders, speaker_of
 from spikewake.evaluate.clips import fitted, read_clips
 from spikewake.evaluate.commands import measure_commands
@@ -35,6 +35,7 @@ from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.run import cores, optimise
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 
 SEEDS = 3
 NAIVE = {"coarse_db": 3.0, "fine_db": 1.5}  # rho = 0 and kappa = 0, on natural logarithms
@@ -98,7 +99,7 @@ def run(row: Row, seed: int, data: Path, split: str, cache: Path, model_path: Pa
     training_set = gather(a_quarter_of_the_speakers(sources) if row.quarter else sources, recipe, cache, cores(), say)
     words, start = [word.text for word in sources.words], time.process_time()
     card = Card(words, [recipe.language] * len(words), recipe.model_dump(mode="json"), whole_clips=True)
-    trainer = Trainer(recipe, training_set, card, torch.device("cpu"), row.build)
+    trainer = Trainer(recipe, load_trunk(recipe), training_set, card, torch.device("cpu"), row.build)
     optimise(trainer, None, say)
     result = {
         "minutes": (time.process_time() - start) / 60,

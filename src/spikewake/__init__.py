@@ -1,20 +1,57 @@
 """Always-on wake words on spiking neural networks."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spikewake.errors import AudioError, ModelError, SpikewakeError
+from spikewake.errors import (
+    AudioError,
+    DownloadError,
+    ModelError,
+    RecipeError,
+    SpikewakeError,
+    TrainingError,
+    needs_extra,
+)
 
 if TYPE_CHECKING:
+    from spikewake.data.progress import Progress as Progress
     from spikewake.detector import Detection, Detector
     from spikewake.model import Model
+    from spikewake.train.api import fine_tune as fine_tune
+    from spikewake.train.api import train_commands as train_commands
+    from spikewake.train.api import train_languages as train_languages
+    from spikewake.train.api import train_word as train_word
+    from spikewake.train.pretraining import pretrain_trunk as pretrain_trunk
+    from spikewake.train.result import Trained as Trained
+    from spikewake.train.result import TrainingFailed as TrainingFailed
 
-__all__ = ["AudioError", "Detection", "Detector", "Model", "ModelError", "SpikewakeError"]
-_LAZY = {"Detection": "detector", "Detector": "detector", "Model": "model"}
+# Without the names of training, so that `import *` works without the extra `train`.
+__all__ = [
+    "AudioError",
+    "Detection",
+    "Detector",
+    "DownloadError",
+    "Model",
+    "ModelError",
+    "RecipeError",
+    "SpikewakeError",
+    "TrainingError",
+]
+_LAZY = {
+    "detector": ("Detection", "Detector"),
+    "model": ("Model",),
+    "data.progress": ("Progress",),
+    "train.api": ("fine_tune", "train_commands", "train_languages", "train_word"),
+    "train.pretraining": ("pretrain_trunk",),
+    "train.result": ("Trained", "TrainingFailed"),
+}
 
 
 def __getattr__(name: str) -> object:
-    """Loads NumPy and FFmpeg on first use, so that the command line can set them up or do without them."""
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    """Loads NumPy, FFmpeg and PyTorch on first use, so that the command line can set them up or do without them."""
+    for module, names in _LAZY.items():
+        if name in names:
+            with needs_extra("train") if module.startswith("train") else nullcontext():
+                return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

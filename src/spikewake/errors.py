@@ -1,5 +1,8 @@
 """The errors that bad input raises. Each message is written for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SpikewakeError(Exception):
     """The command line prints one of these without a traceback."""
@@ -23,3 +26,15 @@ class DownloadError(SpikewakeError):
 
 class TrainingError(SpikewakeError):
     """Training that cannot start or go on."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wraps the imports that only work with an extra installed."""
+    try:
+        yield
+    except ModuleNotFoundError as fault:
+        raise SpikewakeError(
+            f'this needs the extra "{extra}" ({fault.name} is missing): '
+            f'in the spikewake checkout, run pip install ".[{extra}]"'
+        ) from None

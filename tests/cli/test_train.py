@@ -117,7 +117,9 @@ def test_a_missing_gpu_is_named(train):
 
 def test_a_missing_extra_is_named(train, monkeypatch):
     monkeypatch.setitem(sys.modules, "platformdirs", None)
-    monkeypatch.delitem(sys.modules, "spikewake.cli.training", raising=False)
+    monkeypatch.delitem(sys.modules, "spikewake.train.options", raising=False)
+    monkeypatch.delitem(sys.modules, "spikewake.train.api", raising=False)
+    monkeypatch.delattr("spikewake.train.api", raising=False)
     result = train("tune", *FOLDERS)
     assert result.exit_code == 1
     assert 'pip install ".[train]"' in result.stderr

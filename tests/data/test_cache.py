@@ -80,14 +80,14 @@ def test_a_full_disk_gets_its_room_back(log_mel_of, tmp_path):
 
 
 DECODE_IN_A_WORKER = """
-import multiprocessing, os, pathlib, signal, sys
+import os, pathlib, signal, sys
 from spikewake.data import cache
-from spikewake.data.front_end import design
+from spikewake.features.filter_banks import design
 from spikewake.recipe_tables import FrontEndRecipe
 
-class Fatal(cache.LevelCache):
+class Fatal(cache.FeatureCache):
     def _decode(self, task):
-        os.kill(multiprocessing.parent_process().pid if sys.argv[1] == "parent" else os.getpid(), signal.SIGKILL)
+        os.kill(os.getppid() if sys.argv[1] == "parent" else os.getpid(), signal.SIGKILL)
 
 if __name__ == "__main__":
     cache.BYTES_A_TASK = 0

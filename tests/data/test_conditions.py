@@ -30,7 +30,7 @@ def mixed(tmp_path):
         for frames, span, bands in ((130, (30, 90), word_bands), (500, (0, 500), SPEECH_BAND)):
             log_mel = np.zeros((frames, 40), np.int16)
             log_mel[slice(*span), bands] = 9000
-            clips.append(np.array([(*cache.store(log_mel), 0, 0, True, span)], CLIP))
+            clips.append(np.array([(*cache.store(log_mel), 0, 0, True, False, span)], CLIP))
         batch = Planner(recipe, clips[:1], clips[1], clips[1][:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
         return batch, OCTAVE_DB / 256 * Mixer(cache).log_mel(batch.mix_plan, 1)
 

@@ -13,13 +13,15 @@ import tunes
 
 from spikewake import Model
 from spikewake.data.corpus import NO_CLIPS
-from spikewake.data.training_set import gather
+from spikewake.data.gather import gather
 from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.dequantise import network_of
 from spikewake.train.extend import Extension
+from spikewake.train.output import Output
 from spikewake.train.run import train
+from spikewake.train.trunk import load_trunk
 
 HERE = Path(__file__).parent
 
@@ -40,8 +42,11 @@ def test_models_can_be_trained_further():
 def test_a_checkpoint_resumes(tmp_path):
     recipe, said = Recipe.of_card(Model.load(HERE / "trained.model").card), []
     sources, out, cache = tunes.sources(tunes.write_corpus(tmp_path)), tmp_path / "a.model", tmp_path / "cache"
-    shutil.copy(HERE / "trained-step-2.pt", Checkpoint(out, recipe, gather(sources, recipe, cache, 1, print)).path)
-    train(sources, recipe, out, cache, torch.device("cpu"), said.append)
+    shutil.copy(
+        HERE / "trained-step-2.pt",
+        Checkpoint(out, recipe, load_trunk(recipe), gather(sources, recipe, cache, 1, print)).path,
+    )
+    train(sources, recipe, load_trunk(recipe), Output(out, True), cache, torch.device("cpu"), said.append)
     assert any(line.startswith("resuming at step 2") for line in said)
     assert Model.load(out).card.words == ["tune"]
 
@@ -52,8 +57,17 @@ def test_a_checkpoint_of_added_words_is_named_by_the_model_as_it_was_released(tm
     sources = tunes.sources(tunes.write_corpus(tmp_path))
     stop = mock.patch("spikewake.train.run.Checkpoint", side_effect=InterruptedError)
     with stop as named, pytest.raises(InterruptedError):
-        train(sources, recipe, tmp_path / "a", tmp_path / "cache", torch.device("cpu"), print, extension=extension)
-    assert named.call_args.args[3] == (HERE / "languages.model").read_bytes()
+        train(
+            sources,
+            recipe,
+            load_trunk(recipe),
+            Output(tmp_path / "a", True),
+            tmp_path / "cache",
+            torch.device("cpu"),
+            print,
+            extension=extension,
+        )
+    assert named.call_args.args[4] == (HERE / "languages.model").read_bytes()
 
 
 @pytest.mark.parametrize(("name", "key"), json.loads((HERE / "checkpoint-keys.json").read_bytes()).items())
@@ -63,4 +77,7 @@ def test_a_checkpoint_of_a_shipped_recipe_is_still_found(name, key, tmp_path):
     network = Network(recipe)
     first_name = f"a.model.{hashlib.sha256(f'{key}audio'.encode()).hexdigest()[:8]}.checkpoint"
     torch.save({"format": 1, "steps_done": 7, "network": network.state_dict()}, tmp_path / first_name)
-    assert Checkpoint(tmp_path / "a.model", recipe, training_set).load(network, print)["steps_done"] == 7
+    assert (
+        Checkpoint(tmp_path / "a.model", recipe, load_trunk(recipe), training_set).load(network, print)["steps_done"]
+        == 7
+    )

@@ -6,7 +6,7 @@ import pytest
 from spikewake.synthesis.accents import pronounced
 from spikewake.synthesis.contrast import phones
 from spikewake.synthesis.language import Language, bare
-from spikewake.synthesis.near_misses import contrast_with, has_phrase, holds_word, near_misses, outline
+from spikewake.synthesis.near_misses import contrast_with, has_phrase, near_misses, outline, word_finder
 from spikewake.synthesis.script import WordScript
 
 language_of = cache(Language)
@@ -59,8 +59,9 @@ def test_the_nearest_real_phrases_are_learned_or_held_out_and_never_both():
     assert not any(has_phrase(phrase, held_out) for phrase in to_learn)
     learned, held = ({outline(ENGLISH.phonemes(phrase)) for phrase in some} for some in (to_learn, held_out))
     assert not learned & held
-    assert holds_word("two computers", ["computer"], ENGLISH)
-    assert not any(holds_word(phrase, ["computer"], ENGLISH) for phrase in (*to_learn, *held_out))
+    holds_word = word_finder(["computer"], ENGLISH)
+    assert holds_word("two computers")
+    assert not any(holds_word(phrase) for phrase in (*to_learn, *held_out))
 
 
 @pytest.mark.parametrize(("tag", "word"), [("en", "computer"), ("en", "hey marble"), ("de", "hallo Küche")])

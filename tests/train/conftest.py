@@ -2,8 +2,10 @@ import pytest
 import torch
 import tunes
 
-from spikewake.data.training_set import gather
+from spikewake.data.gather import gather
+from spikewake.train.output import Output
 from spikewake.train.run import train
+from spikewake.train.trunk import load_trunk
 
 CPU = torch.device("cpu")
 
@@ -21,7 +23,9 @@ def training_set_for(corpus):
 @pytest.fixture(scope="session")
 def run_training(corpus):
     def run_training(recipe, out, say=lambda _: None):
-        return train(tunes.sources(corpus), recipe, out, corpus / "cache", CPU, say)
+        return train(
+            tunes.sources(corpus), recipe, load_trunk(recipe), Output(out, True), corpus / "cache", CPU, say
+        ).model
 
     return run_training
 

@@ -22,6 +22,8 @@ from spikewake.errors import SpikewakeError, TrainingError
 from spikewake.network import Network
 from spikewake.train import run
 from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.output import Output
+from spikewake.train.trunk import load_trunk
 
 RECIPE = tunes.recipe(training={"steps": 3})
 EARLIER = b"the earlier model"
@@ -44,7 +46,6 @@ def in_a_process():
 
 def train(corpus, folder, spoil=None, *how):
     """Into `folder`/out, with a checkpoint after every step. It ends as the command would."""
-    multiprocessing.set_start_method("fork", force=True)  # or tqdm's lock outlives a kill
     torch.set_num_threads(1)
     run.CHECKPOINT_EVERY_S = 0
     sys.stderr = (folder / "said").open("w", buffering=1)
@@ -52,7 +53,15 @@ def train(corpus, folder, spoil=None, *how):
     if spoil:
         spoil(*how)
     try:
-        run.train(sources, RECIPE, out, folder / "cache", torch.device("cpu"), lambda text: print_line(text, err=True))
+        run.train(
+            sources,
+            RECIPE,
+            load_trunk(RECIPE),
+            Output(out, True),
+            folder / "cache",
+            torch.device("cpu"),
+            lambda text: print_line(text, err=True),
+        )
     except (SpikewakeError, OSError) as fault:
         print_error(fault)
         sys.exit(1)
@@ -163,7 +172,10 @@ def test_a_full_disk_at_each_write_in_turn(in_a_process, corpus, tmp_path, asser
 
 
 def test_a_changed_bit_in_a_checkpoint_is_noticed(training_set_for, tmp_path):
-    checkpoint, weights = Checkpoint(tmp_path / "a.model", RECIPE, training_set_for(RECIPE)), torch.arange(100.0)
+    checkpoint, weights = (
+        Checkpoint(tmp_path / "a.model", RECIPE, load_trunk(RECIPE), training_set_for(RECIPE)),
+        torch.arange(100.0),
+    )
     checkpoint.save({"weights": weights})
     data = bytearray(checkpoint.path.read_bytes())
     data[data.index(weights.numpy().tobytes()) + 50] ^= 1

@@ -13,8 +13,8 @@ from runtime import reference
 from spikewake import Detector
 from spikewake.data.batches import PLACE, UNKNOWN, Planner
 from spikewake.data.corpus import CLIP
+from spikewake.data.gather import gather
 from spikewake.data.sources import Sources
-from spikewake.data.training_set import gather
 from spikewake.errors import ModelError, TrainingError
 from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import Card, Model
@@ -22,8 +22,10 @@ from spikewake.model.stages import Sleep, pack_layers
 from spikewake.recipe import Recipe
 from spikewake.train.extend import Extension
 from spikewake.train.objective import overlap
+from spikewake.train.output import Output
 from spikewake.train.run import train
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 
 CPU = torch.device("cpu")
 WORDS = {
@@ -72,7 +74,16 @@ def recipe_for(words, steps, **branches):
 
 def trained_on(root, recipe, extension=None):
     sources = Sources([], []).with_languages(recipe, root)
-    train(sources, recipe, root / "out.model", root / "cache", CPU, lambda _: None, extension=extension)
+    train(
+        sources,
+        recipe,
+        load_trunk(recipe),
+        Output(root / "out.model", True),
+        root / "cache",
+        CPU,
+        lambda _: None,
+        extension=extension,
+    )
     return Model.load(root / "out.model")
 
 
@@ -130,7 +141,7 @@ def test_the_card_names_no_folder_and_the_branches_have_their_own_time_constants
 def test_the_integers_follow_the_floats(root, changes):
     recipe = recipe_for(FIRST, 60, **changes)
     training_set = gather(Sources([], []).with_languages(recipe, root), recipe, root / "cache", 1, pytest.fail)
-    trainer = Trainer(recipe, training_set, Card([*FIRST], ["zh", "ar"]), CPU)
+    trainer = Trainer(recipe, load_trunk(recipe), training_set, Card([*FIRST], ["zh", "ar"]), CPU)
     for _ in range(60):
         trainer.step()
     with torch.no_grad():
@@ -199,15 +210,25 @@ def test_a_checkpoint_does_not_resume_on_another_model(model, root, tmp_path):
     for base, resumes in (model, False), (other, False), (model, True):
         recipe, said = (extension := Extension(base)).fit(recipe_for(["señal"], 2)), []
         sources = Sources([], []).with_languages(recipe, root)
-        train(sources, recipe, tmp_path / "a.model", root / "cache", CPU, said.append, True, extension)
+        train(
+            sources,
+            recipe,
+            load_trunk(recipe),
+            Output(tmp_path / "a.model", True),
+            root / "cache",
+            CPU,
+            said.append,
+            True,
+            extension,
+        )
         assert any("resuming" in line for line in said) == resumes
 
 
 @pytest.mark.parametrize(("balance", "share"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])
 def test_a_small_language_is_not_drowned(balance, share):
     recipe = recipe_for(FIRST, 1, balance=balance).changed(batch={"words": 2000, "speech": 2000, "mined": 0})
-    takes = np.array([(0, 130, n, 0, True, (40, 90)) for n in range(10)], CLIP)
-    speech = np.array([(0, 9000, 0, 0, True, (0, 0)), (0, 1000, 1, 1, True, (0, 0))], CLIP)
+    takes = np.array([(0, 130, n, 0, True, False, (40, 90)) for n in range(10)], CLIP)
+    speech = np.array([(0, 9000, 0, 0, True, False, (0, 0)), (0, 1000, 1, 1, True, False, (0, 0))], CLIP)
     planner = Planner(recipe, [takes[1:], takes[:1]], speech, speech[:0], folder_languages={0: 0, 1: 1})
     batch = planner.plan(np.random.default_rng(0), np.empty(0, PLACE))
     assert_allclose([batch.word[:2000].mean(), batch.language[2000:4000].mean()], share, atol=0.04)

@@ -13,6 +13,7 @@ from spikewake.network import Network
 from spikewake.recipe import Recipe, shipped_recipes
 from spikewake.train.dequantise import load_integers
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 
 BINARY = {"levels": 1, "filter_taps": 1, "batch_norm": False, "gain": 2, "width": 24}
 VARIANTS = {
@@ -30,7 +31,7 @@ VARIANTS = {
 @pytest.fixture(params=VARIANTS)
 def trainer(request, training_set_for):
     recipe = tunes.recipe(**VARIANTS[request.param], training={"steps": 40, "mining_rounds": 0})
-    trainer = Trainer(recipe, training_set_for(recipe), Card(["tune"], ["en"]), torch.device("cpu"))
+    trainer = Trainer(recipe, load_trunk(recipe), training_set_for(recipe), Card(["tune"], ["en"]), torch.device("cpu"))
     for _ in range(40):
         trainer.step()
     trainer.network.eval()
@@ -60,6 +61,6 @@ def test_every_shipped_recipe_gives_a_model_that_the_runtime_takes(name, trainin
     )
     training_set = replace(training_set, words=training_set.words * max(1, len(recipe.words)))
     training_set = replace(training_set, splices=list(training_set.splices) * len(training_set.words))
-    trainer = Trainer(recipe, training_set, Card(["tune"], ["en"]), torch.device("cpu"))
+    trainer = Trainer(recipe, load_trunk(recipe), training_set, Card(["tune"], ["en"]), torch.device("cpu"))
     assert trainer.step()[0].isfinite()
     assert trainer.model().stream().state_size() > 0

@@ -12,14 +12,15 @@ from beeps import encode
 
 from spikewake.data.copies import without_copies
 from spikewake.data.corpus import CLIP
+from spikewake.data.gather import gather
 from spikewake.data.leave_out import Span, without_spans
 from spikewake.data.sources import Word
-from spikewake.data.training_set import gather
 from spikewake.errors import TrainingError
 from spikewake.features.filter_banks import design
 from spikewake.network import Network
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.screen import STRAY_FROM, screened, stray_bar
+from spikewake.train.trunk import load_trunk
 
 CPU, RECIPE = torch.device("cpu"), tunes.recipe(training={"steps": 400})
 
@@ -50,7 +51,7 @@ def test_wrong_takes_and_stray_words_are_named_and_left_out(root):
     (root / "other" / "zz.wav").write_bytes(encode(tunes.hum(rng, tunes.WORD, 0.2)))  # held out
     (root / "noise" / "tv.wav").write_bytes(encode(tunes.hum(rng, tunes.WORD, 0.2)))
     before = gathered(root)
-    after = screened(before, ["tune"], RECIPE, CPU, said.append)
+    after = screened(before, ["tune"], RECIPE, None, CPU, said.append)
 
     strays = ["noise/tv.wav at 0:00", "other/00.wav at 1:10", "other/zz.wav at 0:00"]
     assert left_out(said) == [*strays, *(f"word/{name}.wav at 0:00" for name in wrong)]
@@ -62,7 +63,7 @@ def test_wrong_takes_and_stray_words_are_named_and_left_out(root):
 
 def test_clean_folders_lose_nothing(training_set_for):
     before, said = training_set_for(RECIPE), []
-    after = screened(before, ["tune"], RECIPE, CPU, said.append)
+    after = screened(before, ["tune"], RECIPE, None, CPU, said.append)
     assert said == ['checking which recordings hold "tune"']
     assert after.fingerprint() == before.fingerprint()
 
@@ -78,7 +79,7 @@ def test_a_stray_must_stand_clear_of_the_hard_negatives():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_cut_takes_its_frames_from_every_variant_and_only_short_rests_besides(seed):
     rng = np.random.default_rng(seed)
-    clips = np.array([(1000 * n, 1000, n // 2, 0, n % 2 == 0, (0, 0)) for n in range(4)], CLIP)
+    clips = np.array([(1000 * n, 1000, n // 2, 0, n % 2 == 0, False, (0, 0)) for n in range(4)], CLIP)
     spans = [Span(0, first, first + 200) for first in rng.integers(-100, 950, rng.integers(1, 5))]
     is_wanted, is_kept = np.ones(4000, bool), np.zeros(4000, bool)
     for _, first, end in spans:
@@ -116,7 +117,11 @@ def test_mined_places_do_not_resume_among_other_negatives(training_set_for, tmp_
     training_set, network = training_set_for(RECIPE), Network(RECIPE)
     whole, cut = (
         Checkpoint(
-            tmp_path / "a.model", RECIPE, training_set, kept=replace(training_set, negatives=training_set.negatives[n:])
+            tmp_path / "a.model",
+            RECIPE,
+            load_trunk(RECIPE),
+            training_set,
+            kept=replace(training_set, negatives=training_set.negatives[n:]),
         )
         for n in (0, 1)
     )

@@ -33,7 +33,7 @@ def test_frozen_layers_stay_and_the_others_learn(trained, trunk, run_training, t
 
 def test_layers_that_learn_on_start_as_they_were(trained, trunk, training_set_for):
     recipe = tunes.recipe(trunk={"model": trunk, "layers": 2, "frozen": 0})
-    trainer = Trainer(recipe, training_set_for(recipe), trained.card, torch.device("cpu"))
+    trainer = Trainer(recipe, load_trunk(recipe), training_set_for(recipe), trained.card, torch.device("cpu"))
     assert all(layer.variance.ne(1).all() for layer in trainer.network.main.layers)
     for new, old in zip(trainer.model().layers, trained.layers, strict=True):
         assert new.gain_q28 == pytest.approx(old.gain_q28, rel=0.02, abs=2)
@@ -67,8 +67,8 @@ def stopped(trunk, run_training, training_set_for, trained, tmp_path):
     """Leaves a checkpoint of a run on the trunk, and gives what a second run says of it."""
     recipe, out = tunes.recipe(layers=[{"width": 16}] * 3, trunk={"model": trunk, "layers": 2}), tmp_path / "a.model"
     training_set = training_set_for(recipe)
-    (trainer := Trainer(recipe, training_set, trained.card, torch.device("cpu"))).step()
-    (checkpoint := Checkpoint(out, recipe, training_set)).save(trainer.state())
+    (trainer := Trainer(recipe, load_trunk(recipe), training_set, trained.card, torch.device("cpu"))).step()
+    (checkpoint := Checkpoint(out, recipe, load_trunk(recipe), training_set)).save(trainer.state())
     first_key = hashlib.sha256(
         (_as_first_released(recipe).model_dump_json(exclude_defaults=True) + training_set.fingerprint()).encode()
     )

@@ -6,10 +6,11 @@ from pathlib import Path
 import torch
 import tunes
 
-from spikewake.data.training_set import gather
+from spikewake.data.gather import gather
 from spikewake.model import Card
 from spikewake.train import processes
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 
 
 def learn(corpus, device):
@@ -17,7 +18,7 @@ def learn(corpus, device):
     recipe = tunes.recipe(training={"steps": 3, "learning_rate": 1e-4})  # 17 windows, so the shares are unequal
     with processes.one_first_on_each_machine():
         training_set = gather(tunes.sources(corpus), recipe, corpus / "cache", 1, print)
-    trainer = Trainer(recipe, training_set, Card(["tune"], ["en"]), device)
+    trainer = Trainer(recipe, load_trunk(recipe), training_set, Card(["tune"], ["en"]), device)
     for layer in trainer.network.main.layers:
         layer.variance.fill_(0.01)  # at the first variance of 1, the top layer would never fire
     trainer.network.eval()

@@ -13,6 +13,7 @@ from spikewake.cli.export import export
 from spikewake.cli.info import info
 from spikewake.cli.interrupts import insistent_interrupts
 from spikewake.cli.listen import listen
+from spikewake.cli.pretrain import pretrain
 from spikewake.cli.record import record
 from spikewake.cli.serve import serve
 from spikewake.cli.terminal import print_error
@@ -38,7 +39,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[detect, listen, serve, record, train, evaluate, analyze, export, data, info],
+    commands=[detect, listen, serve, record, train, pretrain, evaluate, analyze, export, data, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="spikewake")

@@ -5,14 +5,15 @@ from pathlib import Path
 import click
 
 from spikewake.cli import options
-from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
 from spikewake.data.collections import COLLECTIONS
+from spikewake.data.progress import reporting_to
+from spikewake.errors import needs_extra
 
 
 @click.group()
 def data() -> None:
-    """Public recordings to train on."""
+    """Public recordings to train on, and phones for your own."""
 
 
 @data.command("download", cls=options.StrictCommand)
@@ -26,10 +27,32 @@ def data() -> None:
 def download_command(name: str, out: Path | None, url: str | None) -> None:
     """Download a collection, check it and unpack it. Run the same command again to resume."""
     with needs_extra("train"):
+        from spikewake.cli.progress import Display
         from spikewake.data.default_negatives import default_folder
         from spikewake.data.download import download
 
     collection, out = COLLECTIONS[name], out or (default_folder() if name == "negatives" else Path(name))
     print_line(collection.about, err=True)
-    download(collection, out, url)
+    with Display() as display, reporting_to(display):
+        download(collection, out, url)
     print_line(f"wrote {out}")
+
+
+@data.command("align", cls=options.StrictCommand)
+@click.argument("transcripts", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.output("--out", [".tsv"], "The file to write, for --phones.", required=True)
+def align_command(transcripts: Path, out: Path) -> None:
+    """Find where each phone lies in English recordings of up to a minute.
+
+    TRANSCRIPTS has a line for each recording: its path, a tab, and what is said.
+    """
+    with needs_extra("pretrain"):
+        from spikewake.cli.progress import Display
+        from spikewake.data.alignment import align, read_transcripts
+
+    if out.exists():
+        raise click.UsageError(f"{out} exists; choose another --out")
+    listed = read_transcripts(transcripts)
+    with Display() as display, reporting_to(display) as say:
+        aligned = align(listed, out, say)
+    print_line(f"wrote {out}, with the phones of {aligned} of {len(listed)} recordings")

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from spikewake.cli import options
-from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line, printable
+from spikewake.errors import needs_extra
 
 REPORT_CLIPS = 6
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from spikewake.cli import options
-from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
+from spikewake.errors import needs_extra
 
 
 def _check_dt(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:

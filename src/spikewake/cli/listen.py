@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from spikewake.cli import options
-from spikewake.cli.extras import needs_extra
 from spikewake.cli.terminal import print_line
+from spikewake.errors import needs_extra
 
 
 @click.command(cls=options.StrictCommand)

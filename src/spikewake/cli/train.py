@@ -1,13 +1,27 @@
 """`spikewake train`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from spikewake.cli import options
-from spikewake.cli.extras import needs_extra
-from spikewake.cli.train_request import Request
+from spikewake.cli.terminal import print_line
+from spikewake.cli.training import shared_options, show
+from spikewake.errors import needs_extra
+
+# The first of these options that is given chooses what to do. Each has a reason to refuse some others.
+_WAYS = {
+    "start": (
+        "--from keeps the model's recipe and size",
+        "recipe size language spellings voices samples data add_to phones dev_positives dev_negatives",
+    ),
+    "data": ("--data has the words and their takes", "word positives dev_positives spellings voices samples add_to"),
+    "samples": ("--samples trains nothing", ""),
+    "word": ("", ""),
+    "recipe": ("without a WORD, the recipe lists the words", "positives dev_positives language spellings"),
+}
 
 
 @click.command(cls=options.StrictCommand)
@@ -24,19 +38,14 @@ from spikewake.cli.train_request import Request
 @click.option("--data", type=options.WORD_FOLDERS, metavar="DIR", help="A folder for each word, in place of WORD.")
 @options.folders("--positives", "Recordings of the word. A file may hold several takes.")
 @options.folders("--negatives", "Speech and other audio without the word.  [default: the downloaded set, if any]")
-@options.folders("--noise", "Noise and music to mix in.")
-@options.folders("--rooms", "Room impulse responses.")
 @options.folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
 @options.folders("--dev-negatives", "Audio that chooses the threshold.  [default: a share of --negatives]")
-@click.option(
-    "--phones",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Where each speech sound lies in some of the recordings. Learning them helps with unheard voices.",
-)
-@click.option("--recipe", "recipe_source", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
+@click.option("--recipe", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
 @click.option("--size", type=click.Choice(["small", "large"]), help="About 55 or 180 kB.  [default: small]")
-@click.option("--from", "start", metavar="NAME|PATH", help="Teach this model to ignore --negatives. It needs no WORD.")
-@click.option("--add-to", "base", metavar="NAME|PATH", help="Add the word, or the recipe's words, to this model.")
+@click.option(
+    "--from", "start", metavar="NAME|PATH", help="Fine-tune this model to ignore --negatives. It needs no WORD."
+)
+@click.option("--add-to", metavar="NAME|PATH", help="Add the word, or the recipe's words, to this model.")
 @click.option(
     "--screen/--no-screen",
     default=True,
@@ -44,24 +53,55 @@ from spikewake.cli.train_request import Request
     help="Leave out takes that are not the word, and the word among the negatives.",
 )
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The model file.  [default: WORD.model]")
-@click.option("--force", is_flag=True, help="Replace the model file if it exists.")
-@click.option("--keep-checkpoint", is_flag=True, help="Keep the float weights beside the model.")
-@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
-@click.option(
-    "--cache",
-    type=click.Path(file_okay=False, path_type=Path),
-    envvar="SPIKEWAKE_CACHE",
-    show_envvar=True,
-    help="Where the recordings' band levels are kept.  [default: the user's cache folder]",
-)
+@shared_options
 def train(**chosen: Any) -> None:
     """Train a wake word from its spelling and any recordings, or a set of commands, or a recipe's languages.
 
     Run the same command again to resume. Each DIR option repeats, and also takes one file or a .txt list of files.
     """
-    request = Request(**chosen)
-    request.check()
+    given = {name: value for name, value in chosen.items() if value not in (None, ())}
+    way = next((name for name in _WAYS if name in given), "")
+    _check(way, given)
     with needs_extra("train"):
-        from spikewake.cli.training import carry_out
+        from spikewake.cli.progress import Display
+        from spikewake.train import api
 
-    carry_out(request)
+    if way == "samples":
+        with Display() as display:
+            wanted = {
+                name: given[name] for name in given.keys() & {"language", "spellings", "voices", "recipe", "cache"}
+            }
+            files = api.write_samples(given["word"], given["samples"], progress=display, **wanted)
+        for file in files:
+            print_line(str(file))
+        print_line("if these do not sound like your word, spell it as it sounds with --say", err=True)
+        return
+    given.setdefault("out", _default_out(given))
+    functions: dict[str, Any] = {"start": api.fine_tune, "data": api.train_commands, "word": api.train_word}
+    show(functions.get(way, api.train_languages), given.pop(way), **given)
+
+
+def _check(way: str, given: dict[str, Any]) -> None:
+    """Before the slow imports."""
+    if not way or (way == "start" and "negatives" not in given) or (way == "samples" and "word" not in given):
+        raise click.UsageError(
+            "give a WORD, or --data DIR, or a --recipe that lists languages, or --from MODEL with --negatives"
+        )
+    flags = {x.name: x.opts[0].replace("word", "WORD") for x in click.get_current_context().command.params}
+    reason, unwanted = _WAYS[way]
+    if found := [flags[name] for name in unwanted.split() if name in given]:
+        raise click.UsageError(f"{reason}, so it takes no {' or '.join(found)}")
+
+
+def _default_out(given: dict[str, Any]) -> Path:
+    text = given.get("word") or ("commands" if "data" in given else Path(given.get("start") or given["recipe"]).stem)
+    if "start" in given:
+        from spikewake.model import Model
+
+        words = Model.load(given["start"]).card.words
+        name = f"{words[0] if len(words) == 1 else text}-refined"
+    elif "add_to" in given:
+        name = f"{Path(given['add_to']).stem}+{text}"
+    else:
+        name = text + "-large" * (given.get("size") == "large")
+    return Path(re.sub(r"[\s/\\]+", "-", name).lstrip(".-") + ".model")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spikewake.augment.channel import draw_channel, draw_passbands
-from spikewake.data.corpus import NO_CLIPS, is_synthetic
+from spikewake.data.corpus import NO_CLIPS
 from spikewake.data.mixer import MixPlan
 from spikewake.data.phones import NO_PHONES, Phones
 from spikewake.data.sampler import WeightedSampler, balanced, sampler_of_takes
@@ -86,7 +86,7 @@ class Planner:
         ]
         aligned, self._speech = phones.cover(negatives), WeightedSampler(negatives, negatives["frames"])
         self._speech.balance(self._folder_languages[negatives["folder"]], recipe.branches.balance)
-        synthetic = is_synthetic(negatives)
+        synthetic = negatives["synthetic"]
         self._speech.favour(synthetic, max(recipe.synthesis.negative_share, self._speech.share_of(synthetic)))
         self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
         long = negatives["frames"] > SHORT_CLIP_S * 1000 / recipe.front_end.hop_ms

@@ -1,4 +1,4 @@
-"""Band levels of recordings, decoded once and kept on disk.
+"""Log-mel features of recordings, decoded once and kept on disk.
 
 A cache folder holds one append-only file of frames and an SQLite index. A file's key holds its size
 and times, so a changed file is decoded again. An entry is indexed only after its frames are on disk.
@@ -6,29 +6,30 @@ and times, so a changed file is decoded again. An entry is indexed only after it
 
 import hashlib
 import json
-import multiprocessing
 import os
 import signal
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
+from loky import ProcessPoolExecutor
 
 from spikewake.audio.pieces import read_pieces
 from spikewake.augment.waveforms import Variant
+from spikewake.data.progress import count
 from spikewake.errors import AudioError, TrainingError
 from spikewake.features.log_mel import measure_log_mel
 from spikewake.files import errors_naming
 from spikewake.model.stages import FrontEnd
 from spikewake.units import Array
 
-LAYOUT = b"2"  # change this when the same request would give other levels
+LAYOUT = b"2"  # change this when the same request would give other features
 BYTES_A_TASK, SMALLEST_BYTES = 16 << 20, 64 << 10  # of files; opening a small one costs as much as this size
 PENDING_BYTES = 8 << 20
 
@@ -55,15 +56,15 @@ class Job:
         return hashlib.sha256(json.dumps([stamps, shapes, *pieces]).encode()).hexdigest()[:32]
 
 
-def _die_with_parent() -> None:
+def _die_with(parent: int) -> None:
     """A pool's worker would wait for ever for a parent that was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
-def _start_worker() -> None:
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+def _start_worker(parent: int) -> None:
+    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
@@ -112,7 +113,8 @@ class FeatureCache:
         if len(tasks) == 1:  # starting a process would take longer
             return self._decode(tasks[0])
         found: dict[str, Entry | str] = {}
-        pool = ProcessPoolExecutor(min(workers, len(tasks)), multiprocessing.get_context("spawn"), _start_worker)
+        # The standard library's workers would run the user's script again, and with it the training.
+        pool = ProcessPoolExecutor(min(workers, len(tasks)), initializer=_start_worker, initargs=[os.getpid()])
         try:
             # The workers inherit the block, so that Ctrl-C cannot reach them as a traceback while they start.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -120,20 +122,19 @@ class FeatureCache:
                 results = pool.map(self._decode, tasks)
             finally:
                 signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-            with tqdm(total=len(jobs), desc="decoding", unit="file", disable=None, leave=False) as progress:
-                for entries in results:
-                    found |= entries
-                    progress.update(len(entries))
+            for entries in results:
+                found |= entries
+                count("decoding", len(found), len(jobs))
         except BrokenExecutor:
             raise TrainingError(
                 "a process that decodes audio was killed, perhaps for lack of memory; the same command resumes"
             ) from None
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(kill_workers=len(found) < len(jobs))
         return found
 
     def store(self, log_mel: Array) -> Span:
-        """Keeps levels that came from no file."""
+        """Keeps features that came from no file."""
         key = hashlib.sha256(log_mel.tobytes()).hexdigest()
         if isinstance(entry := self._look_up([key]).get(key, ""), str):
             entry = [[]]

@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import is_synthetic
+from spikewake.data.corpus import MAPPED_CLIPS, log_mel_of
 from spikewake.data.leave_out import without_pieces
 from spikewake.data.progress import Say
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
-from spikewake.train.scan import MAPPED_CLIPS, log_mel_of
 from spikewake.units import Array
 
 GLANCES = np.array([0.35, 0.5, 0.65])  # a few frames tell nearly all clips apart, so few are read whole
@@ -31,7 +30,7 @@ def _copies(trained: Array, held_out: Array, cache: FeatureCache) -> Iterator[tu
     for number, glance in enumerate(_glances(held_out, cache)):
         alike[glance].append(number)
     numbers = np.flatnonzero(
-        trained["original"] & ~is_synthetic(trained) & np.isin(trained["frames"], held_out["frames"])
+        trained["original"] & ~trained["synthetic"] & np.isin(trained["frames"], held_out["frames"])
     )
     for number, glance in zip(numbers.tolist(), _glances(trained[numbers], cache), strict=True):
         if glance in alike and np.ptp(own := next(log_mel_of(trained[[number]], cache)), axis=0).any():
@@ -47,7 +46,7 @@ def without_copies(training_set: TrainingSet, say: Say) -> TrainingSet:
         starts = zip(trained["start"][pairs[:, 0]].tolist(), held_out["start"][pairs[:, 1]].tolist(), strict=True)
         files = {training_set.places[own][0]: training_set.places[other][0] for own, other in starts}
         kept = without_pieces(trained, trained[pairs[:, 0]])
-        if files and needed and is_synthetic(kept).all():
+        if files and needed and kept["synthetic"].all():
             own, other = next(iter(files.items()))
             raise TrainingError(f"all the {needed} are both trained on and held out: {own} is a copy of {other}")
         for own, other in files.items():

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,12 +21,14 @@ from spikewake.recipe import Recipe
 from spikewake.units import SAMPLE_RATE, Array
 
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
-FIRST_SYNTHETIC_FOLDER = 1 << 16
 MOST_MINUTES = 10
 
 # A piece of a file, in one variant. Variants of one piece share `piece`; `word` is its span in frames.
 CLIP = np.dtype(
-    [("start", "i8"), ("frames", "i8"), ("piece", "i4"), ("folder", "i4"), ("original", "?"), ("word", "i4", 2)]
+    {
+        "names": ["start", "frames", "piece", "folder", "original", "synthetic", "word"],
+        "formats": ["i8", "i8", "i4", "i4", "?", "?", ("i4", 2)],
+    }
 )
 NO_CLIPS = np.empty(0, CLIP)
 Folders = Sequence[Sequence[Path]]  # the files of each folder
@@ -34,13 +36,13 @@ Folders = Sequence[Sequence[Path]]  # the files of each folder
 Parts = list[tuple[int, ...]]
 
 
-def is_synthetic(clips: Array) -> Array:
-    return np.asarray(clips["folder"] >= FIRST_SYNTHETIC_FOLDER)
+def hours_of(clips: Array, cache: FeatureCache) -> float:
+    return float(clips["frames"].sum() * cache.front_end.hop / SAMPLE_RATE / 3600)
 
 
-def as_synthetic(clips: Array) -> Array:
-    clips["folder"] += FIRST_SYNTHETIC_FOLDER
-    return clips
+def log_mel_of(clips: Array, cache: FeatureCache) -> Iterator[Array]:
+    for start, frames in clips[["start", "frames"]].tolist():
+        yield np.array(cache.frames()[start : start + frames])
 
 
 def name_hash(path: Path) -> int:
@@ -82,7 +84,7 @@ class Loader:
         self._cache, self._workers, self._skip = cache, workers, skip
         self._recipe, self._augment = recipe, recipe.augment
         self._rooms = []
-        self.places: dict[int, tuple[Path, int]] = {}  # of each clip that was loaded: see `phones.Places`
+        self.places: dict[int, tuple[Path, int]] = {}  # of each recorded clip that was loaded: see `phones.Places`
         for room in rooms:
             try:
                 read_room(room)
@@ -90,7 +92,7 @@ class Loader:
             except AudioError as fault:
                 skip(room, fault)
 
-    def sounds(self, folders: Folders, *, varied: bool) -> Array:
+    def sounds(self, folders: Folders, *, varied: bool, synthetic: bool = False) -> Array:
         """Audio without the word. If `varied`, some of it is also heard in a room, or distorted."""
 
         def variants(path: Path, _: int) -> list[Variant]:
@@ -101,14 +103,23 @@ class Loader:
                 copies.append(replace(*copies or [Variant()], distortion=distortion))
             return copies if varied else []
 
-        return self._load(folders, variants, lambda _, pieces: [(n, 0, 0, 0, x[1]) for n, x in enumerate(pieces)])
+        def whole(_: Job, pieces: list[Span]) -> Parts:
+            return [(number, 0, 0, 0, frames) for number, (_, frames) in enumerate(pieces)]
+
+        return self._load(folders, variants, whole, synthetic)
 
     def hiss(self) -> Array:
         """Stands in for negatives, where there are none."""
-        return np.array([(*self._cache.store(hiss_log_mel(self._cache.front_end)), 0, 0, True, (0, 0))], CLIP)
+        return np.array([(*self._cache.store(hiss_log_mel(self._cache.front_end)), 0, 0, True, False, (0, 0))], CLIP)
 
     def words(
-        self, folders: Folders, *, varied: bool, in_all: int = WORD_VARIANTS_IN_ALL, phrase_s: float = 0
+        self,
+        folders: Folders,
+        *,
+        varied: bool,
+        synthetic: bool = False,
+        in_all: int = WORD_VARIANTS_IN_ALL,
+        phrase_s: float = 0,
     ) -> Array:
         """Each take in these files. If `varied`, it also comes at other speeds and in rooms, and must fit a window."""
         front_end, spread = self._cache.front_end, round(100 * self._augment.speed)
@@ -150,7 +161,9 @@ class Loader:
             return [take for take, s in zip(takes, seconds, strict=True) if not varied or s <= longest_word_s(recipe)]
 
         # In one piece, since a cut could lie within a take.
-        return self._load(folders, variants, find_takes, 1 if self._recipe.training.whole_clips else MOST_MINUTES)
+        return self._load(
+            folders, variants, find_takes, synthetic, 1 if self._recipe.training.whole_clips else MOST_MINUTES
+        )
 
     def _distortion(self, *seed: int) -> Distortion | None:
         rng = np.random.default_rng([*seed, 1])
@@ -171,6 +184,7 @@ class Loader:
         folders: Folders,
         variants: Callable[[Path, int], list[Variant]],
         find_parts: Callable[[Job, list[Span]], Parts],
+        synthetic: bool,
         piece_minutes: int = 1,
     ) -> Array:
         tables, pieces = [np.empty(0, CLIP)], 0
@@ -183,15 +197,18 @@ class Loader:
                         raise result
                     parts = find_parts(job, result[0])
                 except AudioError as fault:
-                    self._skip(job.path, fault)
+                    if not synthetic:  # nobody can mend a synthetic file
+                        self._skip(job.path, fault)
                     continue
                 for index, (variant, spans) in enumerate(zip(job.variants, result, strict=True)):
-                    for n, (piece, *marks) in enumerate(parts):
-                        (start, frames), is_whole = spans[piece], marks[-1] == result[0][piece][1]
-                        low, first, end, high = (mark * 100 // variant.speed_percent for mark in marks)
+                    for n, (piece, *edges) in enumerate(parts):
+                        (start, frames), is_whole = spans[piece], edges[-1] == result[0][piece][1]
+                        low, first, end, high = (edge * 100 // variant.speed_percent for edge in edges)
                         if (length := (frames if is_whole else min(high, frames)) - low) > 0:
-                            rows.append((start + low, length, pieces + n, number, index == 0, (first - low, end - low)))
-                self._note_places(job.path, result[0], parts)
+                            word = first - low, end - low
+                            rows.append((start + low, length, pieces + n, number, index == 0, synthetic, word))
+                if not synthetic:
+                    self._note_places(job.path, result[0], parts)
                 pieces += len(parts)
             tables.append(np.array(rows, CLIP))
         return np.concatenate(tables)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import requests
-from tqdm import tqdm
 
 from spikewake.data.collections import Collection
+from spikewake.data.progress import count, counted
 from spikewake.errors import DownloadError
 from spikewake.files import errors_naming
 
@@ -33,10 +33,10 @@ def _receive(url: str, archive: BinaryIO) -> None:
             if coming < held:  # such as a network's login page
                 raise DownloadError(f"{url} sent something other than the archive. The same command resumes")
             held = archive.truncate(0)
-        total = held + coming if coming else None
-        with tqdm(None, "downloading", total, False, initial=held, unit="B", unit_scale=True, disable=None) as progress:
-            for chunk in response.iter_content(CHUNK_BYTES):
-                progress.update(archive.write(chunk))
+        total = held + coming if coming else 0
+        for chunk in response.iter_content(CHUNK_BYTES):
+            held += archive.write(chunk)
+            count("downloading", held // 10**6, total // 10**6, "MB")
 
 
 def _extract(files: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
@@ -58,7 +58,7 @@ def _unpack(archive: BinaryIO, out: Path) -> None:
     try:
         archive.seek(0)
         with tarfile.open(fileobj=archive, mode="r|*") as files:
-            for member in tqdm(files, "unpacking", leave=False, unit="file", disable=None):
+            for member in counted(files, "unpacking"):
                 _extract(files, member, folder)
         folder.rename(out)
     finally:

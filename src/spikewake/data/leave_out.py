@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.data.corpus import CLIP, is_synthetic
+from spikewake.data.corpus import CLIP
 from spikewake.model.stages import FrontEnd
 from spikewake.units import SAMPLE_RATE, Array
 
@@ -20,8 +20,8 @@ class Span(NamedTuple):
 
 def without_pieces(clips: Array, originals: Array) -> Array:
     """`originals` are recorded, and may be of other tables too."""
-    pieces = clips["piece"][np.isin(clips["start"], originals["start"]) & ~is_synthetic(clips)]
-    return np.asarray(clips[is_synthetic(clips) | ~np.isin(clips["piece"], pieces)])
+    pieces = clips["piece"][np.isin(clips["start"], originals["start"]) & ~clips["synthetic"]]
+    return np.asarray(clips[clips["synthetic"] | ~np.isin(clips["piece"], pieces)])
 
 
 def without_spans(clips: Array, spans: Sequence[Span], front_end: FrontEnd) -> Array:
@@ -31,7 +31,7 @@ def without_spans(clips: Array, spans: Sequence[Span], front_end: FrontEnd) -> A
         own = sorted((span.first, span.end) for span in spans if span.clip_start == original["start"])
         edges = np.array([0, *np.ravel(own), original["frames"]])
         edges = np.maximum.accumulate(edges).clip(0, original["frames"])
-        for variant in clips[(clips["piece"] == original["piece"]) & ~is_synthetic(clips)]:
+        for variant in clips[(clips["piece"] == original["piece"]) & ~clips["synthetic"]]:
             for low, high in (edges * variant["frames"] // original["frames"]).reshape(-1, 2):
                 if (high - low) * front_end.hop >= SHORTEST_REST_S * SAMPLE_RATE:
                     rests.append(rest := variant.copy())

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from spikewake.data.corpus import is_synthetic
 from spikewake.recipe import Recipe
 from spikewake.units import Array
 
@@ -46,7 +45,7 @@ class WeightedSampler:
 
 
 def sampler_of_takes(takes: Array, recipe: Recipe) -> WeightedSampler:
-    sampler, recorded = WeightedSampler(takes, np.ones(len(takes))), ~is_synthetic(takes)
+    sampler, recorded = WeightedSampler(takes, np.ones(len(takes))), ~takes["synthetic"]
     sampler.favour(takes["folder"] == 0, recipe.batch.first_folder)
     count = (recorded & takes["original"]).sum()
     sampler.favour(recorded, recipe.synthesis.recorded_share * count / (count + HALF_SHARE_TAKES))

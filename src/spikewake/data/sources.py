@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from spikewake.data.progress import Say
 from spikewake.data.word_folders import read_word_folders
 from spikewake.errors import RecipeError, TrainingError
-from spikewake.files.listing import Source
+from spikewake.files.listing import Source, list_recordings
 from spikewake.recipe import Recipe
 
 
@@ -37,6 +38,20 @@ class Sources:
     synthetic_negatives: Sequence[Source] = ()  # never held out, since they cannot show a rate of false accepts
     credits: Sequence[str] = ()
     languages: Mapping[Source, str] = field(default_factory=dict)  # of those negatives whose language is known
+
+    def listed(self) -> Self:
+        """With every folder replaced by its files, so that it is read once, and a wrong one is found early."""
+        files = cache(lambda source: tuple(list_recordings(source)))
+
+        def listing(of: Word | Sources, *roles: str) -> dict[str, Any]:
+            return {role: list(map(files, getattr(of, role))) for role in roles}
+
+        return replace(
+            self,
+            words=[replace(x, **listing(x, "positives", "dev_positives", "twins")) for x in self.words],
+            languages={files(source): tag for source, tag in self.languages.items()},
+            **listing(self, "negatives", "dev_negatives", "noise", "rooms"),
+        )
 
     def with_languages(self, recipe: Recipe, root: Path) -> Self:
         """Takes the words, and more negatives, from a recipe whose folders are relative to `root`."""

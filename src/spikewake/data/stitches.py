@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import is_synthetic
 from spikewake.data.phones import UNKNOWN, Phones
 from spikewake.data.splices import store_takes
 from spikewake.features.log_mel import band_shares
@@ -128,7 +127,7 @@ class Stitcher:
 
     def stitched(self, takes: Array, is_word: bool) -> Array:
         """The word, or else near misses. Empty unless some of the recorded takes are aligned."""
-        takes = takes[takes["original"] & ~is_synthetic(takes) & self._phones.cover(takes)]
+        takes = takes[takes["original"] & ~takes["synthetic"] & self._phones.cover(takes)]
         pauses = Counter(self._phones.at(takes["start"]).tolist()).most_common(1)
         read = [take for pause, _ in pauses for clip in takes if (take := self._read(clip, pause))]
         drawn = self._rng.integers(len(read), size=STITCHES) if read else ()

@@ -2,8 +2,6 @@
 
 import hashlib
 import itertools
-import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,22 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.data.cache import FeatureCache, Job
-from spikewake.data.corpus import FIRST_SYNTHETIC_FOLDER, NO_CLIPS, Folders, Loader, as_synthetic, hold_out
-from spikewake.data.phones import NO_PHONES, Alignments, Phones, Places
-from spikewake.data.progress import Say
+from spikewake.data.corpus import NO_CLIPS
+from spikewake.data.phones import NO_PHONES, Phones, Places
 from spikewake.data.sampler import sampler_of_takes
-from spikewake.data.sources import Sources, Word
 from spikewake.data.splices import spliced_takes
 from spikewake.data.stitches import Stitcher
-from spikewake.errors import TrainingError
-from spikewake.features.filter_banks import design
-from spikewake.files.listing import Source, list_recordings
 from spikewake.recipe import Recipe
 from spikewake.units import Array
-
-FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
-SYNTHETIC_VARIANTS_IN_ALL = 1200  # each synthetic take is another voice already
-NEAR_MISS_VARIANTS_IN_ALL = 400
 
 
 @dataclass(frozen=True)
@@ -60,15 +49,6 @@ class TrainingSet:
         return f"{digest.hexdigest()} {self.phones.count} {len(self.phones.labels)}"
 
 
-def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
-    """A folder that holds another role's folder would quietly ruin the model, or flatter it."""
-    files = set(itertools.chain(*some))
-    real, names = set(map(os.path.realpath, files)), {file.name for file in files}
-    for file in itertools.chain(*others):
-        if file.name in names and os.path.realpath(file) in real:  # the name is far cheaper to test
-            raise TrainingError(f"{file} is both {roles}")
-
-
 def splices_of(words: Sequence[Array], recipe: Recipe, cache: FeatureCache) -> list[Array]:
     return [spliced_takes(sampler_of_takes(takes, recipe), cache) for takes in words if recipe.augment.spliced]
 
@@ -84,141 +64,3 @@ def with_stitches(training_set: TrainingSet, recipe: Recipe) -> TrainingSet:
         for own, takes in zip(training_set.splices, training_set.words, strict=False)
     ]
     return replace(training_set, splices=splices, near_misses=np.concatenate([training_set.near_misses, *near_misses]))
-
-
-def _usable(clips: Array, what: str) -> Array:
-    if not len(clips):
-        raise TrainingError(f"there is no usable audio among the {what}")
-    return clips
-
-
-def _folder_languages(sources: Sources, tags: list[str]) -> dict[int, int]:
-    folders = [*enumerate(sources.negatives), *enumerate(sources.synthetic_negatives, FIRST_SYNTHETIC_FOLDER)]
-    return {n: tags.index(sources.languages[x]) for n, x in folders if sources.languages.get(x) in tags}
-
-
-class _Gatherer:
-    """Brings each role's folders into the cache, and leaves out the files that it could not use."""
-
-    def __init__(self, sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> None:
-        self._sources, self._recipe, self._say = sources, recipe, say
-        groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.twins)]
-        groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
-        self._listing = {folder: list_recordings(folder) for folders in groups for folder in folders}
-        self._skipped: set[Path] = set()
-        self._refuse_overlaps()
-        self.cache = FeatureCache(cache_root, design(recipe.front_end))
-        self.loader = Loader(self.cache, recipe, self.all_files(sources.rooms), workers, self._skip)
-        # Nobody can mend a synthetic file, so those that are skipped are not named.
-        self._quiet_loader = Loader(self.cache, recipe, self.all_files(sources.rooms), workers, lambda *_: None)
-        self.recorded: list[Array] = []  # the positives and negatives so far, before any were held out
-
-    def files(self, folders: Sequence[Source]) -> list[list[Path]]:
-        return [[file for file in self._listing[folder] if file not in self._skipped] for folder in folders]
-
-    def all_files(self, folders: Sequence[Source]) -> list[Path]:
-        return list(itertools.chain(*self.files(folders)))
-
-    def _skip(self, path: Path, reason: Exception) -> None:
-        self._skipped.add(path)
-        self._say(f"skipped {reason}")
-
-    def _refuse_overlaps(self) -> None:
-        sources, files = self._sources, self.files
-        with_word = [folder for word in sources.words for folder in (*word.positives, *word.dev_positives)]
-        twins = [folder for word in sources.words for folder in word.twins]
-        trained_on = [*sources.negatives, *sources.noise]
-        without_word = [*trained_on, *sources.dev_negatives, *twins]
-        refuse_overlap(files(with_word), files(without_word), "a positive and a negative")
-        for word in sources.words:
-            refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
-        refuse_overlap(files(sources.dev_negatives), files(trained_on), "trained on and held out")
-
-    def _synthetic_takes(self, word: Word) -> Array:
-        folders = [list_recordings(folder) for folder in word.synthetic]
-        takes = self._quiet_loader.words(folders, varied=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
-        if takes["original"].sum() < sum(map(len, folders)) / 2:
-            raise TrainingError(f'"{word.text}" takes too long to say: shorten it, or raise batch.seconds in a recipe')
-        return as_synthetic(takes)
-
-    def takes(self, word: Word) -> tuple[Array, Array, Array]:
-        """Those to train on, the held-out recorded ones, and the held-out synthetic ones."""
-        loader, share, synthetic = self.loader, self._recipe.training.held_out, self._synthetic_takes(word)
-        is_phrase, frame_s = len(synthetic) and " " in word.text, self._recipe.front_end.hop_ms / 1000
-        phrase_s = frame_s * float(np.median(np.diff(synthetic["word"]))) if is_phrase else 0
-        takes = loader.words(self.files(word.positives), varied=True, phrase_s=phrase_s)
-        for file, count in Counter(loader.files_of(takes[takes["original"]])).items():
-            if count > 1:
-                self._say(f"found {count} takes in {file}")
-        if word.positives or not word.synthetic:
-            self.recorded.append(_usable(takes, f'positives of "{word.text}"'))
-        dev_takes = loader.words(self.files(word.dev_positives), varied=False, phrase_s=phrase_s)
-        if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
-            takes, dev_takes = hold_out(takes, share)
-        synthetic, synthetic_dev = hold_out(synthetic, share)
-        return np.concatenate([takes, synthetic]), dev_takes, synthetic_dev
-
-    def twins(self, tags: list[str]) -> Array:
-        tables = [NO_CLIPS]
-        for word in self._sources.words:
-            if word.twins:
-                clips = _usable(self.loader.words(self.files(word.twins), varied=True), f'twins of "{word.text}"')
-                clips["folder"] = tags.index(word.language)
-                tables.append(clips)
-        return np.concatenate(tables)
-
-    def near_misses(self) -> Array:
-        folders = [list_recordings(folder) for word in self._sources.words for folder in word.near_misses]
-        return as_synthetic(self._quiet_loader.words(folders, varied=True, in_all=NEAR_MISS_VARIANTS_IN_ALL))
-
-    def negatives(self) -> tuple[Array, Array]:
-        """Those to train on, and the held-out ones."""
-        sources, loader = self._sources, self.loader
-        if sources.negatives:
-            negatives = _usable(loader.sounds(self.files(sources.negatives), varied=True), "negatives")
-            self.recorded.append(negatives)
-        else:
-            negatives = loader.hiss()[: not sources.synthetic_negatives]
-        if sources.dev_negatives:
-            held_out = _usable(loader.sounds(self.files(sources.dev_negatives), varied=False), "dev negatives")
-        elif not sources.negatives:
-            held_out = negatives[:0]
-        else:
-            negatives, held_out = hold_out(negatives, self._recipe.training.held_out)
-        if sources.negatives and not len(held_out):
-            raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
-        synthetic = self._quiet_loader.sounds([list_recordings(x) for x in sources.synthetic_negatives], varied=True)
-        return np.concatenate([negatives, as_synthetic(synthetic)]), held_out
-
-    def sound_alikes(self) -> dict[str, Array]:
-        alikes = {text: takes for word in self._sources.words for text, takes in word.sound_alikes.items()}
-        return {text: self._quiet_loader.sounds([takes], varied=False) for text, takes in alikes.items()}
-
-
-def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> TrainingSet:
-    if sources.phones and (max(recipe.phones.layers) >= len(recipe.layers) or any(x.stride > 1 for x in recipe.layers)):
-        raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
-    alignments = Alignments(sources.phones) if sources.phones else None
-    audio, tags = _Gatherer(sources, recipe, cache_root, workers, say), [language.tag for language in recipe.languages]
-    words, dev_words, synthetic_dev_words = map(list, zip(*map(audio.takes, sources.words), strict=True))
-    twins, (negatives, dev_negatives) = audio.twins(tags), audio.negatives()
-    cache, loader = audio.cache, audio.loader
-    return TrainingSet(
-        cache,
-        words,
-        dev_words,
-        negatives,
-        dev_negatives,
-        noise=loader.sounds(audio.files(sources.noise), varied=True),
-        positive_files=audio.all_files([folder for word in sources.words for folder in word.positives]),
-        other_files=audio.files([*sources.negatives, *sources.noise]),
-        rooms=audio.all_files(sources.rooms),
-        splices=splices_of(words, recipe, cache),
-        phones=alignments.in_cache(audio.recorded, loader.places, cache.front_end) if alignments else NO_PHONES,
-        synthetic_dev_words=synthetic_dev_words,
-        sound_alikes=audio.sound_alikes(),
-        twins=twins,
-        folder_languages=_folder_languages(sources, tags),
-        places=loader.places,
-        near_misses=audio.near_misses(),
-    )

@@ -46,7 +46,7 @@ def _sounds(db: Array, frame_s: float, bar: float | None = None) -> list[_Sound]
 
 
 def _levelled(db: Array, frame_s: float) -> Array:
-    """In a long recording, a thump or one loud take must not hide the others, so all is cut to the peak of a softer take."""
+    """A thump or one loud take must not hide the others, so all is cut to the peak of a softer take."""
     if len(db) * frame_s < MULTI_TAKE_S:
         return db
     sounds = _sounds(db, frame_s, max(np.percentile(db, 15) + 2 * ABOVE_BACKGROUND_DB, db.max() - 50))

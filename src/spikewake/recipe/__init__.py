@@ -4,6 +4,7 @@ import math
 import os
 import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -154,12 +155,19 @@ class Recipe(Table):
 
     def sized(self, size: Size) -> Self:
         """The same recipe on the shipped trunk of this size."""
+        if size not in _LAYERS:
+            raise RecipeError(f'the size must be "small" or "large", not {size!r}')
         if self.trunk.model == size:
             return self
         table = self.model_dump(exclude={"layers"})
         if self.trunk.model not in _LAYERS or self != self.from_table(table | {"trunk": {"model": self.trunk.model}}):
             raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
         return self.from_table(table | {"trunk": {"model": size}})
+
+    def with_word(self, word: str) -> Self:
+        """The same recipe, with this as the one word of its one language."""
+        languages = [{"tag": self.language, "words": [{"text": word, "spellings": self.synthesis.spellings}]}]
+        return self.from_table(self.model_dump() | {"languages": languages})
 
     def for_card(self) -> dict[str, Any]:
         """Without the folders, which would tell where the user's files are, and what the model does not use."""
@@ -185,6 +193,21 @@ class Recipe(Table):
             return cls.model_validate(table)
         except ValidationError as faults:
             raise RecipeError(f"{name}: " + "; ".join(map(_describe, faults.errors()))) from None
+
+    @classmethod
+    def resolve(
+        cls,
+        source: Self | str | os.PathLike[str],
+        size: Size | None = None,
+        language: str | None = None,
+        spellings: Sequence[str] = (),
+        voices: Sequence[str] = (),
+    ) -> Self:
+        """A recipe, or the one that `load` opens, with the choices that a training takes beside it."""
+        recipe = cls.load(source) if isinstance(source, str | os.PathLike) else source
+        table = (recipe.sized(size) if size else recipe).model_dump()
+        table["synthesis"] |= {key: list(x) for key, x in (("spellings", spellings), ("voices", voices)) if x}
+        return cls.from_table(table | {"language": language or recipe.language})
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:

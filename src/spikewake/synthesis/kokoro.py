@@ -3,12 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from spikewake.data.progress import Say
 from spikewake.errors import DownloadError, TrainingError
 from spikewake.synthesis.hub import fetch, fetch_network
 from spikewake.synthesis.language import Language
@@ -58,14 +58,14 @@ def _style(path: Path) -> Array:
     return np.fromfile(path, "<f4").reshape(STYLE_SHAPE)
 
 
-def _voice_files(folder: Path, say: Callable[[str], None]) -> list[Path]:
+def _voice_files(folder: Path, say: Say) -> list[Path]:
     if stand_in := os.environ.get(FOLDER_VARIABLE):
         return sorted(Path(stand_in).glob("*.bin"))
     first = fetch(REPOSITORY, f"voices/{VOICES[0]}.bin", folder, lambda: say("downloading Kokoro's voices"))
     return [first, *(fetch(REPOSITORY, f"voices/{name}.bin", folder) for name in VOICES[1:])]
 
 
-def find_kokoro(language: Language, folder: Path, say: Callable[[str], None]) -> KokoroVoices | None:
+def find_kokoro(language: Language, folder: Path, say: Say) -> KokoroVoices | None:
     """If it cannot be had, it is named and skipped. The small files come first, so a refusal costs little."""
     if (stand_in := os.environ.get(FOLDER_VARIABLE)) and not any(Path(stand_in).glob("*.bin")):
         raise TrainingError(f"{FOLDER_VARIABLE} names {stand_in}, which has no voices such as {VOICES[0]}.bin")

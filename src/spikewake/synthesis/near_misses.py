@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -32,9 +32,10 @@ def outline(phonemes: str) -> str:
     return re.sub(f"ɹ(?![{VOWELS}])", "", sounds)
 
 
-def holds_word(text: str, spellings: Sequence[str], language: Language) -> bool:
-    sounds = outline(language.phonemes(text))
-    return any(outline(language.phonemes(spelling)) in sounds for spelling in spellings)
+def word_finder(spellings: Sequence[str], language: Language) -> Callable[[str], bool]:
+    """Tells whether a text sounds as if it held the word."""
+    targets = [outline(language.phonemes(spelling)) for spelling in spellings]
+    return lambda text: any(map(outline(language.phonemes(text)).__contains__, targets))
 
 
 def has_phrase(text: str, phrases: Sequence[str]) -> bool:

@@ -11,9 +11,9 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from spikewake.audio.wav import wav_bytes
+from spikewake.data.progress import Say, counted
 from spikewake.data.sources import Sources
 from spikewake.errors import TrainingError
 from spikewake.files.work_folder import work_folder
@@ -21,7 +21,7 @@ from spikewake.recipe import Recipe
 from spikewake.synthesis import kokoro, sounds
 from spikewake.synthesis.accents import pronounced
 from spikewake.synthesis.language import Language
-from spikewake.synthesis.near_misses import contrast_with, has_phrase, holds_word
+from spikewake.synthesis.near_misses import contrast_with, has_phrase, word_finder
 from spikewake.synthesis.script import Draw, OtherScript, WordScript
 from spikewake.synthesis.speakers import Espeak, Kokoro, Piper, Speaker, has_espeak
 from spikewake.synthesis.voices import find_voices
@@ -56,7 +56,7 @@ def _surroundings(rng: np.random.Generator) -> Clips:
 
 
 class Synthesiser:
-    def __init__(self, word: str, recipe: Recipe, cache: Path, threads: int, say: Callable[[str], None]) -> None:
+    def __init__(self, word: str, recipe: Recipe, cache: Path, threads: int, say: Say) -> None:
         """Checks the word, says how it will be pronounced, and finds the voices."""
         self._settings, self._seed, self._threads, self._say = recipe.synthesis, recipe.training.seed, threads, say
         self._root, self._language = cache / "synthetic", Language(recipe.language)
@@ -78,9 +78,7 @@ class Synthesiser:
         if self._espeak and not (self._voices or self._kokoro):
             say("warning: only espeak-ng can speak, and a model of its voices alone misses many real ones")
         self._contrast = contrast_with(self._spellings, self._language)
-
-    def holds_word(self, text: str) -> bool:
-        return holds_word(text, self._spellings, self._language)
+        self.holds_word = word_finder(self._spellings, self._language)
 
     def _rules_out(self, group: str, text: str) -> bool:
         """Whether a negative could be this word, or has a phrase that is kept to judge it."""
@@ -162,7 +160,7 @@ class Synthesiser:
                 (made := Path(work, key)).mkdir()
                 texts = defaultdict[str, dict[str, str]](dict)
                 clips = make(np.random.default_rng([self._seed, *what.encode()]))
-                for number, (group, text, samples) in enumerate(tqdm(clips, leave=False, unit="clip", disable=None)):
+                for number, (group, text, samples) in enumerate(counted(clips, "synthesising")):
                     texts[group][name := f"{group}-{number:05}.wav"] = text
                     (made / name).write_bytes(_as_file(samples, bool(text)))
                 (made / index.name).write_text(json.dumps(texts))

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from piper.config import PhonemeType, PiperConfig
 
+from spikewake.data.progress import Say
 from spikewake.errors import DownloadError, TrainingError
 from spikewake.synthesis.hub import fetch, fetch_network
 from spikewake.synthesis.language import Language, espeak_names
@@ -19,7 +20,6 @@ NAME = re.compile(r"(?P<locale>(?P<family>[a-z]+)_(?P<region>[A-Z]+))-(?P<speake
 GARBLING = re.compile(r"mls(_\d+)?")  # they learned from long passages, and cannot say a short phrase
 OWN_VOICES = 3
 SLOW_SHARE = 1 / 3  # a voice of high quality takes several times as long
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)

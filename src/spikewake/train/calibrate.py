@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spikewake.data.corpus import hours_of, log_mel_of
 from spikewake.data.training_set import TrainingSet
 from spikewake.evaluate.clips import classify
 from spikewake.evaluate.rates import TAIL_PEAKS, rate_interval, threshold_for
@@ -13,7 +14,7 @@ from spikewake.model import Model
 from spikewake.model.branching import Branching
 from spikewake.model.stages import Silence, Trigger
 from spikewake.recipe import Recipe
-from spikewake.train.scan import count_detections, count_heard, highest_peaks, hours_of, log_mel_of, steps_of_takes
+from spikewake.train.scan import count_detections, count_heard, highest_peaks, steps_of_takes
 
 # Other audio often gives twice the rate of the audio that chose the threshold, and more where that held few events.
 MARGIN, MARGIN_OF_FEW, FEW_EVENTS = 2, 3, 10

@@ -14,9 +14,9 @@ from spikewake.data.progress import Say
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
 from spikewake.files import write_atomically
+from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train.trunk import load_trunk
 
 FORMAT_VERSION = 1
 # The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
@@ -66,16 +66,22 @@ class Checkpoint:
     """Its name follows the recipe, the audio and the trunk, so one run never resumes or overwrites another's."""
 
     def __init__(
-        self, out: Path, recipe: Recipe, training_set: TrainingSet, base: bytes = b"", kept: TrainingSet | None = None
+        self,
+        out: Path,
+        recipe: Recipe,
+        trunk: Model | None,
+        training_set: TrainingSet,
+        base: bytes = b"",
+        kept: TrainingSet | None = None,
     ) -> None:
         """`base` is the model that the run adds to, in format 1 so that a later format does not orphan the file.
 
-        `material` is all that was gathered, and `kept` is what the run learns from.
+        `training_set` is all that was gathered, and `kept` is what the run learns from.
         """
         self._all_negatives, self._negatives = (
             zlib.crc32(x.negatives["frames"].tobytes()) for x in (training_set, kept or training_set)
         )
-        audio, trunk = training_set.fingerprint().encode() + base, load_trunk(recipe)
+        audio = training_set.fingerprint().encode() + base
 
         def named(recipe: Recipe, more: bytes) -> Path:
             # Without the defaults, so that a new key in a later release does not orphan the file.

@@ -64,8 +64,12 @@ def _with_words(languages: list[dict[str, Any]], words: list[str], tags: list[st
 class Extension:
     def __init__(self, model: Model) -> None:
         self.model = _with_a_branch(model)
+        self._recipe = Recipe.of_card(self.model.card)
+
+    @property
+    def _top(self) -> Branching:
         assert isinstance(self.model.readout, Branching)
-        self._top, self._recipe = self.model.readout, Recipe.of_card(self.model.card)
+        return self.model.readout
 
     def fit(self, recipe: Recipe) -> Recipe:
         """The recipe of the new branches, on the model's frozen layers. The model's languages come first.
@@ -103,10 +107,10 @@ class Extension:
         return network
 
     def with_old_words(self, training_set: TrainingSet, recipe: Recipe) -> TrainingSet:
-        """The sketches of the old words become twins of the new ones, which must not answer to them."""
+        """The templates of the old words become twins of the new ones, which must not answer to them."""
         tags, twins = [language.tag for language in recipe.languages], [training_set.twins]
-        for sketch, tag in zip(self.model.card.sketches, self.model.card.languages, strict=False):
-            twins.append(clips := template_clips(sketch, training_set.cache))
+        for templates, tag in zip(self.model.card.sketches, self.model.card.languages, strict=False):
+            twins.append(clips := template_clips(templates, training_set.cache))
             clips["folder"] = tags.index(tag)
         return replace(training_set, twins=np.concatenate(twins))
 

@@ -13,10 +13,11 @@ from torch.nn import functional
 
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import Loader
+from spikewake.data.gather import refuse_overlap
 from spikewake.data.leave_out import without_spans
 from spikewake.data.progress import Say
 from spikewake.data.sources import Sources
-from spikewake.data.training_set import TrainingSet, refuse_overlap
+from spikewake.data.training_set import TrainingSet
 from spikewake.errors import ModelError, TrainingError
 from spikewake.features.log_mel import features_of
 from spikewake.files.fingerprints import pack_fingerprints, spread, unpack_fingerprints
@@ -37,7 +38,7 @@ from spikewake.units import Array
 
 # In log-odds. A mistake falls by DROP, and to at least MARGIN under the threshold. So do its variations within REACH.
 DROP, MARGIN, REACH = 1.5, 1.0, 3.0
-# A score is the word's from this share of the way from the threshold to the sketches' score, and within these log-odds.
+# A score is the word's from this share of the way from the threshold to the templates' score, within these log-odds.
 WORD_FROM, WORD_FROM_LIMITS = 0.3, (1.0, 2.0)
 FINGERPRINTED_FILES, MOST_FINGERPRINTS = 8, 240  # new ones of each kind, and in all
 REHEARSAL_WEIGHT = 4.0
@@ -65,12 +66,12 @@ class _FineTuner(Trainer):
         self, original: Model, recipe: Recipe, training_set: TrainingSet, places: Array, device: torch.device
     ) -> None:
         def build(recipe: Recipe, words: int, phones: int) -> Network:
-            """A frozen trunk stays so: the sketches are too few to keep what it knows of other voices."""
+            """A frozen trunk stays so: the templates are too few to keep what it knows of other voices."""
             network = Network(recipe, words, phones)
             network.freeze_layers(Recipe.of_card(original.card).trunk.frozen_layers)
             return network
 
-        super().__init__(recipe, training_set, original.card, device, build)
+        super().__init__(recipe, None, training_set, original.card, device, build)
         self._original, self._threshold, self.mined = original, original.trigger.threshold_q8 / 256, [places]
         load_integers(self.network, original)
         self._teacher = copy.deepcopy(self.network.eval())
@@ -113,9 +114,9 @@ def _true_words(model: Model, cache: FeatureCache, clips: Array) -> Moments:
 
     Most false accepts only just pass the threshold, and most takes pass it by far.
     """
-    sketches = np.concatenate([template_clips(text, cache) for text in model.card.sketches])
+    templates = np.concatenate([template_clips(text, cache) for text in model.card.sketches])
     threshold_q8 = model.trigger.threshold_q8
-    lead_q8 = np.median([steps["score_q8"].max() for steps in steps_of_takes(model, cache, sketches)]) - threshold_q8
+    lead_q8 = np.median([steps["score_q8"].max() for steps in steps_of_takes(model, cache, templates)]) - threshold_q8
     bar_q8 = max(threshold_q8, 0) + 256 * np.clip(WORD_FROM * lead_q8 / 256, *WORD_FROM_LIMITS)
     scores, places = highest_peaks(model, cache, clips, MOST_PLACES, torch.get_num_threads())
     return Moments.at_peaks(cache, clips, places[scores >= bar_q8])
@@ -130,7 +131,7 @@ def _training_set(
     if model.card.whole_clips:
         raise ModelError("the model names the word in a clip, so it has no false accepts to learn from")
     if len(model.card.sketches) != len(model.card.words) or not all(model.card.sketches):
-        raise ModelError("the model holds no sketches of its words, so it would forget them")
+        raise ModelError("the model holds no rehearsal templates of its words, so it would forget them")
     positives, negatives, noise, rooms = (
         [list_recordings(folder) for folder in folders]
         for folders in (word.positives, sources.negatives, sources.noise, sources.rooms)
@@ -138,10 +139,10 @@ def _training_set(
     refuse_overlap(positives, [*negatives, *noise], "a positive and a negative")
     loader = Loader(cache, recipe, itertools.chain(*rooms), cores(), lambda _, why: say(f"skipped {why}"))
     takes = loader.words(positives, varied=True)
-    takes["folder"] += 1  # the sketches are the first folder
+    takes["folder"] += 1  # the templates are the first folder
     words = [
-        np.concatenate([template_clips(sketches, cache), takes if text == word.text else takes[:0]])
-        for text, sketches in zip(model.card.words, model.card.sketches, strict=True)
+        np.concatenate([template_clips(templates, cache), takes if text == word.text else takes[:0]])
+        for text, templates in zip(model.card.words, model.card.sketches, strict=True)
     ]
     mistakes = found = loader.sounds(negatives, varied=False)
     if len(found) and screen:
@@ -186,6 +187,4 @@ def fine_tuned(
         fingerprinted, spread(sorted(unpack_fingerprints(model.card.trained_on)), MOST_FINGERPRINTS)
     )
     figures = {"refined": {"false_accepts": [before, after]}}  # the old ones were measured on other weights
-    model = replace(model, card=replace(model.card, figures=figures, trained_on=fingerprints))
-    say(f"false accepts in these negatives: {before} before, {after} after")
-    return model
+    return replace(model, card=replace(model.card, figures=figures, trained_on=fingerprints))

@@ -1,7 +1,7 @@
 """Tells whether a sound is the word, before there is a model of it.
 
 There are two judges: a model that learns for seconds from the most typical takes, and the likeness to those takes.
-Each one's marks run from 0 for ordinary speech to 1 for a typical take, so that they depend on no trunk's own scale.
+Each one's grades run from 0 for ordinary speech to 1 for a typical take, so that they depend on no trunk's own scale.
 """
 
 from dataclasses import replace
@@ -11,19 +11,21 @@ import numpy as np
 import torch
 
 from spikewake.data.batches import PLACE
-from spikewake.data.corpus import is_synthetic
 from spikewake.data.phones import NO_PHONES
 from spikewake.data.training_set import TrainingSet
+from spikewake.features.filter_banks import design
 from spikewake.files.fingerprints import spread
-from spikewake.model import Card
+from spikewake.model import Card, Model
+from spikewake.model.stages import FrontEnd
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.dequantise import network_of
-from spikewake.train.likeness import Likeness, suits_the_shipped_trunk
+from spikewake.train.likeness import Likeness
 from spikewake.train.moments import ENDS_WITHIN_S, Moments
 from spikewake.train.objective import word_scores
 from spikewake.train.scan import highest_peaks
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk
 from spikewake.units import Array
 
 STEPS, STEPS_BEFORE_MINING = 600, 300
@@ -51,11 +53,12 @@ def _some(clips: Array, most: int) -> Array:
     return clips[list(spread(range(len(clips)), most))]
 
 
-def _short_recipe(recipe: Recipe, training_set: TrainingSet) -> Recipe:
-    """On the shipped trunk if it can be, since that learns a word fastest."""
-    if suits_the_shipped_trunk(training_set.cache.front_end):
-        recipe = Recipe().changed(batch={"seconds": recipe.batch.seconds}, training={"seed": recipe.training.seed})
-    return Recipe.from_table(recipe.model_dump() | {"languages": []}).changed(**SETTINGS)
+def short_training(recipe: Recipe, trunk: Model | None, front_end: FrontEnd) -> tuple[Recipe, Model | None]:
+    """The judges' recipe and trunk: the default ones if they can be, since those learn a word fastest."""
+    if design((default := Recipe()).front_end).pack() == front_end.pack():
+        trunk = trunk if recipe.trunk.model == default.trunk.model else load_trunk(default)
+        recipe = default.changed(batch={"seconds": recipe.batch.seconds}, training={"seed": recipe.training.seed})
+    return Recipe.from_table(recipe.model_dump() | {"languages": []}).changed(**SETTINGS), trunk
 
 
 def _ordinary_speech(training_set: TrainingSet) -> Moments:
@@ -72,19 +75,25 @@ class Judges:
     """Of one word. Under `torchrun`, every process makes the same calls."""
 
     def __init__(
-        self, training_set: TrainingSet, takes: Array, searched: Array, recipe: Recipe, device: torch.device
+        self,
+        training_set: TrainingSet,
+        takes: Array,
+        searched: Array,
+        recipe: Recipe,
+        trunk: Model | None,
+        device: torch.device,
     ) -> None:
         """`suspects` become the moments of the `searched` clips that are most like the word."""
-        self._cache, self._recipe = training_set.cache, _short_recipe(recipe, training_set)
+        self._cache, self._recipe, self._trunk = training_set.cache, recipe, trunk
         ordinary = _ordinary_speech(training_set)
-        self._likeness = Likeness(self._cache, ordinary)
-        recorded, synthetic = (takes[takes["original"] & (is_synthetic(takes) == kind)] for kind in (False, True))
+        self._likeness = Likeness(self._cache, ordinary, trunk if recipe.trunk == Recipe().trunk else None)
+        recorded, synthetic = (takes[takes["original"] & (takes["synthetic"] == kind)] for kind in (False, True))
         typical = processes.from_first(self._typical_half(recorded))
         self._examples = np.concatenate([_some(typical, TEMPLATES), _some(synthetic, TEMPLATES)])
         self._templates = self._likeness.templates(self._examples)
 
-        takes = takes[is_synthetic(takes) | np.isin(takes["piece"], typical["piece"])]
-        negatives = np.concatenate([searched, training_set.negatives[is_synthetic(training_set.negatives)]])
+        takes = takes[takes["synthetic"] | np.isin(takes["piece"], typical["piece"])]
+        negatives = np.concatenate([searched, training_set.negatives[training_set.negatives["synthetic"]]])
         own = replace(
             training_set, words=[takes], negatives=negatives, splices=(), phones=NO_PHONES, folder_languages={}
         )
@@ -105,7 +114,9 @@ class Judges:
 
     def _learn(self, training_set: TrainingSet, searched: Array, device: torch.device) -> Moments:
         """Half way it finds its suspects, and then learns against them. That lowers a near miss more than the word."""
-        trainer = Trainer(self._recipe, training_set, Card(["word"], ["en"], self._recipe.for_card()), device)
+        trainer = Trainer(
+            self._recipe, self._trunk, training_set, Card(["word"], ["en"], self._recipe.for_card()), device
+        )
         for _ in range(STEPS_BEFORE_MINING):
             trainer.step()
         places = np.empty(0, PLACE)

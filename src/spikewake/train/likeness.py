@@ -6,21 +6,15 @@ import numpy as np
 import torch
 
 from spikewake.data.cache import FeatureCache
-from spikewake.features.filter_banks import design
-from spikewake.model.stages import FrontEnd
+from spikewake.model import Model
 from spikewake.recipe import Recipe
 from spikewake.train.dequantise import network_of
 from spikewake.train.moments import AFTER_S, ENDS_WITHIN_S, WINDOW_S, Moments
-from spikewake.train.trunk import load_trunk
 from spikewake.units import SAMPLE_RATE, Array
 
 SLICES, POOLED_FRAMES = 24, 3
 DELAY_S = 0.12  # the trunk names a sound about this long after it
 SHRINKAGE = 0.5  # of the whitening
-
-
-def suits_the_shipped_trunk(front_end: FrontEnd) -> bool:
-    return design(Recipe().front_end).pack() == front_end.pack()
 
 
 def _warped(matches: Array, last_steps: int) -> Array:
@@ -35,12 +29,11 @@ def _warped(matches: Array, last_steps: int) -> Array:
 
 
 class Likeness:
-    """It compares the spikes of the shipped trunk's upper layers, or the features if the front end is another."""
+    """It compares the spikes of the default trunk's upper layers, or without it the features."""
 
-    def __init__(self, cache: FeatureCache, ordinary: Moments) -> None:
+    def __init__(self, cache: FeatureCache, ordinary: Moments, trunk: Model | None) -> None:
         """What `ordinary` sounds have in common counts for little."""
         self._cache, self._layers = cache, Recipe().trunk.layers
-        trunk = load_trunk(Recipe()) if suits_the_shipped_trunk(cache.front_end) else None
         self._trunk = network_of(trunk) if trunk else None
         steps = np.concatenate([heard.reshape(-1, heard.shape[2]) for heard in self._heard(ordinary)])
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(steps.T)))

@@ -30,7 +30,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
 class Output:
     def __init__(self, path: Path, may_replace: bool) -> None:
         """Finds a path that cannot be written now, and not after the training."""
-        self.path = self.written = path
+        self.path = path
         self._at_start = _stamp(path)
         if self._at_start and not may_replace:
             raise TrainingError(f"{path} exists; choose another --out, or pass --force to replace it")
@@ -40,11 +40,13 @@ class Output:
         except OSError as fault:
             raise TrainingError(f"cannot write {path}: {fault.strerror}") from None
 
-    def save(self, model: Model, has_failed: bool = False) -> None:
+    def save(self, model: Model, has_failed: bool = False) -> Path:
         """Only a good model replaces a file, and only the one that was there at the start. Others go beside it."""
+        written = self.path
         with _alone_in(self.path.parent):
             if (stamp := _stamp(self.path)) and (has_failed or stamp != self._at_start):
                 stem = self.path.stem + "-failed" * has_failed
                 stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-                self.written = next(path for path in map(self.path.with_stem, stems) if not os.path.lexists(path))
-            model.save(self.written)
+                written = next(path for path in map(self.path.with_stem, stems) if not os.path.lexists(path))
+            model.save(written)
+        return written

@@ -21,12 +21,14 @@ def _local_rank() -> int:
 
 @contextmanager
 def joined(device_type: str) -> Iterator[torch.device]:
+    if device_type not in ("cpu", "cuda"):
+        raise TrainingError(f'the device must be "cpu" or "cuda", not {device_type!r}')
     device = torch.device(device_type)
     if device_type == "cuda":
         if _local_rank() >= torch.cuda.device_count():
             raise TrainingError(f"--device cuda needs a GPU for each process; PyTorch sees {torch.cuda.device_count()}")
         torch.cuda.set_device(device := torch.device("cuda", _local_rank()))
-    if launched := distributed.is_torchelastic_launched():
+    if launched := distributed.is_torchelastic_launched() and not distributed.is_initialized():
         distributed.init_process_group(distributed.get_default_backend_for_device(device), timeout=PATIENCE)
     try:
         yield device

@@ -1,6 +1,6 @@
-"""Sketches of a word: coarse spectrograms, each the average of many takes.
+"""Rehearsal templates of a word: coarse spectrograms, each the average of many takes.
 
-A model carries them so that it can rehearse its word when it learns from mistakes, without the recordings.
+A model carries them so that it can rehearse its word when it is fine-tuned, without the recordings.
 """
 
 import base64
@@ -66,24 +66,26 @@ def word_templates(clips: Array, cache: FeatureCache) -> str:
         template = _average(takes)
         groups = cut_tree(linkage([_aligned(take, template).ravel() for take in takes], "ward"), count)[:, 0]
         groups[np.bincount(groups)[groups] < TAKES_A_TEMPLATE // 2] = np.bincount(groups).argmax()
-    sketches = np.zeros(len(set(groups)), TEMPLATE)
-    for sketch, group in zip(sketches, np.unique(groups), strict=True):
+    templates = np.zeros(len(set(groups)), TEMPLATE)
+    for row, group in zip(templates, np.unique(groups), strict=True):
         members = [take for take, its_group in zip(takes, groups, strict=True) if its_group == group]
-        sketch["frames"] = np.median([len(take) for take in members])
-        sketch["cepstra"][:, :bands] = np.round(_average(members) * UNITS_AN_OCTAVE).clip(-127, 127)
-    return base64.b64encode(sketches.tobytes()).decode()
+        row["frames"] = np.median([len(take) for take in members])
+        row["cepstra"][:, :bands] = np.round(_average(members) * UNITS_AN_OCTAVE).clip(-127, 127)
+    return base64.b64encode(templates.tobytes()).decode()
 
 
 def template_clips(text: str, cache: FeatureCache) -> Array:
-    """Draws a word's sketches into the cache, as takes of it."""
+    """Draws a word's templates into the cache, as takes of it."""
     try:
-        sketches = np.frombuffer(base64.b64decode(text, validate=True), TEMPLATE)
+        templates = np.frombuffer(base64.b64decode(text, validate=True), TEMPLATE)
     except ValueError:
-        raise ModelError("the model's sketches of its word cannot be read") from None
+        raise ModelError("the model's templates of its word cannot be read") from None
     front_end, rows = cache.front_end, []
-    for piece, (frames, cepstra) in enumerate(sketches.tolist()):
+    for piece, (frames, cepstra) in enumerate(templates.tolist()):
         frames = max(frames, 3 * EDGE_FRAMES)
         shape = idct(_stretched(cepstra / UNITS_AN_OCTAVE, frames), n=front_end.bands, norm="ortho")
         log_mel = np.tile(256 * (shape + FULL_SCALE_OCTAVES - DEPTH_OCTAVES / 2), front_end.microphones)
-        rows.append((*cache.store(log_mel.astype(np.int16)), piece, 0, True, (EDGE_FRAMES, frames - EDGE_FRAMES)))
+        rows.append(
+            (*cache.store(log_mel.astype(np.int16)), piece, 0, True, False, (EDGE_FRAMES, frames - EDGE_FRAMES))
+        )
     return np.array(rows, CLIP)

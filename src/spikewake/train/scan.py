@@ -8,6 +8,7 @@ import numpy as np
 
 from spikewake.data.batches import PLACE
 from spikewake.data.cache import FeatureCache
+from spikewake.data.corpus import log_mel_of
 from spikewake.evaluate.rates import peaks_of
 from spikewake.model import STEP, Model
 from spikewake.units import SAMPLE_RATE, Array
@@ -15,15 +16,6 @@ from spikewake.units import SAMPLE_RATE, Array
 STREAM_FRAMES = 60_000
 MAPPED_CLIPS = 32  # clips read through one map, which bounds the memory that the cache's pages take
 Result = TypeVar("Result")
-
-
-def hours_of(clips: Array, cache: FeatureCache) -> float:
-    return float(clips["frames"].sum() * cache.front_end.hop / SAMPLE_RATE / 3600)
-
-
-def log_mel_of(clips: Array, cache: FeatureCache) -> Iterator[Array]:
-    for start, frames in clips[["start", "frames"]].tolist():
-        yield np.array(cache.frames()[start : start + frames])
 
 
 def _scan(

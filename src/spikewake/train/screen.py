@@ -6,28 +6,28 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from spikewake.data.corpus import is_synthetic
 from spikewake.data.leave_out import Span, without_pieces, without_spans
 from spikewake.data.phones import Places
 from spikewake.data.progress import Say
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
+from spikewake.model import Model
 from spikewake.model.stages import FrontEnd
 from spikewake.recipe import Recipe
 from spikewake.train import processes
-from spikewake.train.judges import Judges
+from spikewake.train.judges import Judges, short_training
 from spikewake.train.moments import Moments
 from spikewake.units import SAMPLE_RATE, Array
 
 MOST_WORDS, FEWEST_STEPS = 4, 200
-WRONG_BELOW = 0.45, 0.33  # both judges' marks, since an odd voice often fails with one
-# The mean mark of a stray word, which must also stand this far above the hard negative of this rank.
+WRONG_BELOW = 0.45, 0.33  # both judges' grades, since an odd voice often fails with one
+# The mean grade of a stray word, which must also stand this far above the hard negative of this rank.
 STRAY_FROM, STRAY_MARGIN, HARD_RANK = 0.7, 0.27, 30
 BEFORE_S, AFTER_S = 0.8, 0.5  # what is cut around a stray word
 
 
 def stray_bar(grades: Array) -> float:
-    """The lowest mark that stands clear of those below it. Poor judges leave no such gap, and so accuse nothing."""
+    """The lowest grade that stands clear of those below it. Poor judges leave no such gap, and so accuse nothing."""
     bar = STRAY_FROM
     while len(below := np.sort(grades[grades < bar])[::-1]):
         if (needed := float(below[min(HARD_RANK, len(below) // 4)]) + STRAY_MARGIN) <= bar:
@@ -40,7 +40,7 @@ def _is_for_screening(training_set: TrainingSet, recipe: Recipe) -> bool:
     """A command that needs a pause on each side is rightly a negative within a sentence."""
     training, is_command = recipe.training, not (recipe.augment.speech_before or recipe.augment.speech_after)
     is_trial = training.steps < FEWEST_STEPS and not training.epochs
-    has_speech = len(training_set.dev_negatives) or is_synthetic(training_set.negatives).any()
+    has_speech = len(training_set.dev_negatives) or training_set.negatives["synthetic"].any()
     return (
         bool(has_speech)
         and len(training_set.words) <= MOST_WORDS
@@ -50,16 +50,16 @@ def _is_for_screening(training_set: TrainingSet, recipe: Recipe) -> bool:
 
 def _recorded(training_set: TrainingSet, *tables: Array) -> Array:
     clips = np.concatenate(tables)
-    clips = clips[clips["original"] & np.isin(clips["start"], list(training_set.places)) & ~is_synthetic(clips)]
+    clips = clips[clips["original"] & np.isin(clips["start"], list(training_set.places)) & ~clips["synthetic"]]
     return np.asarray(clips[np.sort(np.unique(clips["start"], return_index=True)[1])])
 
 
 def _findings(
-    training_set: TrainingSet, word: int, recipe: Recipe, device: torch.device
+    training_set: TrainingSet, word: int, recipe: Recipe, trunk: Model | None, device: torch.device
 ) -> tuple[Array, Moments] | None:
     """The wrong takes and the stray words. None, if the judges cannot tell the takes from ordinary speech."""
     searched = _recorded(training_set, training_set.negatives, training_set.dev_negatives, training_set.noise)
-    judges = Judges(training_set, training_set.words[word], searched, recipe, device)
+    judges = Judges(training_set, training_set.words[word], searched, recipe, trunk, device)
     if not judges.can_tell:
         return None
     takes = _recorded(training_set, training_set.words[word], training_set.dev_words[word])
@@ -86,16 +86,17 @@ def named_spans(strays: Moments, takes: Array, places: Places, text: str, say: S
 
 
 def screened(
-    training_set: TrainingSet, texts: Sequence[str], recipe: Recipe, device: torch.device, say: Say
+    training_set: TrainingSet, texts: Sequence[str], recipe: Recipe, trunk: Model | None, device: torch.device, say: Say
 ) -> TrainingSet:
     """Names all that it leaves out. The splices are left as they were."""
     if not _is_for_screening(training_set, recipe):
         return training_set
     words, dev_words, spans = [*training_set.words], [*training_set.dev_words], list[Span]()
     places, front_end = training_set.places, training_set.cache.front_end
+    for_judges = short_training(recipe, trunk, front_end)
     for number, text in enumerate(texts):
         say(f'checking which recordings hold "{text}"')
-        if not (findings := processes.from_first(_findings(training_set, number, recipe, device))):
+        if not (findings := processes.from_first(_findings(training_set, number, *for_judges, device))):
             say(f'a short training cannot tell "{text}" from the negatives, so all the audio stays')
             continue
         wrong, strays = findings

@@ -1,4 +1,4 @@
-"""What a finished training says of its model: the held-out figures, what they cannot show, and what to do next."""
+"""The summary of a finished training: the held-out figures, what they cannot show, and what to do next."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -11,9 +11,9 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from spikewake.data.batches import PLACE, Batch, Planner
-from spikewake.data.corpus import is_synthetic
+from spikewake.data.corpus import hours_of
 from spikewake.data.mixer import Mixer, MixPlan
-from spikewake.data.phones import NO_PHONES
+from spikewake.data.phones import NO_PHONES, Phones
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
 from spikewake.features.log_mel import features_of
@@ -24,8 +24,8 @@ from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.objective import Targets, window_losses
 from spikewake.train.quantise import quantise
-from spikewake.train.scan import highest_peaks, hours_of
-from spikewake.train.trunk import graft, load_trunk
+from spikewake.train.scan import highest_peaks
+from spikewake.train.trunk import graft
 from spikewake.units import Array
 
 WARM_UP = 0.08  # share of the steps
@@ -54,9 +54,12 @@ def _groups(network: Network, recipe: Recipe) -> list[dict[str, Any]]:
 class Trainer:
     """Under `torchrun`, every process plans the same batch and learns from its own share of the windows."""
 
+    makes_a_detector = True  # a trunk's words only shape its layers, so it is neither judged by them nor rehearses them
+
     def __init__(
         self,
         recipe: Recipe,
+        trunk: Model | None,
         training_set: TrainingSet,
         card: Card,
         device: torch.device,
@@ -81,8 +84,8 @@ class Trainer:
         )
         self._mixer = Mixer(training_set.cache)
         torch.manual_seed(recipe.training.seed)
-        self.network = build(recipe, len(training_set.words), phones.count)
-        if trunk := load_trunk(recipe):
+        self.network = build(recipe, len(training_set.words), self._phone_outputs(phones))
+        if trunk:
             graft(self.network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).mix_plan))
             credits = dict.fromkeys([*recipe.credits, *trunk.card.credits, *card.credits])
             self.card = replace(card, credits=list(credits))
@@ -95,6 +98,9 @@ class Trainer:
         self._parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self._optimiser = torch.optim.AdamW(_groups(self.network, recipe), betas=(0.9, 0.99), fused=True)
         self.encoder_steps = [self._encoder_record()]
+
+    def _phone_outputs(self, phones: Phones) -> int:
+        return phones.count
 
     def has_ended_one_of(self, parts: int) -> bool:
         """Whether the last step ended one of so many equal parts of the run."""
@@ -159,7 +165,7 @@ class Trainer:
         negatives, cache, training = self.training_set.negatives, self.training_set.cache, self.recipe.training
         count = math.ceil(len(negatives) * training.mining_hours / hours_of(negatives, cache))
         chosen, found = rng.permutation(len(negatives)), np.empty(0, PLACE)
-        chosen = chosen[(np.arange(len(chosen)) < count) | (is_synthetic(negatives) & negatives["original"])[chosen]]
+        chosen = chosen[(np.arange(len(chosen)) < count) | (negatives["synthetic"] & negatives["original"])[chosen]]
         if processes.rank() == 0:
             model, threads = self.model(), torch.get_num_threads()
             as_in_the_loss = replace(model, listener=None, trigger=Trigger(0, 1, model.trigger.refractory))

@@ -1,15 +1,11 @@
-"""What `spikewake train WORD` adds to the user's own audio. It needs the extra `train`."""
+"""What training from a spelling adds to the user's own audio: synthetic speech, and the default negatives."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import click
 import torch
 
-from spikewake.audio.wav import write_new
-from spikewake.cli.terminal import print_line
 from spikewake.data import default_negatives
 from spikewake.data.collections import COLLECTIONS
 from spikewake.data.corpus import longest_word_s
@@ -17,32 +13,23 @@ from spikewake.data.download import download
 from spikewake.data.progress import Say
 from spikewake.data.sources import Sources
 from spikewake.errors import TrainingError
-from spikewake.files.listing import Source, list_recordings
-from spikewake.live.clips import prepare_folder
+from spikewake.files.listing import Source
 from spikewake.recipe import Recipe
 from spikewake.synthesis.synthesiser import Synthesiser
-from spikewake.train import processes
+
+Confirm = Callable[[str], bool]
 
 
-def write_samples(word: str, recipe: Recipe, folder: Path, cache: Path, say: Say) -> None:
-    synthesiser = Synthesiser(word, recipe, cache, torch.get_num_threads(), say)
-    prepare_folder(folder)
-    for voice, sound in synthesiser.samples():
-        print_line(str(write_new(folder, voice, sound)))
-    say("if these do not sound like your word, spell it as it sounds with --say")
-
-
-def _has_default_negatives(say: Say) -> bool:
+def _has_default_negatives(say: Say, confirm: Confirm | None) -> bool:
     """Offers to download them, if someone is there to answer."""
     if default_negatives.is_downloaded():
         return True
     say(f"no --negatives were given. {COLLECTIONS['negatives'].about}")
-    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() and processes.count() == 1:
-        if click.confirm("They make a better model, and measure its false accepts. Download them?", err=True):
-            download(COLLECTIONS["negatives"], default_negatives.default_folder())
-            return True
-    else:
+    if not confirm:
         say("going on without them; `spikewake data download negatives` gets them")
+    elif confirm("They make a better model, and measure its false accepts. Download them?"):
+        download(COLLECTIONS["negatives"], default_negatives.default_folder())
+        return True
     return False
 
 
@@ -58,18 +45,18 @@ def _synthesisers(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> It
             raise TrainingError(f'without synthetic takes, "{word.text}" needs {"" if entry else "--"}positives')
 
 
-def complete(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[Sources, Recipe]:
+def complete(
+    sources: Sources, recipe: Recipe, cache: Path, say: Say, confirm: Confirm | None = None
+) -> tuple[Sources, Recipe]:
     """Also lengthens the recipe's windows for a long phrase. The quick checks come before the slow steps."""
-    takes = (folder for word in sources.words for folder in (*word.positives, *word.dev_positives, *word.twins))
-    for folder in (*takes, *sources.negatives, *sources.dev_negatives, *sources.noise, *sources.rooms):
-        list_recordings(folder)
+    sources = sources.listed()
     synthesisers = list(_synthesisers(sources, recipe, cache, say))
 
     def holds_word(text: str) -> bool:
         return any(word.text.lower() in text for word in sources.words) or any(x.holds_word(text) for x in synthesisers)
 
     noise: list[Source] = []
-    if not sources.negatives and _has_default_negatives(say):
+    if not sources.negatives and _has_default_negatives(say, confirm):
         say(f"using the negatives in {default_negatives.default_folder()}")
         negatives, noise = default_negatives.negatives_and_noise(holds_word)
         sources = replace(sources, negatives=negatives, credits=default_negatives.CREDITS)

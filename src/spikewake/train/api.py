@@ -1,0 +1,202 @@
+"""The ways to train a model. They need the extra `train`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from spikewake.audio.wav import write_new
+from spikewake.data.sources import Sources, Word
+from spikewake.errors import RecipeError, TrainingError
+from spikewake.model import Model
+from spikewake.model.words import as_in_card, checked_word
+from spikewake.recipe import Recipe, Size, shipped_recipes
+from spikewake.synthesis.synthesiser import Synthesiser
+from spikewake.train import processes, run
+from spikewake.train.extend import Extension
+from spikewake.train.fine_tuning import fine_tuned
+from spikewake.train.from_text import complete
+from spikewake.train.options import File, Folders, Options, Session, paths_of
+from spikewake.train.result import Trained, checked_result
+from spikewake.train.trunk import load_trunk
+
+Texts = str | Iterable[str]
+
+
+def train_word(
+    word: str,
+    positives: Folders = (),
+    *,
+    dev_positives: Folders = (),
+    language: str | None = None,
+    spellings: Texts = (),
+    voices: Texts = (),
+    recipe: Recipe | File = "default",
+    size: Size | None = None,
+    add_to: Model | File | None = None,
+    **options: Any,
+) -> Trained:
+    """Trains a wake word from its spelling, and from any recordings of it.
+
+    The first call for a language downloads synthetic voices from the model hub.
+
+    Args:
+        word: The word or phrase, as it is written.
+        positives: Recordings of the word. A file may hold several takes.
+        dev_positives: Takes that measure recall. By default, a share of `positives`.
+        language: A tag such as "de" or "pt-BR". By default the recipe's, which is English.
+        spellings: The word, spelled as it sounds.
+        voices: Names or paths of Piper voices, or "kokoro".
+        recipe: A shipped recipe's name, a TOML file or a `Recipe`.
+        size: "small" or "large". By default the recipe's, which is small.
+        add_to: A model that gains the word, and keeps all that it had.
+        **options: The negatives, the output, the progress callback, and the rest of `Options`.
+
+    Raises:
+        TrainingFailed: The model misses most of the held-out takes.
+        SpikewakeError: Audio, a recipe or a model cannot be used. The message says why.
+    """
+    chosen, word, extension = Options(**options), _checked(word), _extension(add_to, size)
+    resolved = _for_one_word(Recipe.resolve(recipe, size, language, _texts(spellings), _texts(voices)))
+    sources = chosen.sources(Word(word, paths_of(positives), paths_of(dev_positives), language=resolved.language))
+    with chosen.session() as session:
+        resolved = extension.fit(resolved.with_word(word)) if extension else resolved
+        return _train(sources, resolved, chosen, session, extension, from_text=True)
+
+
+def train_languages(
+    recipe: Recipe | File,
+    *,
+    voices: Texts = (),
+    size: Size | None = None,
+    add_to: Model | File | None = None,
+    **options: Any,
+) -> Trained:
+    """Trains one model for the words of several languages, which the recipe lists with their folders.
+
+    The other arguments and the errors are those of `train_word`.
+    """
+    chosen, extension = Options(**options), _extension(add_to, size)
+    resolved = Recipe.resolve(recipe, size, voices=_texts(voices))
+    if not resolved.languages:
+        raise RecipeError("give a WORD, or --data DIR, or a --recipe that lists languages")
+    root = Path() if isinstance(recipe, Recipe) or recipe in shipped_recipes() else Path(recipe).parent
+    with chosen.session() as session:
+        resolved = extension.fit(resolved) if extension else resolved
+        sources = chosen.sources().with_languages(resolved, root)
+        return _train(sources, resolved, chosen, session, extension, from_text=True)
+
+
+def train_commands(
+    folder: File,
+    *,
+    language: str | None = None,
+    recipe: Recipe | File = "commands",
+    size: Size | None = None,
+    **options: Any,
+) -> Trained:
+    """Trains one model for many words, from a folder that has a folder of recordings for each.
+
+    The other arguments and the errors are those of `train_word`.
+    """
+    chosen, resolved = Options(**options), _without_languages(Recipe.resolve(recipe, size, language))
+    with chosen.session() as session:
+        return _train(chosen.sources().with_word_folders(Path(folder), session.say), resolved, chosen, session)
+
+
+def fine_tune(model: Model | File, word: str | None = None, positives: Folders = (), **options: Any) -> Trained:
+    """Teaches a model to ignore its false accepts, which are given as `negatives`. The threshold stays.
+
+    Args:
+        model: A model, a shipped model's name, or a file.
+        word: Which of the model's words `positives` holds, if it has several.
+        positives: Takes of the word, which it rehearses beside the templates in its card.
+        **options: Those of `Options`, but for `phones` and `dev_negatives`.
+    """
+    chosen, original = Options(**options), _model(model)
+    words, takes = original.card.words, paths_of(positives)
+    if chosen.phones or paths_of(chosen.dev_negatives):
+        raise TrainingError("fine-tuning keeps the model's recipe and threshold, so it takes no phones or dev audio")
+    if takes and not word and len(words) > 1:
+        raise TrainingError(f"name the word that --positives holds; the model knows {', '.join(words)}")
+    sources = chosen.sources(Word(as_in_card(original.card, _checked(word)) if word else words[0], takes))
+    with chosen.session() as (cache, device, say, output):
+        trained = None
+        if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen):
+            before, after = tuned.card.figures["refined"]["false_accepts"]
+            summary = [f"false accepts in these negatives: {before} before, {after} after"]
+            trained = Trained(tuned, tuned.card.figures, summary, output.save(tuned) if output else None)
+        return checked_result(trained, output, say)
+
+
+def write_samples(
+    word: str,
+    folder: File,
+    *,
+    language: str | None = None,
+    spellings: Texts = (),
+    voices: Texts = (),
+    recipe: Recipe | File = "default",
+    **options: Any,
+) -> list[Path]:
+    """Saves a few synthetic takes like those that `train_word` would learn from, to listen to."""
+    resolved = _for_one_word(Recipe.resolve(recipe, None, language, _texts(spellings), _texts(voices)))
+    with replace(Options(**options), out=None).session() as session:
+        synthesiser = Synthesiser(_checked(word), resolved, session.cache, torch.get_num_threads(), session.say)
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        return [write_new(Path(folder), voice, sound) for voice, sound in synthesiser.samples()]
+
+
+def _checked(word: str) -> str:
+    try:
+        return checked_word(word)
+    except ValueError as fault:
+        raise TrainingError(str(fault)) from None
+
+
+def _texts(texts: Texts) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _model(source: Model | File) -> Model:
+    return source if isinstance(source, Model) else Model.load(source)
+
+
+def _extension(base: Model | File | None, size: Size | None) -> Extension | None:
+    if base and size:
+        raise TrainingError("a model that gains a word keeps its size, so none can be chosen")
+    return Extension(_model(base)) if base else None
+
+
+def _without_languages(recipe: Recipe) -> Recipe:
+    if recipe.languages:
+        raise RecipeError("the recipe lists its words, so it takes no WORD, --data or --samples")
+    return recipe
+
+
+def _for_one_word(recipe: Recipe) -> Recipe:
+    if recipe.training.whole_clips:
+        raise RecipeError("the recipe tells words apart, so it needs --data")
+    return _without_languages(recipe)
+
+
+def _train(
+    sources: Sources,
+    recipe: Recipe,
+    chosen: Options,
+    session: Session,
+    extension: Extension | None = None,
+    from_text: bool = False,
+) -> Trained:
+    cache, device, say, output = session
+    trunk = load_trunk(recipe)  # a misfit is found before any audio is made or read
+    if from_text:
+        with processes.one_first_on_each_machine():
+            confirm = chosen.confirm if processes.count() == 1 else None
+            sources, recipe = complete(sources, recipe, cache, say, confirm)
+    trained = run.train(
+        sources, recipe, trunk, output, cache, device, say, chosen.keep_checkpoint, extension, chosen.screen
+    )
+    return checked_result(trained, output, say)
