@@ -28,18 +28,40 @@ _MOST_TOGETHER = 64  # the limit of `Stream.lead`
 
 @dataclass(frozen=True)
 class Detection:
-    time: float  # seconds of audio consumed when it fired
+    """One word that was heard.
+
+    Attributes:
+        time: The seconds of audio consumed when it fired, which is about where the word ends.
+        word: The word, as the model's card spells it.
+        score: From 0 to 1.
+        language: The word's language, as a tag such as `en` or `pt-BR`.
+        model: The name, path or key that the detector was given. A `Model` has none: alone it gives `""`, and in a
+            list its place, such as `#2`.
+    """
+
+    time: float
     word: str
-    score: float  # from 0 to 1
-    language: str  # the word's, as a tag such as en or pt-BR
-    model: str = ""  # the name or path that the detector was given
+    score: float
+    language: str
+    model: str = ""
 
 
 class Detector:
     """Listens for the words of one or more models in one stream of audio.
 
-    `model` is a shipped model's name, a path, a `Model`, a list of these, or a dict that gives each a name.
-    `threshold` is as the attribute. `sample_rate` and `channels` describe the input.
+    It can be pickled or copied when it is new, and after `flush` or `reset`. In mid-stream that raises
+    `pickle.PicklingError`.
+
+    Args:
+        model: A shipped model's name, a path, a `Model`, a list of these, or a dict that gives each a name.
+        threshold: The score that fires, strictly between 0 and 1; None for the model's own; or a list with one of
+            these for each model. Lower hears more and errs more.
+        sample_rate: The input's, from 1,000 to 768,000 Hz.
+        channels: The input's, from 1 to 64. Each is listened to, and a word on several is reported once.
+
+    Raises:
+        ModelError: A model cannot be opened or names whole clips only, or a threshold is wrong.
+        AudioError: The sample rate or the channel count is out of range.
     """
 
     def __init__(
@@ -71,14 +93,17 @@ class Detector:
 
     @property
     def models(self) -> tuple[Model, ...]:
+        """The models, in the order in which they were given."""
         return tuple(self._models.values())
 
     @property
     def sample_rate(self) -> int:
+        """The input's sample rate, in Hz."""
         return self._sample_rate
 
     @property
     def channels(self) -> int:
+        """The input's channel count."""
         return self._channels
 
     @property
@@ -86,7 +111,7 @@ class Detector:
         """The score that fires, or with several models a tuple of them.
 
         Set it at any time: to a score strictly between 0 and 1, to None for the model's own, or to a list with one
-        of these for each model.
+        of these for each model. Anything else raises `ModelError`.
         """
         pairs = zip(self.models, self._thresholds, strict=True)
         scores = tuple(model.threshold if score is None else score for model, score in pairs)
@@ -120,10 +145,18 @@ class Detector:
             group.reset()
 
     def process(self, samples: Samples) -> list[Detection]:
-        """Takes the next chunk, of any size, and returns the detections in it.
+        """Takes the next chunk of the stream, of any size.
 
-        A chunk is an int16 array, a float array from -1 to 1, or signed 16-bit little-endian PCM bytes. Arrays are
-        [samples, channels], or flat with the channels interleaved. A chunk that raises AudioError changes nothing.
+        Args:
+            samples: An int16 array, a float array from -1 to 1, or signed 16-bit little-endian PCM bytes. An array
+                has the shape `(samples, channels)`, or is flat with the channels interleaved.
+
+        Returns:
+            The detections in the chunk, in order of time.
+
+        Raises:
+            AudioError: The type or the shape is wrong, floats are not finite or far beyond 1, bytes hold floats, or an
+                array follows a chunk that ended inside a sample. Such a chunk changes nothing.
         """
         detections = []
         for piece in self._pieces(samples):
@@ -137,7 +170,11 @@ class Detector:
         return detections
 
     def flush(self) -> list[Detection]:
-        """Ends the stream with half a second of silence, so that a word at its very end is heard, then resets."""
+        """Ends the stream with half a second of silence, so that a word at its very end is heard, then resets.
+
+        Returns:
+            The last detections. Their times do not exceed the audio's length.
+        """
         end = self._consumed / self.sample_rate
         blocks = [*self._resampler.drain(), np.zeros((self.channels, FLUSH_SAMPLES), np.int16)]
         detections = [detection for block in blocks for detection in self._hear(block)]

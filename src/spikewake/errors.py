@@ -5,19 +5,19 @@ from contextlib import contextmanager
 
 
 class SpikewakeError(Exception):
-    """The command line prints one of these without a traceback."""
+    """The base of every error here. The command line prints its message without a traceback."""
 
 
 class AudioError(SpikewakeError, ValueError):
-    """A file, a device or an array that cannot be read as audio."""
+    """A file, a device or an array that cannot be read as audio, or not in full. It is also a `ValueError`."""
 
 
 class ModelError(SpikewakeError, ValueError):
-    """A model that is missing, damaged or too new."""
+    """A model that is missing, damaged, too new or unfit for its use, or a wrong threshold. Also a `ValueError`."""
 
 
 class RecipeError(SpikewakeError, ValueError):
-    """A recipe that is missing or has a wrong key or value."""
+    """A recipe that is missing or has a wrong key or value. It is also a `ValueError`."""
 
 
 class DownloadError(SpikewakeError):

@@ -27,17 +27,33 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.star
 
 
 class RawFormat(NamedTuple):
-    """Describes signed 16-bit little-endian PCM that has no header."""
+    """Describes signed 16-bit little-endian PCM that has no header.
+
+    Attributes:
+        sample_rate: From 1,000 to 768,000 Hz.
+        channels: From 1 to 64, interleaved.
+    """
 
     sample_rate: int = SAMPLE_RATE
     channels: int = 1
 
 
 def read_blocks(path: str | os.PathLike[str], raw: RawFormat | None = None) -> Iterator[Block]:
-    """Streams a file, or stdin for "-", as int16 blocks of [channels, samples] at 16 kHz.
+    """Streams the default audio track of any file that FFmpeg can decode, whatever its length.
 
-    Every block has the same channels. Silence stands in for gaps and for damaged packets, so times are the file's own.
-    Damage raises AudioError, but only after all that can be read.
+    Silence stands in for gaps and for damaged packets, so times are the file's own.
+
+    Args:
+        path: A file or a pipe, or `"-"` for standard input.
+        raw: The format of a file that has no header.
+
+    Yields:
+        Arrays of int16 at 16 kHz, with the shape `(channels, samples)` and all with the same channels.
+            `Detector.process` takes their transpose.
+
+    Raises:
+        AudioError: The file cannot be opened, holds no audio, or cannot be read in full; or raw input holds floats.
+            Damage raises it only after all that can be read.
     """
     name = "standard input" if path == STDIN else os.fspath(path)
     try:

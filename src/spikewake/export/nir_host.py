@@ -16,7 +16,17 @@ from spikewake.units import SAMPLE_RATE, Array
 
 
 class Host:
-    """One stream of 16 kHz audio, which never sleeps. Each method continues it, with chunks of any size."""
+    """The stages around an exported NIR graph, for one stream of 16 kHz audio, which never sleeps.
+
+    Give audio to `input_spikes`, run the graph on the result, and give its output to either `detections` or `logits`.
+    Each call continues the stream, with a chunk of any size.
+
+    Args:
+        model: The model that the graph was exported from.
+
+    Raises:
+        ModelError: The model has something that NIR cannot express.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model, self._readout = model, portable_readout(model)
@@ -27,9 +37,16 @@ class Host:
         self._clock = model.front_end.window - model.front_end.hop  # the first frame is longer than a hop
 
     def input_spikes(self, samples: Array) -> Array:
-        """int16 or float [samples] or [samples, microphones], to the graph's input: float32 [steps, inputs].
+        """Runs the front end and the encoder.
 
-        The first call begins with the model's `settle` steps of zeros.
+        Args:
+            samples: int16, or floats from -1 to 1, with the shape `(samples,)` or `(samples, microphones)`.
+
+        Returns:
+            The graph's input, as float32 `(steps, inputs)`. The first call's begins with `model.settle` rows of zeros.
+
+        Raises:
+            AudioError: The type or the shape is wrong, or floats are not finite or far beyond 1.
         """
         front_end = self._model.front_end
         inputs = self._model.encoder.outputs(front_end.frame_size)
@@ -46,7 +63,14 @@ class Host:
         return np.frombuffer(b"".join(steps), np.int16).reshape(-1, inputs).astype(np.float32)
 
     def logits(self, outputs: ArrayLike) -> Array:
-        """The graph's output [steps, words], to the runtime's int16 log-odds times 256, less the steps that settle."""
+        """Averages the graph's output over the readout's window.
+
+        Args:
+            outputs: The graph's output, with the shape `(steps, words)`.
+
+        Returns:
+            The runtime's log-odds times 256, as int16 `(steps, words)`, without the steps that settle.
+        """
         readout = self._readout
         rows = np.concatenate([self._recent, np.reshape(outputs, (-1, readout.words))])
         self._recent = rows[-readout.window :]
@@ -55,7 +79,14 @@ class Host:
         return np.asarray(np.floor(256 * means + 0.5).clip(-32768, 32767), np.int16, order="C")
 
     def detections(self, outputs: ArrayLike) -> list[Detection]:
-        """The graph's output [steps, words], through the model's trigger."""
+        """Runs `logits` and then the model's trigger.
+
+        Args:
+            outputs: The graph's output, with the shape `(steps, words)`.
+
+        Returns:
+            The detections in these steps, timed from the stream's start.
+        """
         model, card, found = self._model, self._model.card, []
         steps = np.frombuffer(self._trigger.process_logits(self.logits(outputs)), STEP)
         for _, score_q8, word, fired in steps.tolist():

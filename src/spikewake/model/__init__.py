@@ -55,23 +55,52 @@ def score_to_q8(score: float) -> int:
 
 @dataclass(frozen=True)
 class Card:
-    """What a model says about itself."""
+    """What a model says about itself. `spikewake info` prints it.
+
+    Attributes:
+        words: The words that it detects, in the order of its outputs.
+        languages: Each word's language, as a tag such as `en`.
+        recipe: The recipe that trained it.
+        figures: What was measured when it was trained.
+        credits: The sources of its training audio, with their licences.
+        trained_on: Packed fingerprints of its training audio, by which that is told from held-out audio.
+        sketches: Each word's rehearsal templates, which keep it known through fine-tuning.
+        whole_clips: Whether it names a clip's word at the clip's end. Such a model cannot listen to a stream.
+    """
 
     words: list[str]
-    languages: list[str]  # one for each word
+    languages: list[str]
     recipe: dict[str, Any] = field(default_factory=dict)
     figures: dict[str, Any] = field(default_factory=dict)
     credits: list[str] = field(default_factory=list)
-    trained_on: str = ""  # see files/fingerprints.py
-    sketches: list[str] = field(default_factory=list)  # each word's rehearsal templates: see train/rehearsal.py
-    whole_clips: bool = False  # it learned to name a clip's word at the clip's end, and not to listen to a stream
+    trained_on: str = ""
+    sketches: list[str] = field(default_factory=list)
+    whole_clips: bool = False
 
     def pack(self) -> bytes:
+        """As the JSON in a model file."""
         return json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":")).encode()
 
 
 @dataclass(frozen=True)
 class Model:
+    """A trained network in integers, with its card. It holds no audio, so any number of detectors can share one.
+
+    Get one from `Model.load`.
+
+    Attributes:
+        front_end: Turns samples into log-mel features.
+        encoder: Turns features into spikes.
+        layers: The spiking layers that all the words share.
+        readout: Turns spikes into each word's score, directly or through a branch for each language.
+        trigger: Turns scores into detections.
+        card: Its words, recipe, figures and credits.
+        silence: When the network is reset or muted in silence.
+        listener: A small first stage that wakes the layers, if there is one.
+        sleep: When steady sound is skipped.
+        settle: The steps with no input that the network takes before a stream starts.
+    """
+
     front_end: FrontEnd
     encoder: Encoder
     layers: tuple[Layer, ...]
@@ -81,10 +110,11 @@ class Model:
     silence: Silence = field(default_factory=Silence)
     listener: Listener | None = None
     sleep: Sleep = field(default_factory=Sleep)
-    settle: int = 0  # the steps with no input that the network takes before a stream starts
+    settle: int = 0
 
     @property
     def branches(self) -> tuple[Branch, ...]:
+        """The language branches, if it has any."""
         return self.readout.branches if isinstance(self.readout, Branching) else ()
 
     @property
@@ -99,10 +129,12 @@ class Model:
 
     @property
     def threshold(self) -> float:
+        """The score, from 0 to 1, that fires unless a detector sets another."""
         return score_from_q8(self.trigger.threshold_q8)
 
     @property
     def parameters(self) -> int:
+        """How many numbers it learned."""
         layers = self.all_layers + (self.listener.layers if self.listener else ())
         readouts = self.readout.parameters + (self.listener.readout.parameters if self.listener else 0)
         return 2 + readouts + sum(layer.parameters for layer in layers)
@@ -113,15 +145,20 @@ class Model:
         return self.front_end.hop * self.encoder.pool * math.prod(layer.stride for layer in self.layers)
 
     def settled(self) -> Self:
-        """Hears from a stream's first sample. A network that names whole clips keeps the start that it learned from."""
+        """A copy that hears from a stream's first sample. One that names whole clips keeps the start that it knows."""
         steps = min(math.ceil(SETTLE_SAMPLES / self.step_samples), MAX_SETTLE)
         return replace(self, settle=0 if self.card.whole_clips else steps)
 
     def stream(self) -> _runtime.Stream:
+        """A new stream of the C runtime, for 16 kHz int16 samples. Most programs want a `Detector`."""
         return _unused_stream(self.to_bytes()).sibling()
 
     def to_bytes(self, version: int = FORMAT_VERSION) -> bytes:
-        """Format 1 leaves `settle` out."""
+        """The content of a model file.
+
+        Args:
+            version: The file format. Format 1 leaves `settle` out.
+        """
         card = self.card.pack()
         body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
         body += self.readout.pack() if isinstance(self.readout, Branching) else pack_fields(0) + self.readout.pack()
@@ -132,10 +169,27 @@ class Model:
         return _HEADER.pack(b"SPKW", version, _HEADER.size + len(body), zlib.crc32(body)) + body
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file. A file that is there is replaced whole, or not at all.
+
+        Args:
+            path: Where to write it.
+
+        Raises:
+            OSError: It cannot be written.
+        """
         write_atomically(Path(path), self.to_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "the model") -> Self:
+        """Reads the content of a model file.
+
+        Args:
+            data: The whole file.
+            name: What errors call it.
+
+        Raises:
+            ModelError: It is no model, is damaged, or is in a newer format.
+        """
         try:
             _runtime.Stream(data)
         except ValueError as fault:
@@ -156,7 +210,14 @@ class Model:
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
-        """Opens a shipped model by its name, or else a file."""
+        """Opens a shipped model or a model file.
+
+        Args:
+            source: A shipped model's name, such as `"alexa"`, or else a path.
+
+        Raises:
+            ModelError: It cannot be opened, is no model, is damaged, or is in a newer format.
+        """
         path = SHIPPED / f"{source}.model" if source in shipped_models() else Path(source)
         try:
             with path.open("rb") as file:
@@ -170,6 +231,7 @@ class Model:
 
 
 def shipped_models() -> list[str]:
+    """The names that `Model.load` knows."""
     return sorted(path.stem for path in SHIPPED.glob("*.model"))
 
 
