@@ -54,8 +54,12 @@ def wakes(engine, samples):
 def test_a_hotword_named_as_a_shipped_model_hears_its_word_and_no_other(create):
     with wave.open(str(EXAMPLE)) as file:
         example = file.readframes(file.getnframes())
-    assert wakes(create("alexa"), example * 2) == 2
+    assert wakes(create("alexa"), example) == 1
     assert wakes(create("smart_mirror"), example) == 0
+
+
+def test_each_word_wakes_it_once(create):
+    assert wakes(create("hey_beep", model="~/beep.model"), beeps([0.5, 2], 3)) == 2
 
 
 def test_the_word_stays_found_until_it_is_asked_for(create):

@@ -64,9 +64,8 @@ def test_names_are_safe_in_any_script(tmp_path, text, part):
 
 
 def test_a_name_is_written_in_a_locale_that_lacks_its_script(tmp_path):
-    script = (
-        "import numpy, pathlib, spikewake.live.clips as c; c.save_clip(pathlib.Path(), '\\u5317', numpy.ones((1, 9), 'h'))"
-    )
+    imports = "import numpy, pathlib, spikewake.live.clips as clips"
+    script = f"{imports}; clips.save_clip(pathlib.Path(), '\\u5317', numpy.ones((1, 9), 'h'))"
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ascii_only, check=True)
     assert [path.name for path in tmp_path.iterdir()] == ["北-001.wav"]

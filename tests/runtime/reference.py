@@ -21,6 +21,11 @@ def wide(array):
     return np.asarray(array, np.int64)
 
 
+def product(a, b):
+    """a @ b. Floats are many times quicker, and exact while the sums stay below 2^53, as all here do."""
+    return wide(np.asarray(a, float) @ np.asarray(b, float))
+
+
 def bits(values):
     return wide(np.frexp(values)[1])  # exact below 2^53
 
@@ -115,7 +120,7 @@ def spectrum(front_end, samples, seams=()):
 
 def log_mel_of(front_end, samples, seams=()):
     f, shift = frames(front_end, samples, seams)
-    total = power(f) @ band_matrix(front_end)
+    total = product(power(f), band_matrix(front_end))
     octave = np.maximum(bits(total) - 1, 0)
     g = (256 * total >> octave) - 256
     level = 256 * octave + g + (89 * g * (256 - g) >> 16) + 512 * shift + front_end.offset_q8
@@ -171,7 +176,7 @@ def encoder(stage, features):
 
 def filtered_input(stage, x):
     """A layer's filter sum, before its gain."""
-    u = sat(sum(delayed(x, k)[stage.stride - 1 :: stage.stride] @ wide(w) for k, w in enumerate(stage.weights)))
+    u = sat(sum(product(delayed(x, k)[stage.stride - 1 :: stage.stride], w) for k, w in enumerate(stage.weights)))
     return sum(delayed(u, k) * weights for k, weights in enumerate(stage.filter))
 
 
@@ -185,7 +190,7 @@ def layer(stage, x, fades=(), keep=0):
             membrane = rounded(membrane * keep, 15)
         if stage.recurrence:
             weights, gain = stage.recurrence
-            current = current + rounded(gain * (s @ weights), 24)
+            current = current + rounded(gain * product(s, weights), 24)
         if stage.adaptation:
             step, leak = stage.adaptation
             adaptation = sat(rounded(adaptation * leak, 15) + s * step)
@@ -202,7 +207,7 @@ def window_counts(window, spikes, clears=()):
 
 
 def dense(stage, x):
-    return rounded(stage.gain_q24 * (x @ stage.weights), 24) + stage.bias_q8
+    return rounded(stage.gain_q24 * product(x, stage.weights), 24) + stage.bias_q8
 
 
 def hidden(stage, counts):

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from beeps import beep_model, beeps
 from numpy.testing import assert_array_equal
 from scipy.signal import resample_poly
 from test_shipped import EXAMPLE, read_mono
 
 from spikewake import _runtime
-from spikewake.model import STEP, Model
+from spikewake.model import STEP
 
 from . import reference, signals
 from .random_models import FIELD_SEEDS, SEEDS, SLEEP_SEEDS, case
@@ -18,8 +19,8 @@ PERIOD = 4000
 def beat(percent, beats=12, noise=300):
     """Beeps of 10 ms, as a clock that is so many percent fast takes them."""
     time = np.arange(beats * PERIOD)
-    beeps = 6000 * np.sin(time * np.pi / 4) * (time % PERIOD >= PERIOD - 160)
-    sound = resample_poly(np.pad(beeps, (0, 800)), 100 + percent, 100)
+    pips = 6000 * np.sin(time * np.pi / 4) * (time % PERIOD >= PERIOD - 160)
+    sound = resample_poly(np.pad(pips, (0, 800)), 100 + percent, 100)
     return sound + np.random.default_rng(0).normal(0, noise, len(sound))
 
 
@@ -72,10 +73,15 @@ def test_retiming_matches_the_reference_in_any_chunks_and_after_a_reset(seed):
 
 
 @pytest.mark.parametrize("percent", [-15, 15])
-def test_a_corrected_stream_scores_a_word_as_a_true_clock_does(percent):
-    model, word = Model.load("alexa"), read_mono(EXAMPLE)
-    drifted = signals.as_samples(resample_poly(word.astype(float), 100 + percent, 100))
+def test_a_corrected_stream_fires_at_the_steps_at_which_a_true_clock_does(percent):
+    def firing_steps(stream, samples):
+        return np.flatnonzero(np.frombuffer(stream.process(samples), STEP)["fired"]).tolist()
+
+    model, sound = beep_model(), beeps([1, 4], 5)
+    drifted = signals.as_samples(resample_poly(sound.astype(float), 100 + percent, 100))
     corrected = model.stream()
     assert corrected.correct_clock(estimate(beat(percent)))
-    true, fixed = (np.frombuffer(x, STEP) for x in (model.stream().process(word), corrected.process(drifted)))
-    assert abs(np.flatnonzero(fixed["fired"]).item() - np.flatnonzero(true["fired"]).item()) <= 1
+    true = firing_steps(model.stream(), sound)
+    assert len(true) == 2
+    assert firing_steps(corrected, drifted) == pytest.approx(true, abs=1)
+    assert firing_steps(model.stream(), drifted) != pytest.approx(true, abs=1)
