@@ -22,6 +22,7 @@ from spikewake.units import SAMPLE_RATE, Array
 
 WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
 MOST_MINUTES = 10
+MAPPED_CLIPS = 32  # clips read through one map, which bounds the memory that the cache's pages take
 
 # A piece of a file, in one variant. Variants of one piece share `piece`; `word` is its span in frames.
 CLIP = np.dtype(

@@ -8,13 +8,12 @@ import numpy as np
 
 from spikewake.data.batches import PLACE
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import log_mel_of
+from spikewake.data.corpus import MAPPED_CLIPS, log_mel_of
 from spikewake.evaluate.rates import peaks_of
 from spikewake.model import STEP, Model
 from spikewake.units import SAMPLE_RATE, Array
 
 STREAM_FRAMES = 60_000
-MAPPED_CLIPS = 32  # clips read through one map, which bounds the memory that the cache's pages take
 Result = TypeVar("Result")
 
 
