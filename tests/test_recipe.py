@@ -65,7 +65,7 @@ def test_a_card_s_recipe_reads_back():
 
 
 def test_the_manual_lists_every_key():
-    manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs/reference/recipe-keys.md").read_text()
     language = Recipe.load("multilingual").languages[0]
     tables = [Recipe(), Recipe().layers[0], language, language.words[0]]
     tables += [*(value for _, value in Recipe() if isinstance(value, BaseModel))]

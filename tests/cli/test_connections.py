@@ -75,7 +75,7 @@ def empty_site():
 
 
 def test_the_page_names_every_command():
-    page = (Path(__file__).parents[2] / "docs" / "privacy.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/privacy.md").read_text()
     assert [name for name in main.commands if f"`{name}" not in page] == []
 
 

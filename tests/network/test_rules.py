@@ -61,7 +61,7 @@ def test_a_words_score_is_its_log_odds_against_all_the_rest(seed):
 
 
 def test_the_manuals_example_learns_in_every_part():
-    manual, names = (Path(__file__).parents[2] / "docs" / "modules.md").read_text(encoding="utf-8"), {}
+    manual, names = (Path(__file__).parents[2] / "docs/guides/pytorch.md").read_text(encoding="utf-8"), {}
     torch.manual_seed(0)
     exec(manual.split("```python")[1].split("```")[0], names)
     learned = [parameter for parameter in names["network"].parameters() if parameter.requires_grad]

@@ -192,6 +192,7 @@ def test_the_manuals_example_prints_what_the_detector_hears(capsys):
     export(model := portable())
     Path("a.model").rename("marble.model"), Path("a.nir").rename("marble.nir")
     Path("speech.wav").write_bytes(EXAMPLE.read_bytes())
-    exec(re.search("```python\n(.*?)```", (CHECKOUT / "docs" / "neuromorphic.md").read_text("utf-8"), re.DOTALL)[1], {})
+    guide = (CHECKOUT / "docs/guides/neuromorphic.md").read_text("utf-8")
+    exec(re.search("```python\n(.*?)```", guide, re.DOTALL)[1], {})
     printed = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Detection")]
     assert printed == list(map(str, Detector(replace(model, sleep=Sleep())).process(SPEECH))) != []

@@ -1,0 +1,37 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    # .ci/run installs packages of Debian 12, as root. The test of connections runs strace.
+    container:
+      image: debian:12
+      options: --init --cap-add SYS_PTRACE
+    env:
+      # The sample of real recordings is not in the repository, so the tests that need it skip.
+      SPIKEWAKE_STRICT: "0"
+    steps:
+      - name: Install git, without which the checkout would be no repository
+        run: |
+          apt-get update -qq
+          apt-get install -qq --no-install-recommends ca-certificates git
+          git config --system --add safe.directory '*'
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+          generate-run-shell: false
+          post-cleanup: none
+      - run: bash .ci/run

@@ -1,0 +1,96 @@
+site_name: spikewake
+site_description: Wake words and keyword spotting on spiking neural networks
+site_dir: build/manual
+
+theme:
+  name: readthedocs
+  highlightjs: false  # it would come from a CDN
+  navigation_depth: 2
+extra_css: [style.css]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - mkdocs-click
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_signature_annotations: true
+            merge_init_into_class: true
+            members_order: source
+            filters: ["!^_"]
+
+nav:
+  - Home: index.md
+  - architecture.md
+  - glossary.md
+  - Guides:
+      - guides/first-word.md
+      - guides/improving.md
+      - guides/evaluating.md
+      - guides/training-in-python.md
+      - guides/detecting.md
+      - guides/home-assistant.md
+      - guides/openvoiceos.md
+      - guides/browser.md
+      - guides/microcontroller.md
+      - guides/clock-drift.md
+      - guides/commands.md
+      - guides/languages.md
+      - guides/neuromorphic.md
+      - guides/pytorch.md
+      - guides/pretraining.md
+  - Reference:
+      - reference/cli.md
+      - reference/python.md
+      - reference/recipes.md
+      - reference/recipe-keys.md
+      - reference/detection.md
+      - reference/audio-files.md
+      - reference/training.md
+      - reference/synthesis.md
+      - reference/evaluation.md
+      - reference/cost.md
+      - reference/wyoming.md
+      - reference/web-page.md
+      - reference/nir.md
+      - reference/modules.md
+      - reference/kernels.md
+      - reference/runtime.md
+      - reference/model-file.md
+      - reference/arithmetic.md
+      - reference/privacy.md
+      - reference/limits.md
+  - Results:
+      - results/index.md
+      - results/shipped-models.md
+      - results/own-word.md
+      - results/trunks.md
+      - results/screening.md
+      - results/fine-tuning.md
+      - results/commands.md
+      - results/languages.md
+      - results/microcontroller.md
+      - results/cpu.md
+      - results/sleep.md
+      - results/cold-start.md
+      - results/clock-drift.md
+      - results/nir.md
+      - results/training-speed.md
+      - results/paper.md
+      - results/ablations.md
+      - results/reliability.md
