@@ -48,7 +48,7 @@ def test_white_noise_is_flat_at_its_level(filters):
 
 
 def test_no_variant_of_a_held_out_piece_is_trained_on():
-    rows = [(0, 9, piece, piece // 100, variant == 0, (0, 0)) for piece in range(130) for variant in range(3)]
+    rows = [(0, 9, piece, piece // 100, variant == 0, False, (0, 0)) for piece in range(130) for variant in range(3)]
     kept, held = hold_out(np.array(rows, CLIP), 0.2)
     assert not set(kept["piece"]) & set(held["piece"])
     assert held["original"].all()

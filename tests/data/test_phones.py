@@ -18,7 +18,12 @@ from spikewake.recipe import Recipe
 FRONT_END = design(Recipe().front_end)
 # An aligned file, the same at half the speed, and a file with no alignment.
 CLIPS = np.array(
-    [(100, 100, 0, 0, True, (20, 80)), (0, 100, 1, 0, True, (20, 80)), (200, 200, 0, 0, False, (40, 160))], CLIP
+    [
+        (100, 100, 0, 0, True, False, (20, 80)),
+        (0, 100, 1, 0, True, False, (20, 80)),
+        (200, 200, 0, 0, False, False, (40, 160)),
+    ],
+    CLIP,
 )
 CLEAN = "a.wav\t0.2\t0.5\tK\na.wav\t0.5\t0.8\tAH\nabsent.wav\t0\t1\tK\n"
 
@@ -81,7 +86,7 @@ def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
         for sound in range(3):
             log_mel[20 + sound * length :][:length, 10 * sound : 10 * sound + 8] = loudness
         log_mel[20:-20:2, 35 + voice] += 1500  # a voice's mark
-        rows.append((*cache.store(log_mel), voice, 0, True, (20, 20 + 3 * length)))
+        rows.append((*cache.store(log_mel), voice, 0, True, False, (20, 20 + 3 * length)))
     joined = 0
     for clip in spliced_takes(sampler_of_takes(np.array(rows, CLIP), Recipe()), cache)[:100]:
         word = cache.frames()[clip["start"] :][: clip["frames"]][slice(*clip["word"])].astype(int)
