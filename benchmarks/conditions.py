@@ -1,4 +1,4 @@
-"""Prints the tables of docs/models.md: the referee's thirteen conditions, and its false accepts.
+"""Prints the published tables, by the referee: thirteen conditions, and false accepts. peers.py needs no referee.
 
 python benchmarks/conditions.py CORPUS referee.py alexa computer jarvis smart-mirror
 """
@@ -12,10 +12,10 @@ from typing import Any
 
 import click
 import corpus as lists
+from peers import false_accepts
 from runs import heading, line
 
 from spikewake import Model
-from spikewake.evaluate.rates import rate_interval
 
 
 def judged(corpus: Path, referee: str, source: str, split: str) -> dict[str, dict[str, Any]]:
@@ -23,10 +23,6 @@ def judged(corpus: Path, referee: str, source: str, split: str) -> dict[str, dic
     options = [corpus, Model.load(source).card.words[0], "--split", split, "--only", "recall,speech"]
     printed = subprocess.run([sys.executable, referee, *options, "--", *engine], check=True, stdout=subprocess.PIPE)
     return {row["stream"]: row for row in map(json.loads, printed.stdout.splitlines())}
-
-
-def false_accepts(count: int, hours: float) -> tuple[str, str]:
-    return f"{count / hours:.2f} ({count} in {hours:.1f} h)", "{:.2f} to {:.2f}".format(*rate_interval(count, hours))
 
 
 @click.command(help=__doc__)

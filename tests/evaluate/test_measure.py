@@ -108,7 +108,7 @@ def test_audio_is_kept_only_when_asked_for():
     found = measure_beep()
     assert (found.weakest, found.strongest, found.negatives.clips) == ([], None, [])
     found = measure_beep(snrs_db=[None, -40], clips=2)
-    assert [(clip.snr_db, clip.heard) for clip in found.weakest] == [(None, False), (-40, False)]
+    assert [(clip.condition.name, clip.heard) for clip in found.weakest] == [("clean", False), ("-40 dB", False)]
     assert found.weakest[0].path.name == "low.wav"
     assert found.strongest.heard
     assert {clip.moment.path.name for clip in found.negatives.clips} == {"a.wav", "b.wav"}

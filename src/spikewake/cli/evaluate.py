@@ -10,8 +10,6 @@ from spikewake.cli import options
 from spikewake.cli.terminal import print_line, printable
 from spikewake.errors import needs_extra
 
-REPORT_CLIPS = 6
-
 
 def _check_rate(_context: click.Context, _option: click.Parameter, value: float) -> float:
     if not 1e-9 <= value < math.inf:  # click.FloatRange lets NaN through
@@ -28,6 +26,8 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
 @options.folders("--positives", "Recordings of the word, with one take or many in each file.")
 @options.folders("--negatives", "Audio without the word: speech, music and other sounds.")
 @options.folders("--noise", "Noise to mix with the positives.  [default: pink noise]")
+@options.folders("--talkers", "Speech for the conditions with another talker.  [default: the negatives]")
+@options.folders("--reverb", "Impulse responses for the condition `room` alone.  [default: simulated rooms]")
 @options.folders("--rooms", "Impulse responses. All the audio is then heard through them.")
 @click.option("--word", help="Which of the model's words the positives hold, if it has several.")
 @options.threshold
@@ -50,6 +50,8 @@ def evaluate(
     positives: tuple[Path, ...],
     negatives: tuple[Path, ...],
     noise: tuple[Path, ...],
+    talkers: tuple[Path, ...],
+    reverb: tuple[Path, ...],
     rooms: tuple[Path, ...],
     word: str | None,
     threshold: float | None,
@@ -57,9 +59,10 @@ def evaluate(
     as_json: bool,
     report: Path | None,
 ) -> None:
-    """Measure a wake word's misses, false accepts, delay and cost, or a model of several words on DIR.
+    """Measure a wake word's recall in thirteen conditions, its false accepts, delay and cost.
 
-    DIR has a folder for each word; --negatives then adds recall and false triggers in a stream.
+    Or measure a model of several words on DIR, which has a folder for each word;
+    --negatives then adds recall and false triggers in a stream.
     Each DIR option repeats, and also takes one file or a .txt list of files.
     """
     from spikewake.files import write_atomically
@@ -67,6 +70,8 @@ def evaluate(
 
     if folder and (positives or word):
         raise click.UsageError("DIR has the words and their takes, so it takes no --positives or --word")
+    if folder and (talkers or reverb):
+        raise click.UsageError("--talkers and --reverb have no meaning with DIR")
     if folder and not negatives and (noise or rooms or threshold):
         raise click.UsageError("with DIR, --noise, --rooms and --threshold are for the stream, which needs --negatives")
     misplaced, name = ("per_hour", "--false-accepts-per-hour") if folder else ("split", "--split")
@@ -76,8 +81,8 @@ def evaluate(
         raise click.UsageError("give --positives and --negatives, or a DIR with a folder for each word")
     with needs_extra("evaluate"):
         from spikewake.evaluate import commands, summary
-        from spikewake.evaluate.measure import measure
-        from spikewake.model.words import as_in_card, with_languages
+        from spikewake.evaluate.word import evaluate_word
+        from spikewake.model.words import with_languages
 
         if report:
             from spikewake.evaluate import commands_report
@@ -92,19 +97,20 @@ def evaluate(
             raise click.UsageError(
                 printable(f"say with --word which word the positives hold: {with_languages(model.card)}")
             )
-        word, clips = as_in_card(model.card, word or model.card.words[0]), REPORT_CLIPS if report else 0
-        result = measure(
+        found, result = evaluate_word(
             model,
-            {word: positives},
+            word or model.card.words[0],
+            positives,
             negatives,
-            noise,
-            rooms,
+            noise=noise,
+            talkers=talkers,
+            reverb=reverb,
+            rooms=rooms,
             threshold=threshold,
-            as_recorded=True,
-            clips=clips,
+            per_hour=per_hour,
+            for_report=bool(report),
             progress=True,
         )
-        found = summary.summarise(result, word, per_hour)
     found = {"model": source, **found}
     for skipped in found["skipped"]:
         print_line(f"Skipped {skipped['message']}", err=True)

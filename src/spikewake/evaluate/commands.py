@@ -12,7 +12,8 @@ from spikewake.data.word_folders import Files, read_word_folders
 from spikewake.errors import AudioError, ModelError
 from spikewake.evaluate.clips import classify, fitted, read_clips
 from spikewake.evaluate.cost import cost_of
-from spikewake.evaluate.measure import measure, seen_in_training
+from spikewake.evaluate.inputs import seen_in_training
+from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import rate_interval, share_interval
 from spikewake.evaluate.summary import Summary, aligned, duration, figure, work_in, work_lines
 from spikewake.files.fingerprints import spread

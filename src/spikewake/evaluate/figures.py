@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 from scipy.signal import spectrogram
 
-from spikewake.evaluate.results import WordResult
+from spikewake.evaluate.results import ConditionResult, WordResult
 from spikewake.evaluate.summary import Summary, figure
 from spikewake.evaluate.trace import Trace
 from spikewake.units import SAMPLE_RATE
@@ -84,6 +84,13 @@ def _chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     return chart, axes
 
 
+def _by_snr(found: WordResult) -> dict[str, ConditionResult]:
+    """The conditions that differ only in noise. A line for each of the others would be too many to read."""
+    return {
+        name: each for name, each in found.conditions.items() if not each.condition or each.condition.only_adds_noise
+    }
+
+
 def trade_off(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     """Misses against false accepts as the threshold moves, with a dot at the threshold in use."""
     chart, axes = _chart("False accepts an hour", "Missed")
@@ -94,7 +101,7 @@ def trade_off(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     thresholds_q8 = np.append(peaks_q8, np.iinfo(np.int16).min)[: most + 1] + 1
     rates = np.append(np.arange(len(thresholds_q8)), most) / hours
     highest, colours = 0.1, (*theme.series, theme.faint)
-    for index, (name, condition) in enumerate(found.conditions.items()):
+    for index, (name, condition) in enumerate(_by_snr(found).items()):
         colour, takes = colours[index % len(colours)], len(condition.peaks_q8)
         missed = np.searchsorted(np.sort(condition.peaks_q8), thresholds_q8) / takes
         axes.step(rates, np.append(missed, missed[-1]), where="post", color=colour, label=name, clip_on=False)
@@ -111,17 +118,17 @@ def trade_off(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     return chart
 
 
-def recall_by_snr(summary: Summary, theme: Theme) -> Figure:
+def recall_by_snr(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     chart, axes = _chart("Signal-to-noise ratio", "Recall")
-    requested = summary["requested"]
+    requested, names = summary["requested"], list(_by_snr(found))
     for part, colour, line, label in (
         (requested, theme.faint, "o--", f"at {requested['threshold']}"),
         (summary, theme.accent, "o-", "at the threshold in use"),
     ):
-        recalls = [row["recall"] for row in part["conditions"].values()]
-        axes.plot(list(part["conditions"]), recalls, line, color=colour, ms=5, label=label, clip_on=False)
+        recalls = [part["conditions"][name]["recall"] for name in names]
+        axes.plot(names, recalls, line, color=colour, ms=5, label=label, clip_on=False)
     axes.set_ylim(0, 1)
-    axes.set_xticks(range(len(summary["conditions"])), [name.replace("as ", "as\n") for name in summary["conditions"]])
+    axes.set_xticks(range(len(names)), [name.replace("as ", "as\n") for name in names])
     chart.legend(loc="outside upper center", ncols=2, reverse=True)
     return chart
 

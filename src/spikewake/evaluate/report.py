@@ -31,9 +31,8 @@ from spikewake.evaluate.results import (
     Result,
     TakeClip,
     WordResult,
-    condition_name,
 )
-from spikewake.evaluate.summary import Summary, advice, duration, figure, recall_table, setting
+from spikewake.evaluate.summary import Summary, advice, audio_notes, duration, figure, recall_table, setting
 from spikewake.evaluate.trace import trace
 from spikewake.model import Model, score_from_q8
 from spikewake.units import SAMPLE_RATE, Array
@@ -57,8 +56,8 @@ def render(model: Model, result: Result, summary: Summary) -> bytes:
         ),
         *messages("Warnings", result.warnings, "warning"),
         _tiles(summary),
+        _table(found, summary),
         _charts(found, summary),
-        _table(summary),
         *_example(model, result, word),
         _clips(found),
         *messages("Skipped files", list(result.skipped.values()), "note"),
@@ -70,9 +69,14 @@ def _tiles(summary: Summary) -> Element:
     accepts, work, delay = summary["false_accepts"], summary["per_second"], summary["median_delay_ms"]
     name, first = next(iter(summary["conditions"].items()))
     low, high = map(figure, accepts["interval_95"])
+    takes = f"{first['hits']} of {first['takes']} takes"
+    if summary["mean_recall"] is None:
+        recall = tile(f"Recall, {name}", f"{first['recall']:.1%}", takes)
+    else:
+        recall = tile("Mean recall", f"{summary['mean_recall']:.1%}", f"in thirteen conditions; {name}, {takes}")
     return tag(
         "div",
-        tile(f"Recall, {name}", f"{first['recall']:.1%}", f"{first['hits']} of {first['takes']} takes"),
+        recall,
         tile(
             "False accepts an hour",
             figure(accepts["per_hour"]),
@@ -97,17 +101,20 @@ def _charts(found: WordResult, summary: Summary) -> Element:
     )
     recall = section(
         "Recall against noise",
-        picture("Recall by signal-to-noise ratio, as in the table", partial(figures.recall_by_snr, summary)),
+        picture("Recall by signal-to-noise ratio, as in the table", partial(figures.recall_by_snr, found, summary)),
         note("At 0 dB, the noise is as loud as the word."),
     )
     return tag("div", trade_off, recall, class_="pair")
 
 
-def _table(summary: Summary) -> Element:
+def _table(found: WordResult, summary: Summary) -> Element:
+    conditions = [each.condition for each in found.conditions.values() if each.condition]
     return section(
-        "Choosing a threshold",
-        tag("p", " ".join(advice(summary))),
+        "Recall in each condition",
         table(recall_table(summary)),
+        tag("p", " ".join(advice(summary))),
+        *map(note, audio_notes(summary)),
+        note(" ".join(f"“{each.name}”: {each.description}." for each in conditions if not each.only_adds_noise)),
         note(
             "As recorded, each file is heard as detect hears it. In the other rows, the takes are joined into a stream "
             "over hiss. A repeat is a second detection of one take. A stray is a detection away from the word."
@@ -138,13 +145,13 @@ def _clips(found: WordResult) -> Element:
         return tag("li", heading, note(*source), _audio(samples, verdict))
 
     def take(clip: TakeClip) -> Element:
-        setting = "in the clean stream" if clip.snr_db is None else f"in noise at {condition_name(clip.snr_db)}"
-        if clip.is_as_recorded:
+        if not clip.condition:
             verdict = "Missed as recorded"
         elif clip.heard:
-            verdict = f"Heard {setting}"
+            verdict = f"Heard {clip.condition.description}"
         else:
-            verdict = f"Heard as recorded, but not {setting}" if AS_RECORDED in found.conditions else f"Lost {setting}"
+            lost = "Heard as recorded, but not" if AS_RECORDED in found.conditions else "Lost"
+            verdict = f"{lost} {clip.condition.description}"
         source = in_order(str(clip.path)), f" at {clip.time:.1f} s"
         return item(verdict, not clip.heard, clip.peak_q8, _near_word(clip), *source)
 
@@ -160,7 +167,7 @@ def _clips(found: WordResult) -> Element:
 
     takes = listed(
         "Weakest takes",
-        "Those that were missed as recorded, then those that the least noise hides, then the closest calls.",
+        "Those missed as recorded, then in the least noise, then in other conditions, and then the closest calls.",
         [*map(take, found.weakest)],
     )
     accepts = listed(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spikewake.evaluate.conditions import Condition
 from spikewake.units import Array
 
 NO_SCORE_Q8 = -32768  # the model slept, or favoured another word
@@ -42,23 +43,26 @@ class MomentClip:
 class TakeClip:
     path: Path
     time: float  # of the word's start, in seconds into the file
-    snr_db: float | None
+    condition: Condition | None  # None is as recorded
     peak_q8: int
     heard: bool
     samples: Array  # int16 [samples, microphones]
     word: slice
-    is_as_recorded: bool = False
 
 
 @dataclass(frozen=True)
-class Condition:
+class ConditionResult:
     """One stream of takes. The arrays follow `WordResult.takes`."""
 
-    snr_db: float | None  # None is clean
+    condition: Condition | None  # None is as recorded
     peaks_q8: Array  # the highest threshold at which each take would be heard
     delays: Array  # seconds from the word's end to its detection, or NaN for a miss
     repeats: int  # further detections of a take that was heard
     strays: int  # detections away from the word, or of another word
+
+    @property
+    def snr_db(self) -> float | None:
+        return self.condition.snr_db if self.condition else None
 
     @property
     def hits(self) -> int:
@@ -82,7 +86,7 @@ class Negatives:
 class WordResult:
     language: str
     takes: list[Path]  # a file comes once for each of its takes and each mix
-    conditions: dict[str, Condition]  # by `condition_name`, after AS_RECORDED if that was asked for
+    conditions: dict[str, ConditionResult]  # by name, after AS_RECORDED if that was asked for
     negatives: Negatives
     weakest: list[TakeClip]  # the worst first
     strongest: TakeClip | None
@@ -98,9 +102,7 @@ class Result:
     asleep: float  # the share of that audio's steps in which the spectrum and the network were skipped
     noise_files: int  # 0 means pink noise
     rooms: int
+    reverb_files: int  # with no rooms either, 0 means simulated rooms
+    talker_files: int  # 0 means that the talkers come from the negatives
     skipped: dict[Path, str]  # with a message that names the file
     warnings: list[str]
-
-
-def condition_name(snr_db: float | None) -> str:
-    return "clean" if snr_db is None else f"{snr_db:g} dB"

@@ -10,22 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from spikewake.detector import FLUSH_SAMPLES, channel_inputs
+from spikewake.evaluate.conditions import Condition
 from spikewake.evaluate.rates import peaks_of
-from spikewake.evaluate.results import NO_SCORE_Q8, Condition, Moment, MomentClip, Negatives, Work
+from spikewake.evaluate.results import NO_SCORE_Q8, ConditionResult, Moment, MomentClip, Negatives, Work
 from spikewake.evaluate.sources import Recording
-from spikewake.evaluate.streams import Piece
+from spikewake.evaluate.streams import LATEST_HIT_SAMPLES, Mixture, Piece
 from spikewake.live.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.model import STEP, Model
 from spikewake.model.stages import Trigger
 from spikewake.units import SAMPLE_RATE, Array
 
-LATEST_HIT_SAMPLES = SAMPLE_RATE  # after the word's end
 MOST_PEAKS = 10_000
 MOST_LISTED = 100
 _BATCH_SAMPLES = 60 * SAMPLE_RATE
 
 
-class Ear:
+class ModelRunner:
     """One unbroken stream through a model, which takes as many channels as it has microphones."""
 
     def __init__(self, model: Model, threshold_q8: int) -> None:
@@ -45,8 +45,9 @@ class Ear:
                 yield record
 
     def hear(self, samples: Array) -> Array:
-        """int16 [samples, channels] to `model.STEP` records."""
-        return np.frombuffer(b"".join(self.each_step(samples)), STEP)
+        """int16 [samples, channels] to `model.STEP` records. It is faster than `each_step`, and counts no sleep."""
+        self.clock += len(samples)
+        return np.frombuffer(self.stream.process(np.ravel(samples[:, : self.microphones])), STEP)
 
 
 def scores_of(steps: Array, word: int) -> Array:
@@ -72,17 +73,17 @@ class Outcome(NamedTuple):
 class _Scorer:
     """Keeps the outcomes of one condition."""
 
-    def __init__(self, snr_db: float | None) -> None:
-        self.snr_db = snr_db
+    def __init__(self, condition: Condition | None) -> None:
+        self._condition = condition
         self._outcomes: list[Outcome] = []
         self._repeats = self._strays = 0
 
-    def result(self) -> Condition:
+    def result(self) -> ConditionResult:
         peaks_q8, delays = map(np.array, zip(*self._outcomes, strict=True))
-        return Condition(self.snr_db, peaks_q8, delays, self._repeats, self._strays)
+        return ConditionResult(self._condition, peaks_q8, delays, self._repeats, self._strays)
 
 
-def _judge(steps: Array, word: int, trigger: Trigger, window: Sequence[int], end: int) -> tuple[Outcome, int]:
+def _outcome(steps: Array, word: int, trigger: Trigger, window: Sequence[int], end: int) -> tuple[Outcome, int]:
     """The outcome of a take whose word ends at `end`, and its count of detections, between the window's two clocks."""
     first, last = np.searchsorted(steps["clock"], window, side="right")
     near = steps[first:last]
@@ -95,16 +96,15 @@ def _judge(steps: Array, word: int, trigger: Trigger, window: Sequence[int], end
 class TakeScorer(_Scorer):
     """Follows one stream of takes."""
 
-    def __init__(self, model: Model, threshold_q8: int, word: int, snr_db: float | None, lead_in: Array) -> None:
-        super().__init__(snr_db)
-        self._ear, self._trigger, self._word = Ear(model, threshold_q8), model.trigger, word
-        self._strays = int(self._ear.hear(lead_in)["fired"].sum())
+    def __init__(self, model: Model, threshold_q8: int, word: int, condition: Condition, lead_in: Array) -> None:
+        super().__init__(condition)
+        self._runner, self._trigger, self._word = ModelRunner(model, threshold_q8), model.trigger, word
+        self._strays = int(self._runner.hear(lead_in)["fired"].sum())
 
-    def hear(self, samples: Array, word: slice) -> Outcome:
-        """Takes the next scene. A hit names the word, between its start and a second after its end."""
-        start, end = self._ear.clock + word.start, self._ear.clock + word.stop
-        steps = self._ear.hear(samples)
-        outcome, hits = _judge(steps, self._word, self._trigger, [start, end + LATEST_HIT_SAMPLES], end)
+    def hear(self, mixture: Mixture) -> Outcome:
+        window, end = [self._runner.clock + edge for edge in mixture.hit_window], self._runner.clock + mixture.word.stop
+        steps = self._runner.hear(mixture.samples)
+        outcome, hits = _outcome(steps, self._word, self._trigger, window, end)
         self._repeats += max(hits - 1, 0)
         self._strays += int(steps["fired"].sum()) - hits
         self._outcomes.append(outcome)
@@ -122,20 +122,20 @@ class RecordingScorer(_Scorer):
         """Each take's outcome. Every detection of the word counts, for the latest take that has begun or the first."""
         model, samples = self._model, np.pad(recording.samples, ((0, 0), (0, FLUSH_SAMPLES)))
         channels = [
-            Ear(model, self._threshold_q8).hear(np.atleast_2d(samples[rows]).T)
+            ModelRunner(model, self._threshold_q8).hear(np.atleast_2d(samples[rows]).T)
             for rows in channel_inputs(model, len(samples))
         ]
         self._strays += max(int(steps["fired"][steps["word"] != self._word].sum()) for steps in channels)
         edges = [0, *(take.start + take.word.start for take in recording.takes[1:]), samples.shape[1]]
         for take, window in zip(recording.takes, itertools.pairwise(edges), strict=True):
-            judged = [_judge(x, self._word, model.trigger, window, take.start + take.word.stop) for x in channels]
+            judged = [_outcome(x, self._word, model.trigger, window, take.start + take.word.stop) for x in channels]
             delay = min((outcome.delay for outcome, hits in judged if hits), default=math.nan)
             self._repeats += max(1, *(hits for _, hits in judged)) - 1
             self._outcomes.append(Outcome(max(outcome.peak_q8 for outcome, _ in judged), delay))
         return self._outcomes[-len(recording.takes) :]
 
 
-class _Tally:
+class _Counts:
     def __init__(self) -> None:
         self.count = 0
         self.first: list[Moment] = []
@@ -147,48 +147,47 @@ class NegativeScorer:
     """Follows the stream without the words. It keeps the audio of each word's `clips` worst moments."""
 
     def __init__(self, model: Model, threshold_q8: int, words: Sequence[int], clips: int) -> None:
-        self._ear, self._trigger, self._clips = Ear(model, threshold_q8), model.trigger, clips
+        self._runner, self._trigger, self._clips = ModelRunner(model, threshold_q8), model.trigger, clips
         self._threshold_q8 = threshold_q8
-        self._tallies = {word: _Tally() for word in words}
+        self._counts = {word: _Counts() for word in words}
         # Whether a step is a peak depends on this much audio on both sides of it.
         self._margin = max(BEFORE_SAMPLES, 2 * (model.trigger.refractory + model.trigger.hold) * model.step_samples)
         self._pieces: deque[tuple[int, Piece]] = deque()  # the recent ones, each with the clock at its start
         self._steps: list[Array] = []
-        self._settled = 0  # the clock up to which all is tallied
+        self._settled = 0  # the clock up to which all is counted
         self.samples = 0
 
     def hear(self, piece: Piece) -> None:
         self._pieces.append((self.samples, piece))
-        self._steps.append(self._ear.hear(piece.samples))
+        self._steps.append(np.frombuffer(b"".join(self._runner.each_step(piece.samples)), STEP))
         self.samples += len(piece.samples)
         if self.samples - self._margin >= self._settled + _BATCH_SAMPLES:
             self._settle(self.samples - self._margin)
 
     def work_per_second(self) -> Work:
-        return Work(*(count * SAMPLE_RATE / self._ear.clock for count in self._ear.stream.work()))
+        return Work(*(count * SAMPLE_RATE / self._runner.clock for count in self._runner.stream.work()))
 
     def share_asleep(self) -> float:
-        return self._ear.slept / max(self._ear.steps, 1)
+        return self._runner.slept / max(self._runner.steps, 1)
 
-    def finish(self, ending: Array) -> dict[int, Negatives]:
-        """Each word's result. `ending` lets a sound at the very end fire."""
-        self._steps.append(self._ear.hear(ending))
-        self._settle(self._ear.clock)
-        tallies = self._tallies.items()
-        return {word: Negatives(t.count, t.first, t.peaks_q8, t.clips) for word, t in tallies}
+    def finish(self, tail: Array) -> dict[int, Negatives]:
+        """Each word's result. `tail` lets a sound at the very end fire."""
+        self._steps.append(self._runner.hear(tail))
+        self._settle(self._runner.clock)
+        return {word: Negatives(x.count, x.first, x.peaks_q8, x.clips) for word, x in self._counts.items()}
 
     def _settle(self, until: int) -> None:
         steps = np.concatenate(self._steps)
         fired = steps[(steps["fired"] != 0) & (steps["clock"] > self._settled) & (steps["clock"] <= until)]
-        for word, tally in self._tallies.items():
+        for word, counts in self._counts.items():
             accepts = fired[fired["word"] == word]
-            tally.count += len(accepts)
-            listed = accepts[: MOST_LISTED - len(tally.first)]
-            tally.first += [self._moment(int(step["clock"]), int(step["score_q8"])) for step in listed]
+            counts.count += len(accepts)
+            listed = accepts[: MOST_LISTED - len(counts.first)]
+            counts.first += [self._moment(int(step["clock"]), int(step["score_q8"])) for step in listed]
 
             peaks_q8, clocks = _peaks(steps, word, self._trigger)
             fresh = (clocks > self._settled) & (clocks <= until)
-            tally.peaks_q8 = np.sort(np.concatenate([tally.peaks_q8, peaks_q8[fresh]]))[::-1][:MOST_PEAKS]
+            counts.peaks_q8 = np.sort(np.concatenate([counts.peaks_q8, peaks_q8[fresh]]))[::-1][:MOST_PEAKS]
             calls = fresh & (peaks_q8 < self._threshold_q8)
             moments = [(False, *call) for call in zip(peaks_q8[calls].tolist(), clocks[calls].tolist(), strict=True)]
             moments += [(True, self._height(steps, word, clock), clock) for clock in accepts["clock"].tolist()]
@@ -196,7 +195,7 @@ class NegativeScorer:
                 MomentClip(self._moment(clock, score_q8), accepted, self._around(clock))
                 for accepted, score_q8, clock in heapq.nlargest(self._clips, moments)
             ]
-            tally.clips = heapq.nlargest(self._clips, tally.clips + clips, lambda x: (x.accepted, x.moment.score_q8))
+            counts.clips = heapq.nlargest(self._clips, counts.clips + clips, lambda x: (x.accepted, x.moment.score_q8))
         self._settled, self._steps = until, [steps[steps["clock"] > until - self._margin]]
         while len(self._pieces) > 1 and self._pieces[1][0] <= until - BEFORE_SAMPLES:
             self._pieces.popleft()
@@ -216,7 +215,7 @@ class NegativeScorer:
         return next(((start, piece) for start, piece in reversed(self._pieces) if start < clock), self._pieces[0])
 
     def _around(self, clock: int) -> Array:
-        first, end, microphones = clock - BEFORE_SAMPLES, clock + AFTER_SAMPLES, self._ear.microphones
+        first, end, microphones = clock - BEFORE_SAMPLES, clock + AFTER_SAMPLES, self._runner.microphones
         return np.concatenate(
             [piece.samples[max(first - start, 0) : max(end - start, 0), :microphones] for start, piece in self._pieces]
         )

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from spikewake.evaluate.conditions import STANDARD_CONDITIONS
 from spikewake.evaluate.rates import rate_interval, threshold_for
-from spikewake.evaluate.results import Condition, Result
+from spikewake.evaluate.results import ConditionResult, Result
 from spikewake.model import score_from_q8, score_to_q8
 from spikewake.units import Array
 
-Summary = dict[str, Any]  # docs/evaluating.md lists the keys
+Summary = dict[str, Any]  # the manual lists the keys
+STANDARD_NAMES = [condition.name for condition in STANDARD_CONDITIONS]
 
 
 def summarise(result: Result, word: str, per_hour: float) -> Summary:
@@ -23,22 +25,27 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
     if not is_supported:  # too little audio can show that a threshold is too low, but never that one is high enough
         is_too_low = rate_interval(int((negatives.peaks_q8 >= own_q8).sum()), result.hours)[0] > per_hour
         wanted_q8 = max(wanted_q8, own_q8) if is_too_low else own_q8
+    rows = {
+        name: {
+            "snr_db": condition.snr_db,
+            **_recall(condition.hits, condition),
+            "median_delay_ms": _median_ms(condition.delays),
+            "repeats": condition.repeats,
+            "strays": condition.strays,
+        }
+        for name, condition in conditions.items()
+    }
+    requested_rows = {name: _recall(each.hits_at(wanted_q8), each) for name, each in conditions.items()}
     return {
         "word": word,
         "language": result.words[word].language,
         "threshold": _short_score(result.threshold_q8),
         "noise_files": result.noise_files,
         "rooms": result.rooms,
-        "conditions": {
-            name: {
-                "snr_db": condition.snr_db,
-                **_recall(condition.hits, condition),
-                "median_delay_ms": _median_ms(condition.delays),
-                "repeats": condition.repeats,
-                "strays": condition.strays,
-            }
-            for name, condition in conditions.items()
-        },
+        "reverb_files": result.reverb_files,
+        "talker_files": result.talker_files,
+        "conditions": rows,
+        "mean_recall": _mean_recall(rows),
         "median_delay_ms": _median_ms(np.concatenate([condition.delays for condition in conditions.values()])),
         "false_accepts": {
             "count": negatives.false_accepts,
@@ -63,7 +70,8 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
             "supported": is_supported,
             "is_the_models": wanted_q8 == own_q8,
             "hours_needed": hours_needed,
-            "conditions": {name: _recall(each.hits_at(wanted_q8), each) for name, each in conditions.items()},
+            "conditions": requested_rows,
+            "mean_recall": _mean_recall(requested_rows),
         },
         "skipped": [{"file": str(path), "message": message} for path, message in result.skipped.items()],
         "warnings": result.warnings,
@@ -74,8 +82,15 @@ def work_in(result: Result) -> Summary:
     return {"per_second": result.work_per_second._asdict(), "asleep": result.asleep}
 
 
-def _recall(hits: int, condition: Condition) -> dict[str, float]:
+def _recall(hits: int, condition: ConditionResult) -> dict[str, float]:
     return {"recall": hits / len(condition.peaks_q8), "hits": hits, "takes": len(condition.peaks_q8)}
+
+
+def _mean_recall(rows: dict[str, Summary]) -> float | None:
+    """Over the standard conditions. A mean of only some of them would compare with nothing."""
+    if set(STANDARD_NAMES) - set(rows):
+        return None
+    return float(np.mean([rows[name]["recall"] for name in STANDARD_NAMES]))
 
 
 def _median_ms(delays: Array) -> int | None:
@@ -112,15 +127,33 @@ def setting(summary: Summary) -> str:
     return f"threshold {summary['threshold']}, with {noise}{rooms}"
 
 
+def audio_notes(summary: Summary) -> Iterator[str]:
+    """What stood in for audio that was not given, since the figures depend on it."""
+    if not summary["noise_files"]:
+        yield "The noise is pink. Give --noise to use recordings of your own."
+    if summary["rooms"]:
+        yield "All the audio is heard through --rooms, so these figures do not compare with published ones."
+    elif "room" in summary["conditions"] and not summary["reverb_files"]:
+        yield 'The rooms of the condition "room" are simulated. Give --reverb to use measured responses.'
+    if "other talker" in summary["conditions"] and not summary["talker_files"]:
+        yield "Other talkers are cut from the negatives. If those are not mostly speech, give --talkers."
+
+
 def recall_table(summary: Summary) -> list[list[str]]:
-    """The heading, then a row for each condition."""
-    requested = summary["requested"]
-    rows = [["SNR", "Recall", "Delay", "Repeats", "Strays", f"Recall at {requested['threshold']}"]]
-    for name, row in summary["conditions"].items():
+    """The heading, the standard conditions, their mean, and then any others."""
+    requested, conditions = summary["requested"], summary["conditions"]
+
+    def cells(name: str) -> list[str]:
+        row, there = conditions[name], requested["conditions"][name]
         delay = "-" if row["median_delay_ms"] is None else f"{row['median_delay_ms']} ms"
-        there = requested["conditions"][name]
-        rows.append([name, _share(row), delay, str(row["repeats"]), str(row["strays"]), _share(there)])
-    return rows
+        return [name, _share(row), delay, str(row["repeats"]), str(row["strays"]), _share(there)]
+
+    rows = [["Condition", "Recall", "Delay", "Repeats", "Strays", f"Recall at {requested['threshold']}"]]
+    rows += [cells(name) for name in STANDARD_NAMES if name in conditions]
+    if summary["mean_recall"] is not None:
+        now, there = (f"{part['mean_recall']:.1%}" for part in (summary, requested))
+        rows.append([f"Mean of these {len(STANDARD_NAMES)}", now, "", "", "", there])
+    return rows + [cells(name) for name in conditions if name not in STANDARD_NAMES]
 
 
 def _share(row: dict[str, float]) -> str:
@@ -158,6 +191,8 @@ def lines(summary: Summary) -> Iterator[str]:
     yield ""
     yield from aligned(recall_table(summary))
     yield ""
+    if notes := list(audio_notes(summary)):
+        yield from (*notes, "")
     low, high = map(figure, accepts["interval_95"])
     yield (
         f"False accepts: {figure(accepts['per_hour'])} an hour "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from spikewake.evaluate.scoring import Ear, scores_of
+from spikewake.evaluate.scoring import ModelRunner, scores_of
 from spikewake.model import STEP, Model, score_from_q8
 from spikewake.model.wiring import stage_names, word_heads
 from spikewake.units import SAMPLE_RATE, Array
@@ -24,11 +24,11 @@ class Trace:
 
 def trace(model: Model, samples: Array, word: int, threshold_q8: int) -> Trace:
     """Runs int16 [samples, channels], at least one step long, from rest."""
-    ear, records, spikes, asleep = Ear(model, threshold_q8), [], [], []
-    for record in ear.each_step(samples):
+    runner, records, spikes, asleep = ModelRunner(model, threshold_q8), [], [], []
+    for record in runner.each_step(samples):
         records.append(record)
-        spikes.append([np.frombuffer(stage, np.int16) for stage in ear.stream.spikes()])
-        asleep.append(ear.stream.asleep())
+        spikes.append([np.frombuffer(stage, np.int16) for stage in runner.stream.spikes()])
+        asleep.append(runner.stream.asleep())
     head = [head for head in word_heads(model) for _ in range(head.readout.words)][word]
     steps = np.frombuffer(b"".join(records), STEP)
     times = steps["clock"] / SAMPLE_RATE
