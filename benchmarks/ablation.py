@@ -24,9 +24,8 @@ from spikewake.audio.pieces import loudest_channel, read_pieces
 from spikewake.data.gather import gather
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import threshold_for
-from spikewake.evaluate.results import NO_SCORE_Q8
 from spikewake.files.listing import list_recordings
-from spikewake.model import STEP, Card
+from spikewake.model import NO_SCORE_Q8, STEP, Card
 from spikewake.model.stages import Sleep
 from spikewake.recipe import Recipe
 from spikewake.train.calibrate import with_thresholds

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/runtime.md: what models hear, and falsely accept, in sounds that each start a stream.
+"""Prints the tables of docs/results/cold-start.md: hits and false accepts in sounds that each start a stream.
 
 python benchmarks/cold_start.py CORPUS referee.py alexa computer jarvis smart-mirror
 """

@@ -1,6 +1,6 @@
 """The lists of files that the shipped models and the benchmarks take from the corpus.
 
-docs/models.md describes the corpus. Its `index.tsv` has the columns path, split, seconds, speaker, language and text.
+docs/results/index.md describes the corpus.
 """
 
 import csv

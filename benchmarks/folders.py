@@ -1,4 +1,4 @@
-"""Trains a word from clean folders and from spoiled ones, and prints the table of docs/training.md.
+"""Trains a word from clean folders and from spoiled ones, and prints the table of docs/results/screening.md.
 
 OMP_NUM_THREADS=1 python benchmarks/folders.py CORPUS computer
 """

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/languages.md: `multilingual`, and short runs of it without each of its mechanisms.
+"""Prints the tables of docs/results/languages.md: `multilingual`, and short runs of it without each of its mechanisms.
 
 OMP_NUM_THREADS=1 python benchmarks/languages.py CORPUS runs/
 

@@ -1,4 +1,4 @@
-"""Instructions for each second of audio on an emulated Cortex-M4, as the tables of docs/instructions.md.
+"""Instructions for each second of audio on an emulated Cortex-M4, as the tables of docs/results/microcontroller.md.
 
 It needs arm-none-eabi-gcc with newlib, and qemu-system-arm.
 """
@@ -119,7 +119,7 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
         "Instructions a second in a quiet room": shipped["Quiet room"].per_second,
         "Instructions in the busiest 10 ms chunk": max(count.longest_chunk for count in shipped.values()),
     }
-    click.echo("For docs/microcontroller.md\n\n| | |\n|---|--:|")
+    click.echo("For docs/results/microcontroller.md\n\n| | |\n|---|--:|")
     click.echo("\n".join(f"| {name} | {value:,.0f} |" for name, value in figures.items()))
 
 

@@ -1,4 +1,4 @@
-"""Trains each wake word as a user would, with more and more recordings, and prints the tables of docs/own-word.md.
+"""Trains each wake word as a user would, with more and more recordings, and prints docs/results/own-word.md.
 
 OMP_NUM_THREADS=1 python benchmarks/own_word.py CORPUS referee.py runs/
 

@@ -1,6 +1,8 @@
-"""Prints the tables of docs/sleep.md and docs/clock.md, from the streams that the referee has built in CORPUS/streams.
+"""Prints the tables of docs/results/sleep.md and docs/results/clock-drift.md.
 
 python benchmarks/sleep_and_drift.py CORPUS
+
+It reads the streams that the referee has built in CORPUS/streams.
 """
 
 import json

@@ -12,7 +12,7 @@
  *         if (result.fired) ...
  *     }
  *
- * docs/specification.md defines the arithmetic and docs/model-file.md the bytes.
+ * docs/reference/arithmetic.md defines the arithmetic and docs/reference/model-file.md the bytes.
  */
 #ifndef SPIKEWAKE_H
 #define SPIKEWAKE_H

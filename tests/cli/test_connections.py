@@ -1,4 +1,4 @@
-"""Under strace, no command reaches an address but those that docs/privacy.md names."""
+"""Under strace, no command reaches an address but those that docs/reference/privacy.md names."""
 
 import os
 import re

@@ -11,9 +11,8 @@ from spikewake.audio.pieces import read_pieces
 from spikewake.evaluate import scoring
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import peaks_of
-from spikewake.evaluate.results import NO_SCORE_Q8
 from spikewake.files.listing import list_recordings
-from spikewake.model import STEP, score_from_q8
+from spikewake.model import NO_SCORE_Q8, STEP, score_from_q8
 
 
 def measure_beep(model=None, positives=YES, negatives=NO, **options):

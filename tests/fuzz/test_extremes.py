@@ -1,4 +1,4 @@
-"""No accepted model can overflow a sum: the bounds of docs/specification.md, from the limits of the loader."""
+"""No accepted model can overflow a sum: the bounds of docs/reference/arithmetic.md, from the limits of the loader."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""docs/specification.md in NumPy, a function for each stage. Each takes and returns a whole stream, time first."""
+"""docs/reference/arithmetic.md in NumPy, a function for each stage. Each maps a whole stream, time first."""
 
 import itertools
 import math

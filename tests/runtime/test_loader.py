@@ -1,4 +1,4 @@
-"""The loader against docs/model-file.md."""
+"""The loader against docs/reference/model-file.md."""
 
 from dataclasses import replace
 

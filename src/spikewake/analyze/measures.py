@@ -119,7 +119,7 @@ def _steps_db(model: Model) -> list[dict[str, float]]:
 
 
 def analyze(model: Model, root: Path, split: str = "test") -> Summary:
-    """docs/paper.md lists the keys."""
+    """docs/reference/evaluation.md lists the keys."""
     check_commands(model)
     if not model.encoder.residual or model.encoder.cepstra_q9 is not None:
         raise ModelError("the analyses are of the residual encoder on bands, and this model has another encoder")

@@ -97,7 +97,7 @@ def measure_commands(
     rooms: Sequence[Path] = (),
     threshold: float | None = None,
 ) -> Summary:
-    """With `negatives`, it also measures in a continuous stream. docs/commands.md lists the keys."""
+    """With `negatives`, it also measures in a continuous stream. docs/reference/evaluation.md lists the keys."""
     check_commands(model)
     folders, words = read_word_folders(root), model.card.words
     files = keyed_as_in_card(model.card, getattr(folders, split))

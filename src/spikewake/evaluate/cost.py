@@ -1,6 +1,6 @@
 """What a second of sound costs the integer runtime, in operations and in estimated energy.
 
-docs/commands.md states the formulas.
+docs/reference/cost.md states the formulas.
 """
 
 from collections import defaultdict
@@ -126,7 +126,7 @@ def _dense_operations(model: Model, spikes: Spikes) -> int:
 
 
 def cost_of(model: Model, clips: Sequence[Array]) -> dict[str, Any]:
-    """Means for a second of these clips' levels. docs/commands.md lists the keys."""
+    """Means for a second of these clips' levels. docs/reference/evaluation.md lists the keys."""
     lines: dict[str, Array] = defaultdict(lambda: np.zeros(2))
     fired, slots = np.zeros((2, 1 + len(model.all_layers)))
     input_spikes = dense = 0

@@ -26,7 +26,6 @@ from spikewake.evaluate.page import (
 )
 from spikewake.evaluate.results import (
     AS_RECORDED,
-    NO_SCORE_Q8,
     MomentClip,
     Result,
     TakeClip,
@@ -34,7 +33,7 @@ from spikewake.evaluate.results import (
 )
 from spikewake.evaluate.summary import Summary, advice, audio_notes, duration, figure, recall_table, setting
 from spikewake.evaluate.trace import trace
-from spikewake.model import Model, score_from_q8
+from spikewake.model import NO_SCORE_Q8, Model, score_from_q8
 from spikewake.units import SAMPLE_RATE, Array
 
 LEAD_SAMPLES = SAMPLE_RATE  # of a take's clip, on each side of the word

@@ -9,7 +9,6 @@ import numpy as np
 from spikewake.evaluate.conditions import Condition
 from spikewake.units import Array
 
-NO_SCORE_Q8 = -32768  # the model slept, or favoured another word
 AS_RECORDED = "as recorded"  # the condition in which each file is heard as `detect` hears it
 
 

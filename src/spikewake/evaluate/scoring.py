@@ -12,11 +12,11 @@ import numpy as np
 from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.evaluate.conditions import Condition
 from spikewake.evaluate.rates import peaks_of
-from spikewake.evaluate.results import NO_SCORE_Q8, ConditionResult, Moment, MomentClip, Negatives, Work
+from spikewake.evaluate.results import ConditionResult, Moment, MomentClip, Negatives, Work
 from spikewake.evaluate.sources import Recording
 from spikewake.evaluate.streams import LATEST_HIT_SAMPLES, Mixture, Piece
 from spikewake.live.clips import AFTER_SAMPLES, BEFORE_SAMPLES
-from spikewake.model import STEP, Model
+from spikewake.model import NO_SCORE_Q8, STEP, Model
 from spikewake.model.stages import Trigger
 from spikewake.units import SAMPLE_RATE, Array
 

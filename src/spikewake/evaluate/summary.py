@@ -12,7 +12,7 @@ from spikewake.evaluate.results import ConditionResult, Result
 from spikewake.model import score_from_q8, score_to_q8
 from spikewake.units import Array
 
-Summary = dict[str, Any]  # the manual lists the keys
+Summary = dict[str, Any]  # docs/reference/evaluation.md lists the keys
 STANDARD_NAMES = [condition.name for condition in STANDARD_CONDITIONS]
 
 

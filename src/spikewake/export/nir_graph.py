@@ -1,4 +1,4 @@
-"""A model's layers and readout as a NIR graph of Affine and LIF nodes. docs/neuromorphic.md says what stays equal."""
+"""A model's layers and readout as a NIR graph of Affine and LIF nodes. docs/reference/nir.md says what stays equal."""
 
 import io
 import json

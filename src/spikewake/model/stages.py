@@ -1,4 +1,4 @@
-"""The integer stages of a model, and their bytes. docs/model-file.md has the layout and the limits."""
+"""The integer stages of a model, and their bytes. docs/reference/model-file.md has the layout and the limits."""
 
 import math
 import struct

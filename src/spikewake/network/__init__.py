@@ -1,4 +1,4 @@
-"""The stages in PyTorch. Tensors are float32 [clips, time, width]. docs/modules.md shows how to use them."""
+"""The stages in PyTorch. Tensors are float32 [clips, time, width]. docs/reference/modules.md shows how to use them."""
 
 from spikewake.network.encoder import Encoder
 from spikewake.network.layer import SpikingLayer

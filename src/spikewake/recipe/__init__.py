@@ -1,4 +1,4 @@
-"""A recipe: every choice that shapes a model, read from TOML. docs/recipes.md explains each key."""
+"""A recipe: every choice that shapes a model, read from TOML. docs/reference/recipe-keys.md explains each key."""
 
 import math
 import os
