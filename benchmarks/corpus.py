@@ -8,16 +8,20 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from spikewake.data.default_negatives import NOISE_FOLDER
 from spikewake.data.sources import Sources, Word
 from spikewake.data.word_folders import read_word_folders
+from spikewake.files.fingerprints import spread
 
 WORDS = {"alexa": "alexa", "computer": "computer", "jarvis": "jarvis", "smart-mirror": "smart mirror"}  # by folder
 LENT_EVERY = 5  # speakers
+DEFAULT_HOURS, DEFAULT_WORDS = {"dev-clean": 5.4, "dev-other": 5.1}, 4482  # what the default negatives have
 
 
 def _check(_context: click.Context, _argument: click.Parameter, corpus: Path) -> Path:
@@ -85,7 +89,29 @@ def train_options(sources: Sources) -> list[str]:
     """The options of `spikewake train` for all but the words."""
     folders = {"negatives": sources.negatives, "dev-negatives": sources.dev_negatives}
     folders |= {"noise": sources.noise, "rooms": sources.rooms}
-    return [f"--{option}={path}" for option, paths in folders.items() for path in paths]
+    return ["--no-default-negatives", *(f"--{name}={path}" for name, paths in folders.items() for path in paths)]
+
+
+def lay_out_default_negatives(corpus: Path, folder: Path) -> None:
+    """Stands in for the download, with links to as much of the train split's LibriSpeech and Speech Commands."""
+    with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
+        rows = [row for row in csv.DictReader(index, delimiter="\t") if row["split"] == "train"]
+    speech = iter(row for row in rows if "/librispeech/" in row["path"])
+    words = [corpus / row["path"] for row in rows if re.match("speech-commands/[a-z]", row["path"])]
+    links = {f"words/{file.parent.name}/{file.name}": file for file in spread(words, DEFAULT_WORDS)}
+    links |= {f"words/{NOISE_FOLDER}/{file.name}": file for file in corpus.glob("speech-commands/_*/*.wav")}
+    for part, hours in DEFAULT_HOURS.items():
+        transcripts = []
+        while hours > 0 and (row := next(speech, None)):
+            file, hours = corpus / row["path"], hours - float(row["seconds"]) / 3600
+            links[f"{part}/{file.name}"] = file
+            transcripts.append(f"{file.stem} {row['text']}\n")
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        (folder / part / "all.trans.txt").write_text("".join(transcripts), encoding="utf-8")
+    for name, file in links.items():
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
+        with suppress(FileExistsError):
+            (folder / name).symlink_to(file)
 
 
 def multilingual_sources(corpus: Path, folder: Path, *, twin_is_negative: bool = False) -> Sources:

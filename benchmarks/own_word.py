@@ -1,4 +1,4 @@
-"""Trains each wake word as a user would, with more and more recordings, and prints docs/results/own-word.md.
+"""Trains each wake word exactly as a user would, and prints the tables of docs/results/own-word.md.
 
 OMP_NUM_THREADS=1 python benchmarks/own_word.py CORPUS referee.py runs/
 
@@ -7,37 +7,47 @@ Each finished run is kept in the last folder and not repeated. Several copies of
 
 import csv
 import json
+import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import click
 import corpus as lists
+from conditions import judged
+from peers import false_accepts
 from runs import heading, line, shared_run
 
 from spikewake.files.fingerprints import spread
 
 SPIKEWAKE = [sys.executable, "-m", "spikewake"]
-RECORDINGS = {"0": 0, "5": 5, "20": 20, "all": 10_000}
-ROWS = [*RECORDINGS, "one voice", "no negatives"]
-STREAMS = "clean,10dB,0dB,speech"
 OWN_TAKES = 5
+SHOWN = "clean", "10dB", "0dB", "talker-10dB"
+
+
+class Row(NamedTuple):
+    recordings: int = 0
+    options: tuple[str, ...] = ()
+
+
+ROWS = {
+    "text": Row(),
+    "text, large": Row(options=("--size=large",)),
+    "text, no negatives": Row(options=("--no-default-negatives",)),
+    "5 recordings": Row(5),
+    "20 recordings": Row(20),
+    "one voice": Row(),
+}
 
 
 def output(*command: object) -> str:
     return subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def write_list(path: Path, files: list[Path]) -> Path:
-    path.write_text("".join(f"{file}\n" for file in files), encoding="utf-8")
-    return path
 
 
 def voices_of(corpus: Path, name: str, split: str) -> list[list[Path]]:
@@ -49,41 +59,35 @@ def voices_of(corpus: Path, name: str, split: str) -> list[list[Path]]:
     return [sorted(takes) for _, takes in sorted(voices.items())]
 
 
-def run(corpus: Path, referee: Path, name: str, row: str, split: str, options: tuple[str, ...], model: Path) -> Any:
+def run(corpus: Path, referee: str, name: str, row: str, split: str, options: tuple[str, ...], model: Path) -> Any:
+    takes = spread([take for voice in voices_of(corpus, name, "train") for take in voice], ROWS[row].recordings)
+    if row == "one voice":
+        takes, others = (voice := max(voices_of(corpus, name, split), key=len))[:OWN_TAKES], voice[OWN_TAKES:]
     with tempfile.TemporaryDirectory() as work:
-        sources = lists.sources(corpus, [name], Path(work))
-        # A user has no other wake words from the same speakers.
-        sources = replace(sources, negatives=[path for path in sources.negatives if "_wake_" not in path.name])
-        given = [] if row == "no negatives" else lists.train_options(sources)
-        takes = spread([take for voice in voices_of(corpus, name, "train") for take in voice], RECORDINGS.get(row, 0))
-        if row == "one voice":
-            takes, others = (voice := max(voices_of(corpus, name, split), key=len))[:OWN_TAKES], voice[OWN_TAKES:]
-        if takes:
-            given += ["--positives", write_list(Path(work, "takes.txt"), list(takes))]
+        Path(work, "takes.txt").write_text("".join(f"{file}\n" for file in takes), encoding="utf-8")
+        given = [*ROWS[row].options, *options, *([f"--positives={work}/takes.txt"] if takes else [])]
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        output(*SPIKEWAKE, "train", lists.WORDS[name], *given, *options, "--out", model, "--force")
-        result = {"minutes": (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / 60}
-        if row == "one voice":
-            heard = {}
-            for key, path in {"own": model, "text": model.with_name(f"{name}, 0, {split}.model")}.items():
-                found = output(*SPIKEWAKE, "detect", "--json", "--model", path, *others).splitlines()
-                heard[key] = len({json.loads(text)["file"] for text in found})
-            return result | {"voice": heard | {"of": len(others)}}  # the referee's streams hold its own takes
-    judge = sys.executable, referee, corpus, lists.WORDS[name], "--split", split, "--only", STREAMS, "--"
-    streams = map(json.loads, output(*judge, *SPIKEWAKE, "detect", "--model", model, "--json", "{}").splitlines())
-    return result | {stream["stream"]: stream for stream in streams}
+        output(*SPIKEWAKE, "train", lists.WORDS[name], *given, "--out", model, "--force")
+    result = {"minutes": (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / 60}
+    if row != "one voice":
+        return result | judged(corpus, referee, str(model), split)
+    heard = {}  # not by the referee, whose streams hold the voice's own takes
+    for key, path in {"own": model, "text": model.with_name(f"{name}, text, {split}.model")}.items():
+        found = output(*SPIKEWAKE, "detect", "--json", "--model", path, *others).splitlines()
+        heard[key] = len({json.loads(text)["file"] for text in found})
+    return result | {"voice": heard | {"of": len(others)}}
 
 
 def print_tables(results: dict[str, dict[str, Any]]) -> None:
     voices = results.pop("one voice", {})
-    print(heading("Recordings", *lists.WORDS, "Mean", "At 10 dB", "At 0 dB", "False accepts an hour", "CPU minutes"))
+    print(heading("Trained from", *lists.WORDS, "Mean", *SHOWN, "False accepts an hour", "CPU minutes"))
     for row, words in results.items():
         runs = list(words.values())
-        cells = {name: f"{run['clean']['recall']} ({run['speech']['per_hour']})" for name, run in words.items()}
-        means = (f"{statistics.fmean(run[x]['recall'] for run in runs):.1f}" for x in STREAMS.split(",")[:-1])
-        count, hours = (sum(run["speech"][key] for run in runs) for key in ("false_accepts", "hours"))
-        rest = f"{count / hours:.2f} ({count} in {hours:.0f} h)", f"{max(run['minutes'] for run in runs):.1f}"
-        print(line(row, *(cells.get(name, "") for name in lists.WORDS), *means, *rest))
+        cells = {name: f"{run['mean']['recall']} ({run['clean']['recall']:.0f})" for name, run in words.items()}
+        means = (f"{fmean(run[stream]['recall'] for run in runs):.1f}" for stream in ("mean", *SHOWN))
+        rate, _ = false_accepts(*(sum(run["speech"][key] for run in runs) for key in ("false_accepts", "hours")))
+        minutes = f"{min(run['minutes'] for run in runs):.1f}"
+        print(line(row, *(cells.get(name, "") for name in lists.WORDS), *means, rate, minutes))
     print(heading("One voice's other takes", "From text", f"With {OWN_TAKES} of its takes", "Of"))
     for name, run in voices.items():
         print(line(name, *(run["voice"][key] for key in ("text", "own", "of"))))
@@ -91,14 +95,16 @@ def print_tables(results: dict[str, dict[str, Any]]) -> None:
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @lists.argument
-@click.argument("referee", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.argument("runs", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("referee", type=click.Path(exists=True, dir_okay=False))
+@click.argument("runs", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.argument("options", nargs=-1)
-@click.option("--only", multiple=True, type=click.Choice(ROWS), help="Rows to train.  [default: all]")
+@click.option("--only", multiple=True, type=click.Choice(list(ROWS)), help="Rows to train.  [default: all]")
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
-def main(corpus: Path, referee: Path, runs: Path, options: tuple[str, ...], only: tuple[str, ...], split: str) -> None:
-    """OPTIONS, such as --recipe, go to `spikewake train`. The row "one voice" needs the row "0"."""
+def main(corpus: Path, referee: str, runs: Path, options: tuple[str, ...], only: tuple[str, ...], split: str) -> None:
+    """OPTIONS, such as --recipe, go to `spikewake train`. The row "one voice" needs the row "text"."""
     runs.mkdir(parents=True, exist_ok=True)
+    os.environ["XDG_DATA_HOME"] = str(runs)
+    lists.lay_out_default_negatives(corpus, runs / "spikewake" / "negatives")
     results: dict[str, dict[str, Any]] = defaultdict(dict)
     for row in only or ROWS:
         # The takes of "alexa" name no speakers.

@@ -15,6 +15,14 @@ def _ctrl_c_is_heard():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_default_negatives(tmp_path_factory):
+    """Or training would find those that this user has downloaded."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def missing():
     """Call it with what a test needs and this machine lacks. It skips the test, or fails it if SPIKEWAKE_STRICT=1."""

@@ -188,6 +188,7 @@ class AugmentRecipe(Table):
 class SynthesisRecipe(Table):
     takes: int = Field(300, ge=0, le=100_000)
     spellings: _Spellings = []
+    ignored: _Spellings = []
     voices: list[str] = []
     espeak: bool = True
     spelled: int = Field(0, ge=0, le=100_000)

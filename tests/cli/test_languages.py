@@ -68,7 +68,7 @@ def test_a_folder_that_cannot_be_a_path_is_named(train, folder):
         (["alexa", "--add-to", "alexa"], "already knows"),
         (["hello", "--add-to", "missing.model"], "cannot open"),
         (["hello", "--language", "not a tag"], "not a language tag"),
-        (["--add-to", "alexa", "--data", "elsewhere/takes"], "--add-to takes a WORD"),
+        (["--add-to", "alexa", "--data", "elsewhere/takes"], "takes no --add-to"),
     ],
 )
 def test_a_wrong_request_is_named(train, arguments, message):

@@ -1,6 +1,8 @@
 """Training from a spelling."""
 
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from spikewake import Model
 from spikewake.data.default_negatives import default_folder, negatives_and_noise
 from spikewake.synthesis.language import Language
 from spikewake.synthesis.voices import find_voices
+from spikewake.train import fine_tuning
 
 TINY = "[synthesis]\ntakes = 8\n[training]\nsteps = 2\nmining_rounds = 0\n[augment]\nword_variants = 1\nspliced = 0.0\n"
 
@@ -55,9 +58,12 @@ def test_a_spelling_alone_gives_a_model_that_hears_real_voices(train, voice, sha
     recipe = "[synthesis]\ntakes = 60\n[training]\nsteps = 500\nmining_rounds = 2\n[augment]\nspliced = 0.0\n"
     result = train("alexa", "--voice", voice, "--out", "mine.model", recipe=recipe)
     assert result.exit_code == 0
-    for words in ("held-out synthetic takes", "false accepts are not measured", "most easily confused", "next:"):
+    for words in ("held-out synthetic takes", "false accepts are not measured", "most easily confused", "verdict: "):
         assert words in result.stderr
     assert "failed" not in result.output
+    assert result.stderr.splitlines()[-1] == "next: spikewake listen --model mine.model"
+    quiet, *_, loud = Model.load("mine.model").card.figures["held_out"]["everyday"]["recall"].values()
+    assert quiet > max(loud, 0.6)
     assert f"Piper's {voice}" in Model.load("mine.model").card.credits[-1]
 
     assert share_heard("mine.model", "wake/alexa/test") > 0.4
@@ -114,3 +120,67 @@ def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak):
     assert kept == {"clean-1", "clean-2", "clean-3", "other-0", "other-1", "other-2", "other-3", "a"}
     assert [[file.stem for file in files] for files in noise] == [["c"]]
     assert "95% interval" in train("zap", *only_espeak).stderr
+
+    def hours(*options):
+        return float(re.search(r"([\d.]+) hours of", train("zap", *only_espeak, "--force", *options).stderr)[1])
+
+    tunes.write_corpus(Path())
+    default, own = hours(), hours("--negatives", "other", "--no-default-negatives")
+    assert hours("--negatives", "other") == pytest.approx(default + own, rel=0.02)
+    assert hours("--negatives", str(root / "dev-other")) == pytest.approx(default)
+
+
+def test_a_guessed_pronunciation_is_spelled_out_and_the_takes_correct_it(train, voice, any_model_passes):
+    result = train("hey mycroft", "--voice", voice, "--samples", "guessed")
+    for words in ("HAY MIH-krawft", '"mycroft" is not in the dictionary', 'HAY my KRAWFT, add --say "hey my croft"'):
+        assert words in result.stderr
+    train("hey mycroft", "--say", "hey my croft", "--voice", voice, "--samples", "corrected")
+    recipe = TINY.replace("takes = 8", "takes = 8\nespeak = false") + "[batch]\nseconds = 2.52\n"
+    for takes, spellings in ("guessed", []), ("corrected", ["hey my croft"]):
+        train("hey mycroft", "--voice", voice, "--positives", takes, "--out", f"{takes}.model", recipe=recipe)
+        assert Model.load(f"{takes}.model").card.recipe["synthesis"]["spellings"] == spellings
+
+
+def test_a_shipped_model_learns_to_ignore_a_phrase(run, voice, cache, share_heard, monkeypatch):
+    """The phrase is one that the model is sure to take for its word, at a lower threshold."""
+    monkeypatch.setitem(fine_tuning.SETTINGS["training"], "steps", 250)
+    model = Model.load("jarvis")
+    recipe = model.card.recipe | {"synthesis": {"takes": 40}}
+    eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-300))
+    eager.save(Path("eager.model"))
+    common = "--voice", voice, "--cache", str(cache)
+    run("train", "harvest", "--samples", "phrase", *common)
+    result = run("train", "--from", "eager.model", "--not", "harvest", "--out", "taught.model", *common)
+    assert 'told to ignore, in synthetic voices: "harvest"' in result.stderr
+    before, after = (
+        run("detect", "--model", name, *map(str, Path("phrase").iterdir())).stdout.count("\n")
+        for name in ("eager.model", "taught.model")
+    )
+    assert after <= 1 < before
+    assert share_heard("taught.model", "wake/jarvis/test") >= share_heard("eager.model", "wake/jarvis/test") - 0.1
+    assert Model.load("taught.model").card.recipe["synthesis"]["ignored"] == ["harvest"]
+
+
+def test_a_phrase_to_ignore_is_learned_and_judged_apart(train, only_espeak, any_model_passes):
+    for name, options in ("a.model", ()), ("b.model", ("--not", "hey marvel", "--not", "Hey, Mabel!")):
+        result = train("hey marble", *only_espeak, *options, "--out", name, recipe=TINY.replace("= 8", "= 20"))
+    plain, taught = Model.load("a.model"), Model.load("b.model")
+    assert {row[0] for row in taught.card.figures["held_out"]["ignored"]} == {"hey marvel", "Hey, Mabel!"}
+    assert 'warning: some people say "hey marble" like "hey marvel"' in result.stderr
+    assert plain.layers[-1].pack() != taught.layers[-1].pack()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["jarvis", "--not", "hey Jarvis"], "has all the sounds of"),
+        (["jarvis", "--not", "?!"], "nothing to pronounce"),
+        (["jarvis", "--not", "北京"], "cannot be read"),
+        (["--from", "commands", "--not", "yeast"], "name the word"),
+        (["yes", "--from", "commands", "--not", "No"], "is a word of the model"),
+    ],
+)
+def test_a_phrase_that_cannot_be_ignored_is_refused_before_any_synthesis(run, no_piper, arguments, message):
+    result = run("train", *arguments, *no_piper, "--cache", "cache")
+    assert (result.exit_code, message in result.stderr.splitlines()[-1]) == (1, True)
+    assert not Path("cache/synthetic").exists()

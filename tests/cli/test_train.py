@@ -86,9 +86,9 @@ def test_takes_for_a_model_of_many_words_need_their_word(train, run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--positives", "word"], "give a WORD"),
+        (["--positives", "word"], "without a WORD"),
         (["tune"], '"tune" needs --positives'),
-        (["--data", "word", "--say", "tune"], "are for training a WORD"),
+        (["--data", "word", "--say", "tune"], "takes no --say"),
         (["tune", "--positives", "nowhere", "--negatives", "other"], "'nowhere' does not exist"),
         (["tune", "--positives", "empty", "--negatives", "other"], "empty holds no recordings"),
         (["tune", "--positives", "noise", "--negatives", "other"], "no usable audio among the positives"),

@@ -44,9 +44,12 @@ def parse(command, arguments):
     command.make_context(command.name, arguments)
 
 
-def test_every_command_parses(monkeypatch):
+def test_every_command_parses(monkeypatch, tmp_path):
     monkeypatch.setattr(click.Path, "convert", lambda _, value, *__: Path(value))  # the reader's files are not here
     monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
+    Path(tmp_path, "CORPUS").mkdir()
+    Path(tmp_path, "CORPUS/index.tsv").touch()
+    monkeypatch.chdir(tmp_path)
     parsed, faults = set(), []
     for page, words in commands():
         for place, word in enumerate(words[:-1]):
@@ -64,7 +67,7 @@ def test_every_command_parses(monkeypatch):
 
 def test_every_extra_exists():
     lists = [found for text in all_pages().values() for found in re.findall(r'"\.\[(.*?)\]"|extra `(\w+)`', text)]
-    assert {name for found in lists for name in "".join(found).split(",")} == EXTRAS.keys()
+    assert {name for found in lists for name in "".join(found).split(",")} == EXTRAS.keys() - {"test"}
 
 
 def test_every_recipe_and_setting_loads():

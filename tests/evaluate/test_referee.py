@@ -37,14 +37,15 @@ def folders(sample_corpus):
 
 
 def acoustics(audio, start, end):
-    """In dB: the word's length and level, the levels before and after it, and its power in three bands."""
+    """In dB: the word's length and level, the level of all else, those before and after it, and three of its bands."""
     word = audio[start:end]
     power, hertz = np.abs(np.fft.rfft(word * np.hanning(len(word)))) ** 2, np.fft.rfftfreq(len(word), 1 / 16000)
     bands = [
         power[(hertz > low) & (hertz < high)].sum() / power.sum() for low, high in [(0, 600), (600, 2000), (4200, 8000)]
     ]
-    levels = [part.var() for part in (word, audio[start - 16000 : start - 4000], audio[end + 4000 : end + 20000])]
-    return 10 * np.log10([len(word), *levels, *bands])
+    others = np.concatenate([audio[:start], audio[end:]])
+    levels = [x.var() for x in (word, others, audio[start - 16000 : start - 4000], audio[end + 4000 : end + 20000])]
+    return 10 * np.log10([len(word), *levels, *np.maximum(bands, 1e-6)])  # below that, only rounding differs
 
 
 def test_each_condition_sounds_like_the_referees(their_streams, folders):
@@ -59,11 +60,13 @@ def test_each_condition_sounds_like_the_referees(their_streams, folders):
     ]
     for condition, measured, pieces in zip(STANDARD_CONDITIONS, np.swapaxes(ours, 0, 1), their_streams, strict=True):
         difference = np.abs(np.median(measured - [acoustics(audio, *span) for audio, span in pieces if span], 0))
-        print(condition.name, difference.round(1))
         assert difference[0] < 0.5, condition.name
-        assert difference[1:4].max() < 3, condition.name
-        if condition.snr_db is None:  # else the bands depend on which noise was drawn
-            assert difference[4:].max() < 2, condition.name
+        assert difference[1] < 2, condition.name
+        if condition.snr_db is not None:  # the others depend on which noise was drawn
+            assert difference[2] < 2, condition.name
+        else:
+            assert difference[3:5].max() < 3, condition.name
+            assert difference[5:].max() < 2, condition.name
 
 
 def test_a_model_hears_as_much_as_the_referee_says(referee, their_streams, folders):
@@ -77,7 +80,6 @@ def test_a_model_hears_as_much_as_the_referee_says(referee, their_streams, folde
         )
     found = measure(model, **folders, snrs_db=[], conditions=STANDARD_CONDITIONS, mixes=MIXES).words["alexa"]
     ours = np.array([condition.hits for condition in found.conditions.values()])
-    print(ours, theirs)
     assert len(found.takes) == len(spans) == 30
     assert np.abs(ours - theirs).max() <= 9  # 2.3 standard deviations of chance, where half are heard
     assert abs(ours.sum() - sum(theirs)) <= 16  # 4 points of the mean

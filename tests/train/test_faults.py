@@ -130,8 +130,8 @@ def assert_recovers(in_a_process, corpus, unbroken):
 def test_a_kill_inside_each_write_in_turn(in_a_process, corpus, tmp_path, assert_recovers):
     prepared(tmp_path)
     for moment in [
-        ("write", "LevelCache._append", 5),
-        ("executemany", "LevelCache._index"),
+        ("write", "FeatureCache._append", 5),
+        ("executemany", "FeatureCache._index"),
         ("fsync", "Checkpoint.save", 2),
         ("fsync", "Model.save"),
     ]:
@@ -158,8 +158,8 @@ def test_a_kill_at_any_time(in_a_process, corpus, tmp_path, assert_recovers):
 def test_a_full_disk_at_each_write_in_turn(in_a_process, corpus, tmp_path, assert_recovers):
     prepared(tmp_path)
     for method, count, message in [
-        ("data.cache:LevelCache._append", 2, r"levels\.i16: File too large"),
-        ("data.cache:LevelCache._index", 1, r"the cache in \S+ failed"),
+        ("data.cache:FeatureCache._append", 2, r"levels\.i16: File too large"),
+        ("data.cache:FeatureCache._index", 1, r"the cache in \S+ failed"),
         ("train.checkpoint:Checkpoint.save", 2, r"\.checkpoint: File too large; .* resumes"),
         ("model:Model.save", 1, r"a\.model: File too large"),
     ]:

@@ -74,17 +74,8 @@ def recipe_for(words, steps, **branches):
 
 def trained_on(root, recipe, extension=None):
     sources = Sources([], []).with_languages(recipe, root)
-    train(
-        sources,
-        recipe,
-        load_trunk(recipe),
-        Output(root / "out.model", True),
-        root / "cache",
-        CPU,
-        lambda _: None,
-        extension=extension,
-    )
-    return Model.load(root / "out.model")
+    trained = train(sources, recipe, load_trunk(recipe), None, root / "cache", CPU, lambda _: None, extension=extension)
+    return Model.from_bytes(trained.model.to_bytes())
 
 
 @pytest.fixture(scope="module")

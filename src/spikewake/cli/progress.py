@@ -1,7 +1,8 @@
-"""Shows the library's progress on stderr: bars on a terminal, and a few lines elsewhere."""
+"""Shows the library's progress on stderr: one bar for the whole run on a terminal, and a few lines elsewhere."""
 
 import os
 import sys
+import time
 from types import TracebackType
 from typing import NoReturn, Self
 
@@ -17,10 +18,16 @@ def is_first_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def time_left(seconds: float) -> str:
+    return (
+        f"about {seconds / 60:.0f} minutes left" if seconds >= 90 else f"about {max(round(seconds, -1), 10):.0f} s left"
+    )
+
+
 class Display:
     def __init__(self) -> None:
         self._bar: tqdm[NoReturn] | None = None
-        self._last = Progress()
+        self._steps, self._share, self._drawn_at = 0, 0.0, time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -32,24 +39,26 @@ class Display:
         if not is_first_process():
             return
         if not event.stage:
-            self._close()
+            self._close()  # a question may follow. The next count draws the bar again, as far as it was
             print_line(event.message, err=True)
-            return
-        goes_on = (event.stage, event.total) == (self._last.stage, self._last.total) and event.done >= self._last.done
-        before, self._last = self._last.done * goes_on, event
-        if sys.stderr.isatty():
-            self._draw(event, goes_on)
-        elif event.stage == "training" and len({TRAINING_LINES * n // event.total for n in (before, event.done)}) > 1:
-            print_line(f"step {event.done} of {event.total}: {event.message}", err=True)
+        elif sys.stderr.isatty():
+            self._draw(event)
+        elif event.stage == "training":
+            before, self._steps = self._steps, event.done
+            if TRAINING_LINES * before // event.total != TRAINING_LINES * event.done // event.total:
+                left = f"; {time_left(event.seconds_left)}" * (event.done < event.total)
+                print_line(f"step {event.done} of {event.total}: {event.message}{left}", err=True)
 
-    def _draw(self, event: Progress, goes_on: bool) -> None:
-        if self._bar is None or not goes_on:
-            self._close()
-            self._bar = tqdm(desc=event.stage, total=event.total or None, initial=event.done, leave=False, unit="")
-        self._bar.set_postfix_str(event.message, refresh=False)
-        self._bar.update(event.done - self._bar.n)
-        if event.done == event.total:
-            self._close()
+    def _draw(self, event: Progress) -> None:
+        """The bar never goes back: a longer estimate only slows it."""
+        passed_s, self._drawn_at = time.monotonic() - self._drawn_at, time.monotonic()
+        if event.seconds_left:
+            self._share += (1 - self._share) * passed_s / (passed_s + event.seconds_left)
+        if self._bar is None:
+            self._bar = tqdm(total=1, leave=False, bar_format="{percentage:3.0f}%|{bar:20}| {desc}", dynamic_ncols=True)
+        self._bar.n = self._share
+        status = [event.stage, event.seconds_left and time_left(event.seconds_left), event.message]
+        self._bar.set_description_str(", ".join(str(part) for part in status if part))
 
     def _close(self) -> None:
         if self._bar is not None:

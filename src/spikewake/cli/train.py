@@ -15,12 +15,15 @@ from spikewake.errors import needs_extra
 _WAYS = {
     "start": (
         "--from keeps the model's recipe and size",
-        "recipe size language spellings voices samples data add_to phones dev_positives dev_negatives",
+        "recipe size language spellings samples data add_to phones dev_positives dev_negatives",
     ),
-    "data": ("--data has the words and their takes", "word positives dev_positives spellings voices samples add_to"),
-    "samples": ("--samples trains nothing", ""),
+    "data": (
+        "--data has the words and their takes",
+        "word positives dev_positives spellings ignored voices samples add_to",
+    ),
+    "samples": ("--samples trains nothing", "ignored"),
     "word": ("", ""),
-    "recipe": ("without a WORD, the recipe lists the words", "positives dev_positives language spellings"),
+    "recipe": ("without a WORD, the recipe lists the words", "positives dev_positives language spellings ignored"),
 }
 
 
@@ -28,6 +31,7 @@ _WAYS = {
 @click.argument("word", required=False, callback=options.check_word)
 @click.option("--language", metavar="TAG", help="The word's language, as in de or pt-BR.  [default: en]")
 @click.option("--say", "spellings", metavar="TEXT", multiple=True, help="Spell the word as it sounds. It repeats.")
+@click.option("--not", "ignored", metavar="TEXT", multiple=True, help="A phrase that must not wake it. It repeats.")
 @click.option("--voice", "voices", metavar="NAME|PATH", multiple=True, help="A Piper voice, or kokoro. It repeats.")
 @click.option(
     "--samples",
@@ -37,13 +41,19 @@ _WAYS = {
 )
 @click.option("--data", type=options.WORD_FOLDERS, metavar="DIR", help="A folder for each word, in place of WORD.")
 @options.folders("--positives", "Recordings of the word. A file may hold several takes.")
-@options.folders("--negatives", "Speech and other audio without the word.  [default: the downloaded set, if any]")
+@options.folders("--negatives", "Speech and other audio without the word.")
+@click.option(
+    "--default-negatives/--no-default-negatives",
+    default=True,
+    show_default=True,
+    help="A word also learns from the set that `data download negatives` gets.",
+)
 @options.folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
 @options.folders("--dev-negatives", "Audio that chooses the threshold.  [default: a share of --negatives]")
 @click.option("--recipe", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
 @click.option("--size", type=click.Choice(["small", "large"]), help="About 55 or 180 kB.  [default: small]")
 @click.option(
-    "--from", "start", metavar="NAME|PATH", help="Fine-tune this model to ignore --negatives. It needs no WORD."
+    "--from", "start", metavar="NAME|PATH", help="Fine-tune this model on --negatives or --not. It needs no WORD."
 )
 @click.option("--add-to", metavar="NAME|PATH", help="Add the word, or the recipe's words, to this model.")
 @click.option(
@@ -83,10 +93,15 @@ def train(**chosen: Any) -> None:
 
 def _check(way: str, given: dict[str, Any]) -> None:
     """Before the slow imports."""
-    if not way or (way == "start" and "negatives" not in given) or (way == "samples" and "word" not in given):
+    lacks = (way == "start" and not given.keys() & {"negatives", "ignored"}) or (
+        way == "samples" and "word" not in given
+    )
+    if not way or lacks:
         raise click.UsageError(
-            "give a WORD, or --data DIR, or a --recipe that lists languages, or --from MODEL with --negatives"
+            "give a WORD, or --data DIR, or a --recipe that lists languages, or --from MODEL with --negatives or --not"
         )
+    if way == "start" and "voices" in given and "ignored" not in given:
+        raise click.UsageError("--from synthesises nothing without --not, so it takes no --voice")
     flags = {x.name: x.opts[0].replace("word", "WORD") for x in click.get_current_context().command.params}
     reason, unwanted = _WAYS[way]
     if found := [flags[name] for name in unwanted.split() if name in given]:

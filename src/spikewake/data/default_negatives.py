@@ -1,6 +1,7 @@
 """The downloaded collection `negatives`, less the files that hold the wake word."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 
@@ -28,13 +29,19 @@ def _word_of(file: Path) -> str:
     return file.stem.split("_")[0] if file.parent.name == "_unknown_" else file.parent.name
 
 
-def negatives_and_noise(holds_word: Callable[[str], bool]) -> tuple[list[Source], list[Source]]:
-    """LibriSpeech has transcripts. In Speech Commands, a file's folder or the start of its name is its word."""
+def negatives_and_noise(
+    holds_word: Callable[[str], bool], given: Collection[str] = ()
+) -> tuple[list[Source], list[Source]]:
+    """LibriSpeech has transcripts. In Speech Commands, a file's folder or the start of its name is its word.
+
+    `given` has the real paths of files that the training has already.
+    """
     root, negatives, noise = default_folder(), list[Source](), list[Source]()
     texts = dict(line.partition(" ")[::2] for path in root.rglob("*.trans.txt") for line in read_lines(path))
     says_word = cache(holds_word)
     for archive in COLLECTIONS["negatives"].archives:
         files = [file for file in list_recordings(root / archive.subfolder) if file.suffix in (".flac", ".wav")]
+        files = [file for file in files if not given or os.path.realpath(file) not in given]
         noise += filter(None, [tuple(file for file in files if file.parent.name == NOISE_FOLDER)])
         said = {file: texts.get(file.stem, _word_of(file)) for file in files}
         kept = (file for file in files if file.parent.name != NOISE_FOLDER and not says_word(said[file].lower()))

@@ -36,7 +36,7 @@ def _receive(url: str, archive: BinaryIO) -> None:
         total = held + coming if coming else 0
         for chunk in response.iter_content(CHUNK_BYTES):
             held += archive.write(chunk)
-            count("downloading", held // 10**6, total // 10**6, "MB")
+            count("downloading", held // 10**6, total // 10**6, f"{held // 10**6} MB")
 
 
 def _extract(files: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:

@@ -22,7 +22,7 @@ from spikewake.units import Array
 
 FEWEST_TO_HOLD_OUT = 6  # with fewer takes, all are needed for training
 SYNTHETIC_VARIANTS_IN_ALL = 1200  # each synthetic take is another voice already
-NEAR_MISS_VARIANTS_IN_ALL = 400
+NEAR_MISS_VARIANTS_IN_ALL = 400  # also of a phrase to ignore
 
 
 def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
@@ -38,6 +38,23 @@ def _usable(clips: Array, what: str) -> Array:
     if not len(clips):
         raise TrainingError(f"there is no usable audio among the {what}")
     return clips
+
+
+def synthetic_takes(loader: Loader, word: Word) -> Array:
+    folders = [list_recordings(folder) for folder in word.synthetic]
+    takes = loader.words(folders, varied=True, synthetic=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
+    if takes["original"].sum() < sum(map(len, folders)) / 2:
+        raise TrainingError(f'"{word.text}" takes too long to say: shorten it, or raise batch.seconds in a recipe')
+    return takes
+
+
+def ignored_takes(loader: Loader, word: Word) -> Array:
+    folders = [list_recordings(folder) for folder in word.ignored]
+    return loader.words(folders, varied=True, synthetic=True, in_all=NEAR_MISS_VARIANTS_IN_ALL)
+
+
+def alike_takes(loader: Loader, word: Word) -> dict[str, Array]:
+    return {text: loader.sounds([takes], varied=False, synthetic=True) for text, takes in word.sound_alikes.items()}
 
 
 class _Gatherer:
@@ -84,16 +101,10 @@ class _Gatherer:
         folders = [*enumerate(sources.negatives), *enumerate(sources.synthetic_negatives, self._first_synthetic)]
         return {n: tags.index(sources.languages[x]) for n, x in folders if sources.languages.get(x) in tags}
 
-    def _synthetic_takes(self, word: Word) -> Array:
-        folders = [list_recordings(folder) for folder in word.synthetic]
-        takes = self.loader.words(folders, varied=True, synthetic=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
-        if takes["original"].sum() < sum(map(len, folders)) / 2:
-            raise TrainingError(f'"{word.text}" takes too long to say: shorten it, or raise batch.seconds in a recipe')
-        return self._numbered(takes)
-
     def takes(self, word: Word) -> tuple[Array, Array, Array]:
         """Those to train on, the held-out recorded ones, and the held-out synthetic ones."""
-        loader, share, synthetic = self.loader, self._recipe.training.held_out, self._synthetic_takes(word)
+        loader, share = self.loader, self._recipe.training.held_out
+        synthetic = self._numbered(synthetic_takes(loader, word))
         is_phrase, frame_s = len(synthetic) and " " in word.text, self._recipe.front_end.hop_ms / 1000
         phrase_s = frame_s * float(np.median(np.diff(synthetic["word"]))) if is_phrase else 0
         takes = loader.words(self.files(word.positives), varied=True, phrase_s=phrase_s)
@@ -111,10 +122,12 @@ class _Gatherer:
     def twins(self, tags: list[str]) -> Array:
         tables = [NO_CLIPS]
         for word in self._sources.words:
+            clips = self.loader.words(self.files(word.twins), varied=True)
             if word.twins:
-                clips = _usable(self.loader.words(self.files(word.twins), varied=True), f'twins of "{word.text}"')
-                clips["folder"] = tags.index(word.language)
-                tables.append(clips)
+                _usable(clips, f'twins of "{word.text}"')
+            clips = np.concatenate([clips, ignored_takes(self.loader, word)])
+            clips["folder"] = tags.index(word.language) if word.language in tags else 0
+            tables.append(clips)
         return np.concatenate(tables)
 
     def near_misses(self) -> Array:
@@ -143,8 +156,7 @@ class _Gatherer:
         return np.concatenate([negatives, self._numbered(synthetic)]), held_out
 
     def sound_alikes(self) -> dict[str, Array]:
-        alikes = {text: takes for word in self._sources.words for text, takes in word.sound_alikes.items()}
-        return {text: self.loader.sounds([takes], varied=False, synthetic=True) for text, takes in alikes.items()}
+        return {text: clips for word in self._sources.words for text, clips in alike_takes(self.loader, word).items()}
 
 
 def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> TrainingSet:

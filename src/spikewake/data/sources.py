@@ -23,6 +23,7 @@ class Word:
     language: str = ""  # or else the recipe's
     twins: Sequence[Source] = ()  # takes of words that sound almost the same
     near_misses: Sequence[Source] = ()  # synthetic takes of what differs from the word by a sound or two
+    ignored: Sequence[Source] = ()  # synthetic takes of the phrases that the user wants ignored
 
 
 @dataclass(frozen=True)

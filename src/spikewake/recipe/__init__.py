@@ -202,11 +202,13 @@ class Recipe(Table):
         language: str | None = None,
         spellings: Sequence[str] = (),
         voices: Sequence[str] = (),
+        ignored: Sequence[str] = (),
     ) -> Self:
         """A recipe, or the one that `load` opens, with the choices that a training takes beside it."""
         recipe = cls.load(source) if isinstance(source, str | os.PathLike) else source
         table = (recipe.sized(size) if size else recipe).model_dump()
-        table["synthesis"] |= {key: list(x) for key, x in (("spellings", spellings), ("voices", voices)) if x}
+        texts = {"spellings": spellings, "voices": voices, "ignored": ignored}
+        table["synthesis"] |= {key: list(given) for key, given in texts.items() if given}
         return cls.from_table(table | {"language": language or recipe.language})
 
     @classmethod

@@ -109,16 +109,16 @@ class Language:
     def is_obscene(self, text: str) -> bool:
         return is_obscene(text, WORD_LISTS.get(self.family, self.family))
 
-    def check(self, spelling: str) -> None:
+    def check(self, spelling: str, remedy: str = "spell its sounds with --say") -> None:
         """Refuses a spelling that would be read as the names of its letters, or not at all."""
         if not bare(self.phonemes(spelling)):
-            raise TrainingError(f'"{spelling}" has nothing to pronounce; spell its sounds with --say')
+            raise TrainingError(f'"{spelling}" has nothing to pronounce; {remedy}')
         if self._list != "en" or self.family == "en":
             known = _scripts("".join(list(self.shares)[:1000])) - UNREAD_SCRIPTS.get(self.family, set())
             if _scripts(spelling) - known - UNLISTED_SCRIPTS.get(self.family, set()):
                 raise TrainingError(
                     f'the letters of "{spelling}" cannot be read in the language {self.tag}; '
-                    "choose another --language, or spell its sounds with --say"
+                    f"choose another --language, or {remedy}"
                 )
 
     def doubts(self, spelling: str) -> list[str]:

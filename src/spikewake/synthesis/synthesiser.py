@@ -6,22 +6,23 @@ import string
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from spikewake.audio.wav import wav_bytes
-from spikewake.data.progress import Say, counted
+from spikewake.data.progress import Say, count, expect
 from spikewake.data.sources import Sources
 from spikewake.errors import TrainingError
 from spikewake.files.work_folder import work_folder
 from spikewake.recipe import Recipe
 from spikewake.synthesis import kokoro, sounds
-from spikewake.synthesis.accents import pronounced
+from spikewake.synthesis.accents import Line, pronounced
 from spikewake.synthesis.language import Language
 from spikewake.synthesis.near_misses import contrast_with, has_phrase, word_finder
+from spikewake.synthesis.readings import readings, shown, unknown_words
 from spikewake.synthesis.script import Draw, OtherScript, WordScript
 from spikewake.synthesis.speakers import Espeak, Kokoro, Piper, Speaker, has_espeak
 from spikewake.synthesis.voices import find_voices
@@ -35,12 +36,19 @@ COUNTS = {
     "near-invented": {"piper": 0.65, "kokoro": 0.05},
     "words": {"piper": 0.8, "espeak": 1.5, "kokoro": 0.15},
     "sentences": {"piper": 0.25, "espeak": 1},
+    "ignored": {"piper": 0.4, "espeak": 0.15, "kokoro": 0.06},
 }
+CLIP_MS = {"piper": 150, "espeak": 15, "kokoro": 1000}  # roughly, to say how long is left
+SENTENCE_CLIPS = 4  # a sentence takes as long as so many
+DECODING_SHARE = 0.15  # of the time that the clips took to make
+IGNORED_TRIED_ONE_IN = 6
 TRIES = {"piper": 2, "espeak": 2}  # of each phrase that is held out
 SPELLED_LETTERS = 30
 NOISES, ROOMS = 90, 40
+READINGS = {"piper": 16, "espeak": 6}  # takes of each way to read a word
 SAMPLES = {"piper": 8, "espeak": 4, "kokoro": 4}
 PAUSE = SAMPLE_RATE // 5
+_IGNORED = "a phrase to ignore"
 Clips = Iterator[tuple[str, str, Array]]  # a subfolder, a text and its samples
 Folder = dict[str, dict[Path, str]]  # each subfolder's files and their texts
 
@@ -48,6 +56,10 @@ Folder = dict[str, dict[Path, str]]  # each subfolder's files and their texts
 def _as_file(samples: Array, has_pauses: bool) -> bytes:
     scaled = 16384 * samples / max(np.abs(samples).max(), 1e-9)
     return wav_bytes(np.pad(scaled, PAUSE * has_pauses).astype(np.int16)[None])
+
+
+def _clip_ms(kind: str, speaker: str) -> int:
+    return CLIP_MS[speaker] * (SENTENCE_CLIPS if kind == "sentences" else 1)
 
 
 def _surroundings(rng: np.random.Generator) -> Clips:
@@ -63,10 +75,16 @@ class Synthesiser:
         self._text, self._spellings = word, self._settings.spellings or [word]
         for spelling in self._spellings:
             self._language.check(spelling)
-            say(f'saying "{spelling}" as /{self._language.phonemes(spelling)}/')
+            say(f'saying "{spelling}" as {shown(spelling, self._language)}')
             for doubt in self._language.doubts(spelling):
                 say(f"warning: {doubt}")
-        self.slow_seconds = max(map(self._language.slow_seconds, self._spellings))
+        self._contrast = contrast_with(self._spellings, self._language)
+        self.holds_word = word_finder(self._spellings, self._language)
+        self._ignored = list(dict.fromkeys(self._settings.ignored))
+        for phrase in self._ignored:
+            self._check_ignored(phrase)
+        self.slow_seconds = max(map(self._language.slow_seconds, [*self._spellings, *self._ignored]))
+        self._done_ms = self._total_ms = 0
         names = self._settings.voices
         pipers = [name for name in names if name != kokoro.NAME]
         self._voices = find_voices(pipers, self._language, cache / "voices", say) if pipers or not names else []
@@ -77,8 +95,32 @@ class Synthesiser:
         self.voices += ["Kokoro-82M (Apache-2.0)"] * bool(self._kokoro) + ["espeak-ng"] * self._espeak
         if self._espeak and not (self._voices or self._kokoro):
             say("warning: only espeak-ng can speak, and a model of its voices alone misses many real ones")
-        self._contrast = contrast_with(self._spellings, self._language)
-        self.holds_word = word_finder(self._spellings, self._language)
+
+    def _check_ignored(self, phrase: str) -> None:
+        self._language.check(phrase, "spell the phrase to ignore as it sounds")
+        if self.holds_word(phrase):
+            raise TrainingError(f'"{phrase}" has all the sounds of "{self._text}" in it, so it cannot be ignored')
+        self._say(f'ignoring "{phrase}", said as {shown(phrase, self._language)}')
+        if not self._contrast.changes(self._language.phonemes(phrase)):
+            self._say(f'warning: some people say "{self._text}" like "{phrase}", and they will be missed')
+
+    def advise(self) -> None:
+        """Says so if the pronunciation is only a guess."""
+        if self._settings.spellings or not (unknown := unknown_words(self._text, self._language)):
+            return
+        self._say(f'"{unknown[0]}" is not in the dictionary, so that is a guess. --samples DIR saves takes to hear')
+        for other in readings(self._text, self._language)[1:]:
+            self._say(f'  if it is {shown(other, self._language)}, add --say "{other}"')
+
+    def takes_of_readings(self) -> dict[str, list[Path]]:
+        """A few takes of each way to read the word, in the same voices. There are none if it has only one."""
+        texts = [] if self._settings.spellings or not self.voices else readings(self._text, self._language)
+        if len(texts) < 2:
+            return {}
+        folders = (self._cached("a reading", partial(self._reading, x), self._request, x) for x in texts)
+        return {
+            x: [file for files in folder.values() for file in files] for x, folder in zip(texts, folders, strict=True)
+        }
 
     def _rules_out(self, group: str, text: str) -> bool:
         """Whether a negative could be this word, or has a phrase that is kept to judge it."""
@@ -114,9 +156,10 @@ class Synthesiser:
         `synthesisers` are those of all the model's words, this one included.
         """
         [word] = (word for word in sources.words if word.text == self._text)
-        if word.positives and not self.voices:
+        if word.positives and not (self.voices or self._ignored):
             self._say("warning: there is no synthetic voice, so it learns from the recordings alone")
             return sources
+        self._expect_work()
         own, others = self._own, self._cached("other speech", self._other_speech, self._request)
         if self._settings.spelled:
             others |= self._cached("letters and digits", self._spelled, self._request, self._settings.spelled)
@@ -134,6 +177,12 @@ class Synthesiser:
         tried = defaultdict(list)
         for file, text in own.get("tried", {}).items():
             tried[text].append(file)
+        ignored = []
+        for phrase in self._ignored:
+            said = self._cached(_IGNORED, partial(self._to_ignore, phrase), self._request, self._spellings, phrase)
+            files = tuple(file for texts in said.values() for file in texts)
+            tried[phrase] = list(files[::IGNORED_TRIED_ONE_IN])
+            ignored.append(tuple(file for file in files if file not in tried[phrase]))
         takes = [tuple(files) for group, files in own.items() if group.startswith("takes")]
         if not (sources.noise and sources.rooms):
             made = self._cached("noise and rooms", _surroundings)
@@ -141,7 +190,7 @@ class Synthesiser:
             sources = replace(sources, noise=noise, rooms=rooms)
         # Among the negatives, near misses would take all the places that mining keeps, and real speech would get none.
         near = [groups.pop(group) for group in list(groups) if group.startswith("near")]
-        voiced = replace(word, synthetic=takes, near_misses=near, sound_alikes=dict(tried))
+        voiced = replace(word, synthetic=takes, near_misses=near, sound_alikes=dict(tried), ignored=ignored)
         return replace(
             sources,
             words=[voiced if other is word else other for other in sources.words],
@@ -150,17 +199,36 @@ class Synthesiser:
             credits=[*sources.credits, f"Synthetic speech: {', '.join(self.voices)}"],
         )
 
+    def _folder(self, what: str, *request: object) -> Path:
+        return self._root / hashlib.sha256(json.dumps([LAYOUT, what, self._seed, request]).encode()).hexdigest()[:16]
+
+    def _clips_of(self, kind: str, name: str) -> int:
+        has_voice = {"piper": self._voices, "espeak": self._espeak, "kokoro": self._kokoro}[name]
+        return max(1, round(COUNTS[kind][name] * self._settings.takes)) if has_voice else 0
+
+    def _expect_work(self) -> None:
+        """What the cache lacks is counted as one stage."""
+        kinds = {
+            self._folder("the word", self._request, self._spellings): ["takes", "near", "near-invented"],
+            self._folder("other speech", self._request): ["words", "sentences"],
+            **{self._folder(_IGNORED, self._request, self._spellings, x): ["ignored"] for x in self._ignored},
+        }
+        lacking = [kind for folder, its_kinds in kinds.items() if not folder.exists() for kind in its_kinds]
+        work_ms = sum(self._clips_of(kind, name) * _clip_ms(kind, name) for kind in lacking for name in COUNTS[kind])
+        self._done_ms, self._total_ms = 0, work_ms
+        expect("synthesising", work_ms / 1000)
+        expect("decoding", DECODING_SHARE * work_ms / 1000)
+
     def _cached(self, what: str, make: Callable[[np.random.Generator], Clips], *request: object) -> Folder:
         """The folder appears only when it is whole."""
-        key = hashlib.sha256(json.dumps([LAYOUT, what, self._seed, request]).encode()).hexdigest()[:16]
-        if not (index := (folder := self._root / key) / "texts.json").exists():
+        if not (index := (folder := self._folder(what, *request)) / "texts.json").exists():
             self._say(f"synthesising {what}")
             self._root.mkdir(parents=True, exist_ok=True)
             with work_folder(self._root) as work:
-                (made := Path(work, key)).mkdir()
+                (made := Path(work, folder.name)).mkdir()
                 texts = defaultdict[str, dict[str, str]](dict)
                 clips = make(np.random.default_rng([self._seed, *what.encode()]))
-                for number, (group, text, samples) in enumerate(counted(clips, "synthesising")):
+                for number, (group, text, samples) in enumerate(clips):
                     texts[group][name := f"{group}-{number:05}.wav"] = text
                     (made / name).write_bytes(_as_file(samples, bool(text)))
                 (made / index.name).write_text(json.dumps(texts))
@@ -186,10 +254,26 @@ class Synthesiser:
         return 0 if speaker == "espeak" else self._settings.accents
 
     def _said(self, kind: str, speakers: dict[str, Speaker], draw: Draw) -> Clips:
-        for name, share in COUNTS[kind].items():
-            for _ in range(max(1, round(share * self._settings.takes)) if name in speakers else 0):
+        for name in COUNTS[kind]:
+            for _ in range(self._clips_of(kind, name)):
                 if line := draw(self._accent(name)):
                     yield f"{kind}-{name}", line.text, speakers[name](line)
+                self._done_ms += _clip_ms(kind, name)
+                count("synthesising", self._done_ms, self._total_ms)
+
+    def _reading(self, text: str, rng: np.random.Generator) -> Clips:
+        for name, speaker in self.speakers(rng).items():
+            for _ in range(READINGS.get(name, 0)):
+                yield name, text, speaker(pronounced(text, self._language, 0, rng))
+
+    def _to_ignore(self, phrase: str, rng: np.random.Generator) -> Clips:
+        """With no accent that would turn it into the word."""
+
+        def draw(accent: float) -> Line:
+            line = pronounced(phrase, self._language, accent, rng)
+            return line if self._contrast.changes(line.phonemes) else pronounced(phrase, self._language, 0, rng)
+
+        return self._said("ignored", self.speakers(rng), draw)
 
     def _word(self, rng: np.random.Generator) -> Clips:
         speakers, script = self.speakers(rng), WordScript(self._spellings, self._language, rng)

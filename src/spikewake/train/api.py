@@ -14,7 +14,7 @@ from spikewake.model import Model
 from spikewake.model.words import as_in_card, checked_word
 from spikewake.recipe import Recipe, Size, shipped_recipes
 from spikewake.synthesis.synthesiser import Synthesiser
-from spikewake.train import processes, run
+from spikewake.train import processes, run, summary
 from spikewake.train.extend import Extension
 from spikewake.train.fine_tuning import fine_tuned
 from spikewake.train.from_text import complete
@@ -32,6 +32,7 @@ def train_word(
     dev_positives: Folders = (),
     language: str | None = None,
     spellings: Texts = (),
+    ignored: Texts = (),
     voices: Texts = (),
     recipe: Recipe | File = "default",
     size: Size | None = None,
@@ -48,6 +49,7 @@ def train_word(
         dev_positives: Takes that measure recall. By default, a share of `positives`.
         language: A tag such as "de" or "pt-BR". By default the recipe's, which is English.
         spellings: The word, spelled as it sounds.
+        ignored: Phrases that must not wake it, such as a name that sounds like the word.
         voices: Names or paths of Piper voices, or "kokoro".
         recipe: A shipped recipe's name, a TOML file or a `Recipe`.
         size: "small" or "large". By default the recipe's, which is small.
@@ -59,7 +61,7 @@ def train_word(
         SpikewakeError: Audio, a recipe or a model cannot be used. The message says why.
     """
     chosen, word, extension = Options(**options), _checked(word), _extension(add_to, size)
-    resolved = _for_one_word(Recipe.resolve(recipe, size, language, _texts(spellings), _texts(voices)))
+    resolved = _for_one_word(Recipe.resolve(recipe, size, language, *map(_texts, (spellings, voices, ignored))))
     sources = chosen.sources(Word(word, paths_of(positives), paths_of(dev_positives), language=resolved.language))
     with chosen.session() as session:
         resolved = extension.fit(resolved.with_word(word)) if extension else resolved
@@ -106,28 +108,39 @@ def train_commands(
         return _train(chosen.sources().with_word_folders(Path(folder), session.say), resolved, chosen, session)
 
 
-def fine_tune(model: Model | File, word: str | None = None, positives: Folders = (), **options: Any) -> Trained:
-    """Teaches a model to ignore its false accepts, which are given as `negatives`. The threshold stays.
+def fine_tune(
+    model: Model | File,
+    word: str | None = None,
+    positives: Folders = (),
+    *,
+    ignored: Texts = (),
+    voices: Texts = (),
+    **options: Any,
+) -> Trained:
+    """Teaches a model to ignore its false accepts, which are given as `negatives`, or phrases. The threshold stays.
 
     Args:
         model: A model, a shipped model's name, or a file.
         word: Which of the model's words `positives` holds, if it has several.
         positives: Takes of the word, which it rehearses beside the templates in its card.
+        ignored: Phrases that must not wake it. They are synthesised, and so is the word, to rehearse it.
+        voices: Those that say them, as in `train_word`.
         **options: Those of `Options`, but for `phones` and `dev_negatives`.
     """
     chosen, original = Options(**options), _model(model)
     words, takes = original.card.words, paths_of(positives)
     if chosen.phones or paths_of(chosen.dev_negatives):
         raise TrainingError("fine-tuning keeps the model's recipe and threshold, so it takes no phones or dev audio")
-    if takes and not word and len(words) > 1:
-        raise TrainingError(f"name the word that --positives holds; the model knows {', '.join(words)}")
+    phrases = _texts(ignored)
+    if (takes or phrases) and not word and len(words) > 1:
+        about = "--positives holds" if takes else "the phrases are taken for"
+        raise TrainingError(f"name the word that {about}; the model knows {', '.join(words)}")
     sources = chosen.sources(Word(as_in_card(original.card, _checked(word)) if word else words[0], takes))
     with chosen.session() as (cache, device, say, output):
         trained = None
-        if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen):
-            before, after = tuned.card.figures["refined"]["false_accepts"]
-            summary = [f"false accepts in these negatives: {before} before, {after} after"]
-            trained = Trained(tuned, tuned.card.figures, summary, output.save(tuned) if output else None)
+        if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen, phrases, _texts(voices)):
+            lines = list(summary.describe_fine_tuning(tuned))
+            trained = Trained(tuned, tuned.card.figures, lines, output.save(tuned) if output else None)
         return checked_result(trained, output, say)
 
 
@@ -145,6 +158,7 @@ def write_samples(
     resolved = _for_one_word(Recipe.resolve(recipe, None, language, _texts(spellings), _texts(voices)))
     with replace(Options(**options), out=None).session() as session:
         synthesiser = Synthesiser(_checked(word), resolved, session.cache, torch.get_num_threads(), session.say)
+        synthesiser.advise()
         Path(folder).mkdir(parents=True, exist_ok=True)
         return [write_new(Path(folder), voice, sound) for voice, sound in synthesiser.samples()]
 
@@ -192,10 +206,11 @@ def _train(
 ) -> Trained:
     cache, device, say, output = session
     trunk = load_trunk(recipe)  # a misfit is found before any audio is made or read
+    run.expect_training(recipe)
     if from_text:
         with processes.one_first_on_each_machine():
             confirm = chosen.confirm if processes.count() == 1 else None
-            sources, recipe = complete(sources, recipe, cache, say, confirm)
+            sources, recipe = complete(sources, recipe, cache, say, confirm, chosen.default_negatives)
     trained = run.train(
         sources, recipe, trunk, output, cache, device, say, chosen.keep_checkpoint, extension, chosen.screen
     )

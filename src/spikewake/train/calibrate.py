@@ -73,14 +73,20 @@ def with_thresholds(model: Model, recipe: Recipe, training_set: TrainingSet, thr
     return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
 
 
-def _most_confused(model: Model, training_set: TrainingSet) -> list[tuple[str, int, int]]:
-    """Phrases, on how many of their takes it fired, and of how many. Ties go to the higher score."""
+def confusions(model: Model, training_set: TrainingSet) -> dict[str, list[tuple[str, int, int]]]:
+    """The most `confused` phrases and the `ignored` ones: on how many of their takes it fired, and of how many.
+
+    Ties go to the higher score.
+    """
     ranked = []
     for text, clips in training_set.sound_alikes.items():
         heard = list(steps_of_takes(model, training_set.cache, clips))
         fired = sum(bool(steps["fired"].any()) for steps in heard)
         ranked.append((fired, sum(int(steps["score_q8"].max()) for steps in heard), text, len(heard)))
-    return [(text, fired, takes) for fired, _, text, takes in sorted(ranked, reverse=True)[:MOST_CONFUSED]]
+    rows = [(text, fired, takes) for fired, _, text, takes in sorted(ranked, reverse=True)]
+    ignored = [row for row in rows if row[0] in Recipe.of_card(model.card).synthesis.ignored]
+    found = {"confused": [row for row in rows if row not in ignored][:MOST_CONFUSED], "ignored": ignored}
+    return {kind: its_rows for kind, its_rows in found.items() if its_rows}
 
 
 def held_out_figures(model: Model, training_set: TrainingSet, threads: int) -> dict[str, Any]:
@@ -91,8 +97,7 @@ def held_out_figures(model: Model, training_set: TrainingSet, threads: int) -> d
     if any(map(len, synthetic := training_set.synthetic_dev_words)):
         figures["synthetic_takes"] = [len(clips) for clips in synthetic]
         figures["synthetic_heard"] = [count_heard(model, cache, clips, word) for word, clips in enumerate(synthetic)]
-    if training_set.sound_alikes:
-        figures["confused"] = _most_confused(model, training_set)
+    figures |= confusions(model, training_set)
     if len(takes) > 1:
         figures["named"] = [int((classify(model, log_mel_of(clips, cache)) == word).sum()) for word, clips in takes]
     if hours := hours_of(training_set.dev_negatives, cache):

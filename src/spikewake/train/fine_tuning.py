@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spikewake.data.batches import PLACE
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import Loader
-from spikewake.data.gather import refuse_overlap
+from spikewake.data.corpus import Loader, hold_out
+from spikewake.data.gather import alike_takes, ignored_takes, refuse_overlap, synthetic_takes
 from spikewake.data.leave_out import without_spans
 from spikewake.data.progress import Say
 from spikewake.data.sources import Sources
@@ -25,13 +27,16 @@ from spikewake.files.listing import list_recordings
 from spikewake.model import Model
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
+from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes
+from spikewake.train.calibrate import confusions
 from spikewake.train.dequantise import load_integers
+from spikewake.train.from_text import with_synthetic_speech
 from spikewake.train.moments import Moments
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.rehearsal import template_clips
-from spikewake.train.run import cores, optimise
-from spikewake.train.scan import count_detections, highest_peaks, steps_of_takes
+from spikewake.train.run import cores, expect_training, optimise
+from spikewake.train.scan import count_detections, count_heard, highest_peaks, steps_of_takes
 from spikewake.train.screen import named_spans
 from spikewake.train.trainer import Trainer
 from spikewake.units import Array
@@ -59,6 +64,8 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "listener": {"layers": []},
     "trunk": {"model": ""},
 }
+WITH_PHRASES: dict[str, dict[str, Any]] = {"batch": {"first_folder": 0.2, "twins": 10, "mined": 6}}
+SYNTHETIC_TAKES = Recipe().synthesis.takes
 
 
 class _FineTuner(Trainer):
@@ -122,69 +129,129 @@ def _true_words(model: Model, cache: FeatureCache, clips: Array) -> Moments:
     return Moments.at_peaks(cache, clips, places[scores >= bar_q8])
 
 
-def _training_set(
-    model: Model, recipe: Recipe, sources: Sources, cache: FeatureCache, say: Say, screen: bool
-) -> TrainingSet:
-    [word] = sources.words
-    if word.text not in model.card.words:
-        raise TrainingError(f'the model knows {", ".join(model.card.words)}, and cannot learn "{word.text}"')
+def _check(model: Model, word: str, phrases: Sequence[str]) -> None:
+    if model.branches:
+        raise ModelError("a model with branches cannot learn from mistakes; train it again with them among --negatives")
+    if word not in model.card.words:
+        raise TrainingError(f'the model knows {", ".join(model.card.words)}, and cannot learn "{word}"')
     if model.card.whole_clips:
         raise ModelError("the model names the word in a clip, so it has no false accepts to learn from")
     if len(model.card.sketches) != len(model.card.words) or not all(model.card.sketches):
         raise ModelError("the model holds no rehearsal templates of its words, so it would forget them")
-    positives, negatives, noise, rooms = (
+    if own := {phrase.casefold() for phrase in phrases} & {text.casefold() for text in model.card.words}:
+        raise TrainingError(f'"{own.pop()}" is a word of the model, so it cannot be ignored')
+
+
+def _mistakes(model: Model, found: Array, words: Array, loader: Loader, cache: FeatureCache, say: Say) -> Array:
+    """The negatives, less the true words among them."""
+    spans = named_spans(_true_words(model, cache, found), words, loader.places, " or ".join(model.card.words), say)
+    return without_spans(found, spans, cache.front_end)
+
+
+def _training_set(
+    model: Model, recipe: Recipe, sources: Sources, cache: FeatureCache, say: Say, screen: bool
+) -> TrainingSet:
+    """The recorded mistakes are the first of its negatives, and all of its dev negatives."""
+    [word] = sources.words
+    positives, negatives, others, noise, rooms = (
         [list_recordings(folder) for folder in folders]
-        for folders in (word.positives, sources.negatives, sources.noise, sources.rooms)
+        for folders in (word.positives, sources.negatives, sources.synthetic_negatives, sources.noise, sources.rooms)
     )
     refuse_overlap(positives, [*negatives, *noise], "a positive and a negative")
     loader = Loader(cache, recipe, itertools.chain(*rooms), cores(), lambda _, why: say(f"skipped {why}"))
-    takes = loader.words(positives, varied=True)
-    takes["folder"] += 1  # the templates are the first folder
+    recorded = loader.words(positives, varied=True)
+    synthetic, synthetic_dev = hold_out(synthetic_takes(loader, word), recipe.training.held_out)
+    takes = np.concatenate([recorded, synthetic])
+    takes["folder"] += 1 + len(positives) * takes["synthetic"]  # the templates are the first folder
     words = [
         np.concatenate([template_clips(templates, cache), takes if text == word.text else takes[:0]])
         for text, templates in zip(model.card.words, model.card.sketches, strict=True)
     ]
     mistakes = found = loader.sounds(negatives, varied=False)
     if len(found) and screen:
-        strays, text = _true_words(model, cache, found), " or ".join(model.card.words)
-        spans = named_spans(strays, np.concatenate(words), loader.places, text, say)
-        mistakes = without_spans(found, spans, cache.front_end)
-    if not len(mistakes):
+        mistakes = _mistakes(model, found, np.concatenate(words), loader, cache, say)
+    if not len(mistakes) and (negatives or not word.ignored):
         remedy = "; if they are not the word, pass --no-screen" * bool(len(found))
         raise TrainingError(f"there is no usable audio among the negatives{remedy}")
-    used = list(dict.fromkeys(loader.files_of(found[np.isin(found["piece"], mistakes["piece"])])))
-    taken = loader.files_of(takes[takes["original"]])
-    return TrainingSet(cache, words, [], mistakes, mistakes, loader.sounds(noise, varied=True), taken, [used], [])
+    speech = loader.sounds(others, varied=True, synthetic=True)
+    speech["folder"] += len(negatives)
+    return TrainingSet(
+        cache,
+        words,
+        dev_words=[],
+        negatives=np.concatenate([mistakes, speech]),
+        dev_negatives=mistakes,
+        noise=loader.sounds(noise, varied=True),
+        positive_files=loader.files_of(recorded[recorded["original"]]),
+        other_files=[list(dict.fromkeys(loader.files_of(found[np.isin(found["piece"], mistakes["piece"])])))],
+        rooms=[],
+        synthetic_dev_words=[synthetic_dev],
+        sound_alikes=alike_takes(loader, word),
+        twins=ignored_takes(loader, word),
+    )
+
+
+def _worst_places(model: Model, training_set: TrainingSet, say: Say) -> Array:
+    if not len(mistakes := training_set.dev_negatives):
+        return np.empty(0, PLACE)
+    scores, places = highest_peaks(model, training_set.cache, mistakes, MOST_PLACES, torch.get_num_threads())
+    places = places[: max(FEWEST_PLACES, int((scores >= model.trigger.threshold_q8 - 256 * MARGIN).sum()))]
+    say(f"learning from the {len(places)} highest scores in the negatives")
+    return places
+
+
+def _figures(before: Model, after: Model, training_set: TrainingSet, word: int) -> dict[str, Any]:
+    cache, [takes], mistakes = training_set.cache, training_set.synthetic_dev_words, training_set.dev_negatives
+    figures: dict[str, Any] = confusions(after, training_set)
+    if len(mistakes):
+        figures["false_accepts"] = [
+            count_detections(x, cache, mistakes, torch.get_num_threads()) for x in (before, after)
+        ]
+    if len(takes):
+        figures["synthetic_heard"] = [*(count_heard(x, cache, takes, word) for x in (before, after)), len(takes)]
+    return figures
+
+
+def _fingerprints(model: Model, training_set: TrainingSet) -> str:
+    groups = training_set.positive_files, *training_set.other_files
+    new = [file for files in groups for file in spread(files, FINGERPRINTED_FILES)]
+    return pack_fingerprints(new, spread(sorted(unpack_fingerprints(model.card.trained_on)), MOST_FINGERPRINTS))
 
 
 def fine_tuned(
-    original: Model, sources: Sources, cache: Path, device: torch.device, say: Say, screen: bool = True
+    original: Model,
+    sources: Sources,
+    cache: Path,
+    device: torch.device,
+    say: Say,
+    screen: bool = True,
+    phrases: Sequence[str] = (),
+    voices: Sequence[str] = (),
 ) -> Model | None:
-    """The threshold stays. Only the first process gets the model."""
-    if original.branches:
-        raise ModelError("a model with branches cannot learn from mistakes; train it again with them among --negatives")
-    recipe, threads = Recipe.of_card(original.card).changed(**SETTINGS), torch.get_num_threads()
+    """The threshold stays. `voices` say the `phrases` to ignore. Only the first process gets the model."""
+    [word], card = sources.words, original.card
+    _check(original, word.text, phrases)
+    recipe, number = Recipe.of_card(card).changed(**SETTINGS), card.words.index(word.text)
+    expect_training(recipe)
     with processes.one_first_on_each_machine():
+        if phrases:
+            ignored = list(dict.fromkeys([*recipe.synthesis.ignored, *phrases]))
+            # A card has only the names of voices, which may have been files.
+            settings = {"ignored": ignored, "voices": list(voices), "takes": recipe.synthesis.takes or SYNTHETIC_TAKES}
+            recipe = recipe.changed(synthesis=settings, **WITH_PHRASES)
+            spoken = recipe.model_copy(update={"language": card.languages[number]})
+            synthesiser = Synthesiser(word.text, spoken, cache, torch.get_num_threads(), say)
+            sources, recipe = with_synthetic_speech(sources, recipe, [synthesiser])
+            card = replace(
+                card,
+                recipe=card.recipe | {"synthesis": card.recipe.get("synthesis", {}) | {"ignored": ignored}},
+                credits=list(dict.fromkeys([*card.credits, *sources.credits])),
+            )
         training_set = _training_set(original, recipe, sources, FeatureCache(cache, original.front_end), say, screen)
-    scores, places = highest_peaks(original, training_set.cache, training_set.negatives, MOST_PLACES, threads)
-    places = places[: max(FEWEST_PLACES, int((scores >= original.trigger.threshold_q8 - 256 * MARGIN).sum()))]
-    say(f"learning from the {len(places)} highest scores in the negatives")
-    tuner = _FineTuner(original, recipe, training_set, places, device)
+    tuner = _FineTuner(original, recipe, training_set, _worst_places(original, training_set, say), device)
     optimise(tuner, None, say)
     if processes.rank() > 0:
         return None
-
-    model = tuner.model()
-    before, after = (
-        count_detections(m, training_set.cache, training_set.negatives, threads) for m in (original, model)
-    )
-    fingerprinted = [
-        file
-        for files in (training_set.positive_files, *training_set.other_files)
-        for file in spread(files, FINGERPRINTED_FILES)
-    ]
-    fingerprints = pack_fingerprints(
-        fingerprinted, spread(sorted(unpack_fingerprints(model.card.trained_on)), MOST_FINGERPRINTS)
-    )
-    figures = {"refined": {"false_accepts": [before, after]}}  # the old ones were measured on other weights
-    return replace(model, card=replace(model.card, figures=figures, trained_on=fingerprints))
+    model = replace(tuner.model(), card=card)
+    figures = {"refined": _figures(original, model, training_set, number)}  # the old ones were of other weights
+    return replace(model, card=replace(card, figures=figures, trained_on=_fingerprints(model, training_set)))

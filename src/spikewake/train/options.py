@@ -38,6 +38,7 @@ class Options:
 
     Attributes:
         negatives: Speech and other audio without the word.
+        default_negatives: A word also learns from the default negatives, if they have been downloaded.
         dev_negatives: Audio that chooses the threshold. By default, a share of `negatives`.
         noise: Noise and music to mix in.
         rooms: Room impulse responses.
@@ -56,6 +57,7 @@ class Options:
     """
 
     negatives: Folders = ()
+    default_negatives: bool = True
     dev_negatives: Folders = ()
     noise: Folders = ()
     rooms: Folders = ()

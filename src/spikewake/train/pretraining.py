@@ -86,6 +86,7 @@ def pretrain_trunk(
         sources = (
             chosen.sources(*words) if isinstance(words, list) else chosen.sources().with_word_folders(Path(words), say)
         )
+        run.expect_training(resolved)
         kind = _Contrastive if contrastive else _Supervised
         trained = run.train(
             sources, resolved, trunk, output, cache, device, say, chosen.keep_checkpoint, None, False, kind

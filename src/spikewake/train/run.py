@@ -11,7 +11,7 @@ import torch
 from spikewake.data.copies import without_copies
 from spikewake.data.corpus import hours_of
 from spikewake.data.gather import gather
-from spikewake.data.progress import Say, count
+from spikewake.data.progress import Say, count, expect
 from spikewake.data.sources import Sources
 from spikewake.data.training_set import TrainingSet, splices_of, with_stitches
 from spikewake.files.fingerprints import pack_fingerprints, spread
@@ -21,6 +21,7 @@ from spikewake.recipe import Recipe
 from spikewake.train import processes, summary
 from spikewake.train.calibrate import held_out_figures, with_thresholds
 from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.everyday import everyday_figures
 from spikewake.train.extend import Extension
 from spikewake.train.health import diagnose, firing_rates
 from spikewake.train.output import Output
@@ -32,11 +33,17 @@ from spikewake.train.trainer import Trainer
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
 FEWEST_CHECKS = 10
+NEURON_STEP_S, MEASURING_S = 7e-5, 10  # roughly, to say how long is left
 FINGERPRINTED_POSITIVES, FINGERPRINTED_OTHERS = 48, 72  # each costs 5 bytes of the model
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def expect_training(recipe: Recipe) -> None:
+    expect("training", recipe.training.steps * sum(layer.width for layer in recipe.layers) * NEURON_STEP_S)
+    expect("measuring", MEASURING_S)
 
 
 def _card(sources: Sources, recipe: Recipe, training_set: TrainingSet, has_templates: bool) -> Card:
@@ -93,6 +100,7 @@ def _kept(
     """`texts` are the words to screen for, if any."""
     training_set = without_copies(gathered, say)
     if texts:
+        count("screening", 0)
         training_set = screened(training_set, texts, recipe, trunk, device, say)
     with processes.one_first_on_each_machine():
         if list(map(len, training_set.words)) != list(map(len, gathered.words)):
@@ -109,8 +117,10 @@ def _resume(trainer: Trainer, checkpoint: Checkpoint, say: Say) -> None:
 def _calibrated(trainer: Trainer, extension: Extension | None) -> Model:
     training_set, threads = trainer.training_set, torch.get_num_threads()
     model = replace(trainer.model(), trigger=extension.model.trigger) if extension else trainer.model()
+    count("measuring", 0, 1)
     model = with_thresholds(model, trainer.recipe, training_set, threads)
-    figures = {"held_out": held_out_figures(model, training_set, threads), "encoder_steps_q8": trainer.encoder_steps}
+    held_out = held_out_figures(model, training_set, threads) | everyday_figures(model, trainer.recipe, training_set)
+    figures = {"held_out": held_out, "encoder_steps_q8": trainer.encoder_steps}
     return replace(model, card=replace(model.card, figures=figures))
 
 
@@ -164,5 +174,5 @@ def train(
     path = output.save(whole, has_failed) if output else None
     if checkpoint and not keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)
-    lines = list(summary.describe(model, recipe.trigger.false_accepts_per_hour)) if kind.makes_a_detector else []
+    lines = list(summary.describe(model, recipe.trigger.false_accepts_per_hour, path)) if kind.makes_a_detector else []
     return Trained(whole, model.card.figures, lines, path, has_failed)

@@ -1,6 +1,8 @@
 """The summary of a finished training: the held-out figures, what they cannot show, and what to do next."""
 
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from spikewake.model import Model
@@ -9,6 +11,7 @@ from spikewake.train.calibrate import FEWEST_EVENTS, aimed_rate
 # Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
 FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
 FEWEST_TO_JUDGE, MANY_TAKES = 3, 20
+WEAK_BELOW = {False: 0.6, True: 0.75}  # the mean everyday recall, by whether the takes are synthetic
 
 
 def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:
@@ -78,29 +81,57 @@ def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
 
 
 def _confusions(figures: dict[str, Any]) -> Iterator[str]:
-    if confused := figures.get("confused"):
-        listed = (f'"{text}" (fired on {fired} of {takes})' for text, fired, takes in confused)
-        yield f"most easily confused, in synthetic voices: {', '.join(listed)}"
+    for kind, heading in ("confused", "most easily confused"), ("ignored", "told to ignore"):
+        if rows := figures.get(kind):
+            listed = (f'"{text}" (fired on {fired} of {takes})' for text, fired, takes in rows)
+            yield f"{heading}, in synthetic voices: {', '.join(listed)}"
 
 
-def _next_steps(model: Model) -> Iterator[str]:
-    figures = model.card.figures["held_out"]
-    if "synthetic_heard" not in figures:
+def _verdict(figures: dict[str, Any]) -> Iterator[str]:
+    if not (everyday := figures.get("everyday")):
         return
-    yield "next: try it with `spikewake listen --model`"
-    if sum(figures["takes"]) < MANY_TAKES * model.card.recipe["training"]["held_out"]:
-        yield "  if it misses you, make takes with `spikewake record`, and train again with --positives"
-    if "hours" in figures and model.branches:
-        yield "  if it wakes by mistake, listen with --keep, and train again with those clips among --negatives"
-    elif "hours" in figures:
-        yield "  if it wakes by mistake, listen with --keep, and teach it those clips with `spikewake train --from`"
-    else:
-        yield "  for fewer mistakes and a measured rate, run `spikewake data download negatives`, and train again"
+    recalls, is_synthetic = everyday["recall"], everyday["synthetic"]
+    listed = ", ".join(f"{recall:.0%} {condition}" for condition, recall in recalls.items())
+    yield f"everyday recall of {everyday['takes']} held-out {'synthetic ' * is_synthetic}takes: {listed}"
+    if sum(recalls.values()) < WEAK_BELOW[is_synthetic] * len(recalls):
+        yield "verdict: weak. It will miss often: give it recordings, use --size large, or choose a longer word"
+        return
+    unknown = ["real voices"] * is_synthetic + ["false accepts"] * ("hours" not in figures)
+    yield "verdict: ready to try" + f"; {' and '.join(unknown)} are still untested" * bool(unknown)
 
 
-def describe(model: Model, per_hour: float) -> Iterator[str]:
+def _next_steps(model: Model, path: Path | None) -> Iterator[str]:
+    figures = model.card.figures["held_out"]
+    if "synthetic_heard" in figures:
+        if sum(figures["takes"]) < MANY_TAKES * model.card.recipe["training"]["held_out"]:
+            yield "  if it misses you, make takes with `spikewake record`, and train again with --positives"
+        if "hours" in figures and model.branches:
+            yield "  if it wakes by mistake, listen with --keep, and train again with those clips among --negatives"
+        elif "hours" in figures:
+            yield "  if it wakes by mistake, listen with --keep, and teach it those clips with `spikewake train --from`"
+        else:
+            yield "  for fewer mistakes and a measured rate, run `spikewake data download negatives`, and train again"
+    if path and not model.card.whole_clips:
+        # A bare name could be taken for a shipped model, and a leading hyphen for an option.
+        name = str(path) if path.suffix and str(path)[0] != "-" else str(path.absolute())
+        yield f"next: spikewake listen --model {shlex.quote(name)}"
+
+
+def describe(model: Model, per_hour: float, path: Path | None = None) -> Iterator[str]:
     yield from _recall(model)
     yield from _false_accepts(model, per_hour)
     yield from _confusions(model.card.figures["held_out"])
     if not has_failed(model):
-        yield from _next_steps(model)
+        yield from _verdict(model.card.figures["held_out"])
+        yield from _next_steps(model, path)
+
+
+def describe_fine_tuning(model: Model) -> Iterator[str]:
+    figures = model.card.figures["refined"]
+    if "false_accepts" in figures:
+        yield "false accepts in these negatives: {} before, {} after".format(*figures["false_accepts"])
+    if "synthetic_heard" in figures:
+        yield "held-out synthetic takes of the word: {} heard before, {} after, of {}".format(
+            *figures["synthetic_heard"]
+        )
+    yield from _confusions(figures)
