@@ -26,6 +26,7 @@ def main(corpus: Path) -> None:
             speech = [x for x in lists.negative_lists(corpus, "alexa", "train", folder, every) if "speech_" in x.name]
             command = [sys.executable, "-m", "spikewake", "train", "alexa", f"--recipe={recipe}", f"--cache={folder}"]
             command += [f"--positives={corpus / 'wake' / 'alexa' / 'train'}", f"--out={folder / 'alexa.model'}"]
+            command += ["--no-default-negatives"]
             start, cost = time.monotonic(), measure([*command, *(f"--negatives={path}" for path in speech)])
             cached = sum(path.stat().st_size for path in folder.glob("*/levels.i16")) / 1e6
         print(

@@ -58,7 +58,7 @@ def test_a_spelling_alone_gives_a_model_that_hears_real_voices(train, voice, sha
     recipe = "[synthesis]\ntakes = 60\n[training]\nsteps = 500\nmining_rounds = 2\n[augment]\nspliced = 0.0\n"
     result = train("alexa", "--voice", voice, "--out", "mine.model", recipe=recipe)
     assert result.exit_code == 0
-    for words in ("held-out synthetic takes", "false accepts are not measured", "most easily confused", "verdict: "):
+    for words in ("held-out synthetic takes", "false accepts are not measured", "verdict: "):
         assert words in result.stderr
     assert "failed" not in result.output
     assert result.stderr.splitlines()[-1] == "next: spikewake listen --model mine.model"
@@ -107,7 +107,7 @@ def test_a_long_phrase_gets_longer_windows_and_a_sentence_is_refused(train, only
     assert "synthesising" not in result.stderr
 
 
-def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak):
+def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak, any_model_passes):
     rng, root = np.random.default_rng(0), default_folder()
     names = [f"dev-{part}/{part}-{n}.wav" for part in ("clean", "other") for n in range(4)]
     for name in [*names, "words/yes/a.wav", "words/_unknown_/zap_b.wav", "words/_silence_/c.wav"]:
@@ -129,10 +129,16 @@ def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak):
     assert hours("--negatives", "other") == pytest.approx(default + own, rel=0.02)
     assert hours("--negatives", str(root / "dev-other")) == pytest.approx(default)
 
+    def held_out_hours(*options):
+        train("zap", *only_espeak, "--force", "--negatives", "other", "--language", "de", *options)
+        return Model.load("zap.model").card.figures["held_out"]["hours"]
+
+    assert held_out_hours() == held_out_hours("--no-default-negatives")
+
 
 def test_a_guessed_pronunciation_is_spelled_out_and_the_takes_correct_it(train, voice, any_model_passes):
     result = train("hey mycroft", "--voice", voice, "--samples", "guessed")
-    for words in ("HAY MIH-krawft", '"mycroft" is not in the dictionary', 'HAY my KRAWFT, add --say "hey my croft"'):
+    for words in ("HAY MIH-krawft", '"mycroft" is not in the dictionary', 'HAY my KRAWFT, spell it "hey my croft"'):
         assert words in result.stderr
     train("hey mycroft", "--say", "hey my croft", "--voice", voice, "--samples", "corrected")
     recipe = TINY.replace("takes = 8", "takes = 8\nespeak = false") + "[batch]\nseconds = 2.52\n"
@@ -176,8 +182,8 @@ def test_a_phrase_to_ignore_is_learned_and_judged_apart(train, only_espeak, any_
         (["jarvis", "--not", "hey Jarvis"], "has all the sounds of"),
         (["jarvis", "--not", "?!"], "nothing to pronounce"),
         (["jarvis", "--not", "北京"], "cannot be read"),
-        (["--from", "commands", "--not", "yeast"], "name the word"),
-        (["yes", "--from", "commands", "--not", "No"], "is a word of the model"),
+        (["jarvis", "--not", "Travis said that he would come round tomorrow"], "too long to ignore"),
+        (["yes", "--from", "commands", "--not", "no way"], "a model of one word"),
     ],
 )
 def test_a_phrase_that_cannot_be_ignored_is_refused_before_any_synthesis(run, no_piper, arguments, message):

@@ -41,6 +41,8 @@ def audio(tmp_path_factory):
         (root / name).mkdir(parents=True)
         for number, sound in enumerate(sounds):
             (root / name / f"{number}.wav").write_bytes(encode(sound))
+    for name in ("takes", "speech"):
+        shutil.copytree(root / name, root / f"other-{name}")
     for copy in ("speech.wav", "speech/alexa.wav"):
         shutil.copy(EXAMPLE, root / copy)
     (root / "transcripts.tsv").write_text("speech/alexa.wav\tIt is getting dark in here. Alexa, turn on the lights.\n")

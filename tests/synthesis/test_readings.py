@@ -25,6 +25,7 @@ def test_any_common_word_is_respelled_in_ascii():
 def test_only_a_rare_english_word_has_other_readings():
     assert unknown_words("Hi, Mycroft 2", ENGLISH) == ["mycroft"]
     assert readings("hey mycroft", ENGLISH) == ["hey mycroft", "hey my croft"]
+    assert readings("US Mycroft", ENGLISH)[1] == "US my croft"
     assert readings("smart mirror", ENGLISH) == ["smart mirror"]
     assert readings("hallo dinobot", Language("de")) == ["hallo dinobot"]
 

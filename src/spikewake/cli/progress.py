@@ -11,7 +11,7 @@ from tqdm import tqdm
 from spikewake.cli.terminal import print_line
 from spikewake.data.progress import Progress
 
-TRAINING_LINES = 10  # without a terminal
+LINES = {"synthesising": 5, "training": 10}  # without a terminal
 
 
 def is_first_process() -> bool:
@@ -27,7 +27,8 @@ def time_left(seconds: float) -> str:
 class Display:
     def __init__(self) -> None:
         self._bar: tqdm[NoReturn] | None = None
-        self._steps, self._share, self._drawn_at = 0, 0.0, time.monotonic()
+        self._printed: dict[str, int] = {}
+        self._share, self._drawn_at = 0.0, time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -43,11 +44,16 @@ class Display:
             print_line(event.message, err=True)
         elif sys.stderr.isatty():
             self._draw(event)
-        elif event.stage == "training":
-            before, self._steps = self._steps, event.done
-            if TRAINING_LINES * before // event.total != TRAINING_LINES * event.done // event.total:
-                left = f"; {time_left(event.seconds_left)}" * (event.done < event.total)
-                print_line(f"step {event.done} of {event.total}: {event.message}{left}", err=True)
+        elif event.stage in LINES and event.total:
+            self._print(event)
+
+    def _print(self, event: Progress) -> None:
+        lines, before = LINES[event.stage], self._printed.get(event.stage, 0)
+        self._printed[event.stage] = lines * event.done // event.total
+        if self._printed[event.stage] > before:
+            steps = f"step {event.done} of {event.total}: {event.message}"
+            text = steps if event.stage == "training" else f"{event.stage}: {event.done / event.total:.0%}"
+            print_line(text + f"; {time_left(event.seconds_left)}" * (event.done < event.total), err=True)
 
     def _draw(self, event: Progress) -> None:
         """The bar never goes back: a longer estimate only slows it."""

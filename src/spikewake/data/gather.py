@@ -147,7 +147,9 @@ class _Gatherer:
         elif not sources.negatives:
             held_out = negatives[:0]
         else:
-            negatives, held_out = hold_out(negatives, self._recipe.training.held_out)
+            judges = negatives["folder"] < (sources.judging or len(sources.negatives))
+            kept, held_out = hold_out(negatives[judges], self._recipe.training.held_out)
+            negatives = np.concatenate([kept, negatives[~judges]])
         if sources.negatives and not len(held_out):
             raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
         synthetic = self.loader.sounds(

@@ -39,6 +39,7 @@ class Sources:
     synthetic_negatives: Sequence[Source] = ()  # never held out, since they cannot show a rate of false accepts
     credits: Sequence[str] = ()
     languages: Mapping[Source, str] = field(default_factory=dict)  # of those negatives whose language is known
+    judging: int = 0  # if above 0, only so many of the first negatives have a share held out
 
     def listed(self) -> Self:
         """With every folder replaced by its files, so that it is read once, and a wrong one is found early."""

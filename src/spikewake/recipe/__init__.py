@@ -169,6 +169,14 @@ class Recipe(Table):
         languages = [{"tag": self.language, "words": [{"text": word, "spellings": self.synthesis.spellings}]}]
         return self.from_table(self.model_dump() | {"languages": languages})
 
+    def with_spelling(self, word: str, spelling: str) -> Self:
+        """The same recipe, with this as the way to say the word."""
+        table = self.model_dump()
+        entries = [x for language in table["languages"] for x in language["words"] if x["text"] == word]
+        for entry in entries or [table["synthesis"]]:
+            entry["spellings"] = [spelling]
+        return self.from_table(table)
+
     def for_card(self) -> dict[str, Any]:
         """Without the folders, which would tell where the user's files are, and what the model does not use."""
         table = self.model_dump(

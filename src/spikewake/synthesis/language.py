@@ -138,8 +138,11 @@ class Language:
             doubts.append(f'"{spelling}" has only very common words, so it may be said by chance. Add a rare one')
         return doubts
 
+    def is_too_long(self, spelling: str) -> bool:
+        return len(bare(self.phonemes(spelling))) > MOST_SOUNDS
+
     def slow_seconds(self, spelling: str) -> float:
         """About how long a slow speaker takes."""
-        if (sounds := len(bare(self.phonemes(spelling)))) > MOST_SOUNDS:
+        if self.is_too_long(spelling):
             raise TrainingError(f'"{spelling}" takes too long to say; a wake word has about eight syllables at most')
-        return 0.3 + 0.1 * sounds
+        return 0.3 + 0.1 * len(bare(self.phonemes(spelling)))

@@ -66,12 +66,12 @@ def readings(spelling: str, language: Language) -> list[str]:
         sounds = "".join(phone.sound for phone in phones(language.phonemes(text)))
         return re.sub(f"[{VOWELS}]", "a", sounds).replace("z", "s")
 
-    words, cuts = plain_words(spelling).casefold().split(), {}
+    words, cuts = plain_words(spelling).split(), {}
     for word in unknown_words(spelling, language):
         for cut in range(FEWEST_LETTERS, len(word) - FEWEST_LETTERS + 1):
             parts = word[:cut], word[cut:]
             if all(re.search("[aeiouy]", part) for part in parts) and skeleton(" ".join(parts)) == skeleton(word):
-                text = " ".join(" ".join(parts) if x == word else x for x in words)
+                text = " ".join(" ".join(parts) if x.casefold() == word else x for x in words)
                 cuts[text] = sum(wordfreq.zipf_frequency(part, "en") for part in parts)
     by_sound: dict[str, str] = {}
     for text in (spelling, *sorted(cuts, key=lambda text: -cuts[text])):

@@ -98,6 +98,8 @@ class Synthesiser:
 
     def _check_ignored(self, phrase: str) -> None:
         self._language.check(phrase, "spell the phrase to ignore as it sounds")
+        if self._language.is_too_long(phrase):
+            raise TrainingError(f'"{phrase}" is too long to ignore; give only the part that sounds like the word')
         if self.holds_word(phrase):
             raise TrainingError(f'"{phrase}" has all the sounds of "{self._text}" in it, so it cannot be ignored')
         self._say(f'ignoring "{phrase}", said as {shown(phrase, self._language)}')
@@ -108,9 +110,11 @@ class Synthesiser:
         """Says so if the pronunciation is only a guess."""
         if self._settings.spellings or not (unknown := unknown_words(self._text, self._language)):
             return
-        self._say(f'"{unknown[0]}" is not in the dictionary, so that is a guess. --samples DIR saves takes to hear')
+        self._say(
+            f'"{unknown[0]}" is not in the dictionary, so its sound is a guess. --samples DIR saves takes to hear'
+        )
         for other in readings(self._text, self._language)[1:]:
-            self._say(f'  if it is {shown(other, self._language)}, add --say "{other}"')
+            self._say(f'  if it is {shown(other, self._language)}, spell it "{other}", as with --say')
 
     def takes_of_readings(self) -> dict[str, list[Path]]:
         """A few takes of each way to read the word, in the same voices. There are none if it has only one."""
@@ -159,7 +163,6 @@ class Synthesiser:
         if word.positives and not (self.voices or self._ignored):
             self._say("warning: there is no synthetic voice, so it learns from the recordings alone")
             return sources
-        self._expect_work()
         own, others = self._own, self._cached("other speech", self._other_speech, self._request)
         if self._settings.spelled:
             others |= self._cached("letters and digits", self._spelled, self._request, self._settings.spelled)
@@ -206,7 +209,7 @@ class Synthesiser:
         has_voice = {"piper": self._voices, "espeak": self._espeak, "kokoro": self._kokoro}[name]
         return max(1, round(COUNTS[kind][name] * self._settings.takes)) if has_voice else 0
 
-    def _expect_work(self) -> None:
+    def expect_work(self) -> None:
         """What the cache lacks is counted as one stage."""
         kinds = {
             self._folder("the word", self._request, self._spellings): ["takes", "near", "near-invented"],

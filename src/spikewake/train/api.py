@@ -131,14 +131,12 @@ def fine_tune(
     words, takes = original.card.words, paths_of(positives)
     if chosen.phones or paths_of(chosen.dev_negatives):
         raise TrainingError("fine-tuning keeps the model's recipe and threshold, so it takes no phones or dev audio")
-    phrases = _texts(ignored)
-    if (takes or phrases) and not word and len(words) > 1:
-        about = "--positives holds" if takes else "the phrases are taken for"
-        raise TrainingError(f"name the word that {about}; the model knows {', '.join(words)}")
+    if takes and not word and len(words) > 1:
+        raise TrainingError(f"name the word that --positives holds; the model knows {', '.join(words)}")
     sources = chosen.sources(Word(as_in_card(original.card, _checked(word)) if word else words[0], takes))
     with chosen.session() as (cache, device, say, output):
         trained = None
-        if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen, phrases, _texts(voices)):
+        if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen, _texts(ignored), _texts(voices)):
             lines = list(summary.describe_fine_tuning(tuned))
             trained = Trained(tuned, tuned.card.figures, lines, output.save(tuned) if output else None)
         return checked_result(trained, output, say)

@@ -44,9 +44,13 @@ def everyday_figures(model: Model, recipe: Recipe, training_set: TrainingSet) ->
     takes = training_set.dev_words[0]
     if len(takes) < FEWEST_RECORDED:
         takes = next(iter(training_set.synthetic_dev_words), takes[:0])
-    if not len(takes):
+    if not len(takes := takes.copy()):
         return {}
+    takes["folder"] = 0  # so that each is as likely as another
     batch, mixer = _ONLY_WORDS | {"seconds": min(recipe.batch.seconds + LEAD_IN_S, 10)}, Mixer(training_set.cache)
+    has_speech = training_set.negatives["synthetic"].any() or len(training_set.dev_negatives)
+    lacking = {"noise"} if not len(training_set.noise) else set()
+    lacking |= set() if has_speech else {"babble"}
     recalls = {
         name: _share_heard(
             model,
@@ -56,6 +60,6 @@ def everyday_figures(model: Model, recipe: Recipe, training_set: TrainingSet) ->
             mixer,
         )
         for name, changes in CONDITIONS.items()
-        if len(training_set.noise) or "noise" not in changes
+        if not lacking & changes.keys()
     }
     return {"everyday": {"takes": len(takes), "synthetic": bool(takes["synthetic"].any()), "recall": recalls}}

@@ -31,7 +31,7 @@ from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes
 from spikewake.train.calibrate import confusions
 from spikewake.train.dequantise import load_integers
-from spikewake.train.from_text import with_synthetic_speech
+from spikewake.train.from_text import check_can_ignore, recipe_of_word, with_synthetic_speech
 from spikewake.train.moments import Moments
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.rehearsal import template_clips
@@ -65,7 +65,6 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "trunk": {"model": ""},
 }
 WITH_PHRASES: dict[str, dict[str, Any]] = {"batch": {"first_folder": 0.2, "twins": 10, "mined": 6}}
-SYNTHETIC_TAKES = Recipe().synthesis.takes
 
 
 class _FineTuner(Trainer):
@@ -138,8 +137,8 @@ def _check(model: Model, word: str, phrases: Sequence[str]) -> None:
         raise ModelError("the model names the word in a clip, so it has no false accepts to learn from")
     if len(model.card.sketches) != len(model.card.words) or not all(model.card.sketches):
         raise ModelError("the model holds no rehearsal templates of its words, so it would forget them")
-    if own := {phrase.casefold() for phrase in phrases} & {text.casefold() for text in model.card.words}:
-        raise TrainingError(f'"{own.pop()}" is a word of the model, so it cannot be ignored')
+    if phrases:
+        check_can_ignore(Recipe.of_card(model.card), len(model.card.words))
 
 
 def _mistakes(model: Model, found: Array, words: Array, loader: Loader, cache: FeatureCache, say: Say) -> Array:
@@ -200,7 +199,7 @@ def _worst_places(model: Model, training_set: TrainingSet, say: Say) -> Array:
     return places
 
 
-def _figures(before: Model, after: Model, training_set: TrainingSet, word: int) -> dict[str, Any]:
+def _figures(before: Model, after: Model, training_set: TrainingSet) -> dict[str, Any]:
     cache, [takes], mistakes = training_set.cache, training_set.synthetic_dev_words, training_set.dev_negatives
     figures: dict[str, Any] = confusions(after, training_set)
     if len(mistakes):
@@ -208,7 +207,7 @@ def _figures(before: Model, after: Model, training_set: TrainingSet, word: int) 
             count_detections(x, cache, mistakes, torch.get_num_threads()) for x in (before, after)
         ]
     if len(takes):
-        figures["synthetic_heard"] = [*(count_heard(x, cache, takes, word) for x in (before, after)), len(takes)]
+        figures["synthetic_heard"] = [*(count_heard(x, cache, takes, 0) for x in (before, after)), len(takes)]
     return figures
 
 
@@ -231,15 +230,15 @@ def fine_tuned(
     """The threshold stays. `voices` say the `phrases` to ignore. Only the first process gets the model."""
     [word], card = sources.words, original.card
     _check(original, word.text, phrases)
-    recipe, number = Recipe.of_card(card).changed(**SETTINGS), card.words.index(word.text)
+    recipe = Recipe.of_card(card).changed(**SETTINGS)
     expect_training(recipe)
     with processes.one_first_on_each_machine():
         if phrases:
             ignored = list(dict.fromkeys([*recipe.synthesis.ignored, *phrases]))
-            # A card has only the names of voices, which may have been files.
-            settings = {"ignored": ignored, "voices": list(voices), "takes": recipe.synthesis.takes or SYNTHETIC_TAKES}
-            recipe = recipe.changed(synthesis=settings, **WITH_PHRASES)
-            spoken = recipe.model_copy(update={"language": card.languages[number]})
+            # Of a voice that was a file, the card has only the name.
+            voices = list(voices) or [name for name in recipe.synthesis.voices if not name.endswith(".onnx")]
+            recipe = recipe.changed(synthesis={"ignored": ignored, "voices": voices}, **WITH_PHRASES)
+            spoken = recipe_of_word(recipe, replace(word, language=card.languages[0]))
             synthesiser = Synthesiser(word.text, spoken, cache, torch.get_num_threads(), say)
             sources, recipe = with_synthetic_speech(sources, recipe, [synthesiser])
             card = replace(
@@ -253,5 +252,5 @@ def fine_tuned(
     if processes.rank() > 0:
         return None
     model = replace(tuner.model(), card=card)
-    figures = {"refined": _figures(original, model, training_set, number)}  # the old ones were of other weights
+    figures = {"refined": _figures(original, model, training_set)}  # the old ones were of other weights
     return replace(model, card=replace(card, figures=figures, trained_on=_fingerprints(model, training_set)))

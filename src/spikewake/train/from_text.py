@@ -42,32 +42,44 @@ def _files(folders: Iterable[Source]) -> list[Path]:
     return [file for folder in folders for file in list_recordings(folder)]
 
 
-def _as_the_takes_say(word: Word, recipe: Recipe, cache: Path, say: Say) -> tuple[Synthesiser, Recipe]:
-    """If the word has several readings, the user's takes choose. The recipe then has that as its spelling."""
+def _as_the_takes_say(word: Word, recipe: Recipe, cache: Path, say: Say) -> tuple[Synthesiser, str | None]:
+    """If the word has several readings, the user's takes choose. It also returns one that is not the word's own."""
     synthesiser = Synthesiser(word.text, recipe, cache, torch.get_num_threads(), say)
     said = synthesiser.takes_of_readings() if word.positives else {}
     reading = nearest_reading(said, _files(word.positives), cache) if said else None
     if reading is None:
         synthesiser.advise()
-    elif reading != word.text:
-        say(f'your takes sound more like "{reading}"')
-        recipe = recipe.changed(synthesis={"spellings": [reading]})
-        synthesiser = Synthesiser(word.text, recipe, cache, torch.get_num_threads(), say)
-    return synthesiser, recipe
+    if reading in (None, word.text):
+        return synthesiser, None
+    say(f'your takes sound more like "{reading}"')
+    recipe = recipe.changed(synthesis={"spellings": [reading]})
+    return Synthesiser(word.text, recipe, cache, torch.get_num_threads(), say), reading
+
+
+def check_can_ignore(recipe: Recipe, words: int) -> None:
+    """Among several words, a phrase could hold another of them."""
+    if words > 1 or not recipe.synthesis.takes or not all(word.synthesised for word in recipe.words):
+        raise TrainingError("phrases to ignore need a model of one word, which learns from synthetic takes")
+
+
+def recipe_of_word(recipe: Recipe, word: Word) -> Recipe:
+    """With the word's own language and spellings."""
+    for entry in recipe.words:
+        if entry.text == word.text:
+            recipe = recipe.changed(synthesis={"spellings": entry.spellings})
+    return recipe.model_copy(update={"language": word.language or recipe.language})
 
 
 def _synthesisers(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[list[Synthesiser], Recipe]:
     listed, synthesisers = {word.text: word for word in recipe.words}, []
-    if recipe.synthesis.ignored and (len(sources.words) > 1 or not recipe.synthesis.takes):
-        raise TrainingError("phrases to ignore need synthetic takes, and a training of one word")
+    if recipe.synthesis.ignored:
+        check_can_ignore(recipe, len(sources.words))
     for word in sources.words:
         entry = listed.get(word.text)
         if recipe.synthesis.takes and (not entry or entry.synthesised):
-            own = recipe.changed(synthesis={"spellings": entry.spellings}) if entry else recipe
-            own = own.model_copy(update={"language": word.language or recipe.language})
-            synthesiser, own = _as_the_takes_say(word, own, cache, say)
+            synthesiser, reading = _as_the_takes_say(word, recipe_of_word(recipe, word), cache, say)
             synthesisers.append(synthesiser)
-            recipe = recipe if entry else recipe.changed(synthesis={"spellings": own.synthesis.spellings})
+            recipe = recipe.with_spelling(word.text, reading) if reading else recipe
         elif not word.positives:
             raise TrainingError(f'without synthetic takes, "{word.text}" needs {"" if entry else "--"}positives')
     return synthesisers, recipe
@@ -75,6 +87,8 @@ def _synthesisers(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tu
 
 def with_synthetic_speech(sources: Sources, recipe: Recipe, synthesisers: list[Synthesiser]) -> tuple[Sources, Recipe]:
     """Also lengthens the recipe's windows for a long phrase."""
+    for synthesiser in synthesisers:
+        synthesiser.expect_work()
     for synthesiser in synthesisers:
         while longest_word_s(recipe) < synthesiser.slow_seconds:
             recipe = recipe.changed(batch={"seconds": round(recipe.batch.seconds + 0.3, 3)})
@@ -98,6 +112,9 @@ def complete(
         given = set(map(os.path.realpath, _files([*sources.negatives, *sources.dev_negatives, *sources.noise])))
         negatives, noise = default_negatives.negatives_and_noise(holds_word, given)
         credits = [*sources.credits, *default_negatives.CREDITS]
-        sources = replace(sources, negatives=[*sources.negatives, *negatives], credits=credits)
+        # English speech would hide the false accepts of a word in another language.
+        is_english = all((word.language or recipe.language).partition("-")[0] == "en" for word in sources.words)
+        judging = 0 if is_english else len(sources.negatives)
+        sources = replace(sources, negatives=[*sources.negatives, *negatives], judging=judging, credits=credits)
     sources, recipe = with_synthetic_speech(sources, recipe, synthesisers)
     return replace(sources, noise=[*sources.noise, *noise]), recipe

@@ -73,9 +73,10 @@ def pretrain_trunk(
         contrastive: Start from nothing, and learn from no labels at all. This has given weaker trunks.
         **options: `phones`, `noise`, `rooms`, `out`, and the rest of `Options`, but for `negatives`.
     """
+    speech = paths_of(speech)
     chosen, resolved = Options(negatives=speech, **options), Recipe.resolve(recipe)
     resolved = resolved.changed(training={"steps": steps} if steps else {}, trunk={"model": ""} if contrastive else {})
-    if not paths_of(speech) or not (chosen.phones or contrastive):
+    if not speech or not (chosen.phones or contrastive):
         raise TrainingError("pre-training needs speech, and its phones, which `spikewake data align` finds")
     if resolved.languages or max(resolved.phones.layers) not in range(
         resolved.trunk.frozen_layers, len(resolved.layers)

@@ -33,7 +33,7 @@ from spikewake.train.trainer import Trainer
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
 FEWEST_CHECKS = 10
-NEURON_STEP_S, MEASURING_S = 7e-5, 10  # roughly, to say how long is left
+NEURON_STEP_S, SCREENING_S, MEASURING_S = 7e-5, 15, 10  # roughly, to say how long is left
 FINGERPRINTED_POSITIVES, FINGERPRINTED_OTHERS = 48, 72  # each costs 5 bytes of the model
 
 
@@ -43,6 +43,7 @@ def cores() -> int:
 
 def expect_training(recipe: Recipe) -> None:
     expect("training", recipe.training.steps * sum(layer.width for layer in recipe.layers) * NEURON_STEP_S)
+    expect("screening", SCREENING_S)
     expect("measuring", MEASURING_S)
 
 
@@ -66,9 +67,8 @@ def _summary(training_set: TrainingSet, has_negatives: bool) -> str:
         clips[clips["original"]] for clips in (np.concatenate(training_set.words), training_set.negatives)
     )
     hours, synthetic = hours_of(negatives[~negatives["synthetic"]], training_set.cache), takes["synthetic"].sum()
-    text = (
-        f"training on {len(takes) - synthetic} takes and {f'{hours:.3g} hours of' if has_negatives else 'no'} negatives"
-    )
+    amount = f"{hours:.3g} hours of" if has_negatives else "no"
+    text = f"training on {len(takes) - synthetic or 'no'} {'recorded ' * bool(synthetic)}takes and {amount} negatives"
     if not synthetic:
         return text
     minutes = 60 * hours_of(negatives[negatives["synthetic"]], training_set.cache)
@@ -84,7 +84,9 @@ def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
         done = trainer.steps_done
         if trainer.has_ended_one_of(FEWEST_CHECKS) or done % CHECK_EVERY_STEPS == 0:
             rates, losses = firing_rates(activity), losses[-CHECK_EVERY_STEPS:]
-            status = f"loss {torch.stack(losses).mean():.3f}, firing " + " ".join(f"{rate:.0%}" for rate in rates)
+            status = f"loss {torch.stack(losses).mean():.3f}, layers firing " + " ".join(
+                f"{rate:.0%}" for rate in rates
+            )
             for finding in sorted(set(diagnose(rates, trainer.recipe)) - told):
                 told.add(finding)
                 say(f"warning: at step {done}, {finding}")

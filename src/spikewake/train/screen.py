@@ -40,7 +40,8 @@ def _is_for_screening(training_set: TrainingSet, recipe: Recipe) -> bool:
     """A command that needs a pause on each side is rightly a negative within a sentence."""
     training, is_command = recipe.training, not (recipe.augment.speech_before or recipe.augment.speech_after)
     is_trial = training.steps < FEWEST_STEPS and not training.epochs
-    has_speech = len(training_set.dev_negatives) or training_set.negatives["synthetic"].any()
+    has_takes = not all(takes["synthetic"].all() for takes in training_set.words)
+    has_speech = len(training_set.dev_negatives) or (has_takes and training_set.negatives["synthetic"].any())
     return (
         bool(has_speech)
         and len(training_set.words) <= MOST_WORDS

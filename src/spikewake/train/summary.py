@@ -7,6 +7,7 @@ from typing import Any
 
 from spikewake.model import Model
 from spikewake.train.calibrate import FEWEST_EVENTS, aimed_rate
+from spikewake.train.everyday import CONDITIONS
 
 # Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
 FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
@@ -45,7 +46,7 @@ def _recall(model: Model) -> Iterator[str]:
     figures = model.card.figures["held_out"]
     for word, kind, heard, takes in _recalls(model):
         if not takes:
-            yield f'"{word}": recall on recorded voices is not measured, since there were too few takes to hold out'
+            yield f'"{word}": recall on recorded voices is not measured, since none of them was held out'
             continue
         share = f"({100 * heard / takes:.0f}%)"
         if kind:
@@ -82,7 +83,7 @@ def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
 
 def _confusions(figures: dict[str, Any]) -> Iterator[str]:
     for kind, heading in ("confused", "most easily confused"), ("ignored", "told to ignore"):
-        if rows := figures.get(kind):
+        if rows := [row for row in figures.get(kind, ()) if row[1] or kind == "ignored"]:
             listed = (f'"{text}" (fired on {fired} of {takes})' for text, fired, takes in rows)
             yield f"{heading}, in synthetic voices: {', '.join(listed)}"
 
@@ -94,9 +95,11 @@ def _verdict(figures: dict[str, Any]) -> Iterator[str]:
     listed = ", ".join(f"{recall:.0%} {condition}" for condition, recall in recalls.items())
     yield f"everyday recall of {everyday['takes']} held-out {'synthetic ' * is_synthetic}takes: {listed}"
     if sum(recalls.values()) < WEAK_BELOW[is_synthetic] * len(recalls):
-        yield "verdict: weak. It will miss often: give it recordings, use --size large, or choose a longer word"
+        cure = "more recordings" if "hours" in figures else "negatives, which allow a lower threshold, and recordings"
+        yield f"verdict: weak. It will miss often: give it {cure}"
         return
     unknown = ["real voices"] * is_synthetic + ["false accepts"] * ("hours" not in figures)
+    unknown += ["noisy places"] * (len(recalls) < len(CONDITIONS))
     yield "verdict: ready to try" + f"; {' and '.join(unknown)} are still untested" * bool(unknown)
 
 
@@ -104,13 +107,13 @@ def _next_steps(model: Model, path: Path | None) -> Iterator[str]:
     figures = model.card.figures["held_out"]
     if "synthetic_heard" in figures:
         if sum(figures["takes"]) < MANY_TAKES * model.card.recipe["training"]["held_out"]:
-            yield "  if it misses you, make takes with `spikewake record`, and train again with --positives"
+            yield "  if it misses you, make takes with `spikewake record`, and train with --positives and --force"
         if "hours" in figures and model.branches:
             yield "  if it wakes by mistake, listen with --keep, and train again with those clips among --negatives"
         elif "hours" in figures:
             yield "  if it wakes by mistake, listen with --keep, and teach it those clips with `spikewake train --from`"
         else:
-            yield "  for fewer mistakes and a measured rate, run `spikewake data download negatives`, and train again"
+            yield "  for a measured rate, train with negatives; `spikewake data download negatives` gets some"
     if path and not model.card.whole_clips:
         # A bare name could be taken for a shipped model, and a leading hyphen for an option.
         name = str(path) if path.suffix and str(path)[0] != "-" else str(path.absolute())
