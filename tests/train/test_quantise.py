@@ -56,9 +56,7 @@ def test_the_integers_follow_the_floats_and_come_back_whole(trainer):
 @pytest.mark.parametrize("name", shipped_recipes())
 def test_every_shipped_recipe_gives_a_model_that_the_runtime_takes(name, training_set_for):
     recipe = Recipe.load(name)
-    training_set = training_set_for(
-        recipe := recipe.changed(trunk={"model": "small"}) if name == "trunk-rest" else recipe
-    )
+    training_set = training_set_for(recipe)
     training_set = replace(training_set, words=training_set.words * max(1, len(recipe.words)))
     training_set = replace(training_set, splices=list(training_set.splices) * len(training_set.words))
     trainer = Trainer(recipe, load_trunk(recipe), training_set, Card(["tune"], ["en"]), torch.device("cpu"))

@@ -20,7 +20,8 @@ from spikewake.train.scan import count_detections, count_heard, highest_peaks, s
 MARGIN, MARGIN_OF_FEW, FEW_EVENTS = 2, 3, 10
 FEWEST_EVENTS = 0.1  # audio in which the rate allows fewer is no better than none
 MOST_CONFUSED = 5
-UNMEASURED_THRESHOLD_Q8 = 384  # a score of 0.82, where there are no negatives to choose one
+# Where no negatives can choose: scores of 0.82, and of 0.65 for a word that learned from synthetic speech on a trunk.
+UNMEASURED_THRESHOLD_Q8, ON_A_TRUNK_THRESHOLD_Q8 = 384, 160
 
 
 def aimed_rate(per_hour: float, hours: float) -> float:
@@ -29,15 +30,17 @@ def aimed_rate(per_hour: float, hours: float) -> float:
 
 
 def _threshold_q8(model: Model, training_set: TrainingSet, per_hour: float, threads: int) -> int:
+    knows_speech = Recipe.of_card(model.card).trunk.frozen_layers and training_set.negatives["synthetic"].any()
+    guess_q8 = ON_A_TRUNK_THRESHOLD_Q8 if knows_speech and not model.branches else UNMEASURED_THRESHOLD_Q8
     if not (hours := hours_of(training_set.dev_negatives, training_set.cache)):
-        return UNMEASURED_THRESHOLD_Q8
+        return guess_q8
     most = 1 + max(TAIL_PEAKS, math.ceil(hours * per_hour))
     peaks, _ = highest_peaks(model, training_set.cache, training_set.dev_negatives, most, threads)
     threshold_q8 = threshold_for(peaks, hours, per_hour)
     # Audio too short to show the rate is no reason to go below the boundary that training used.
     if hours * per_hour < 1:
         threshold_q8 = max(threshold_q8, 0)
-    return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, UNMEASURED_THRESHOLD_Q8)
+    return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, guess_q8)
 
 
 def _levelled(model: Model, top: Branching, training_set: TrainingSet, rates: list[float], threads: int) -> Branching:

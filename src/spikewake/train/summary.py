@@ -67,12 +67,12 @@ def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
     if model.card.whole_clips:
         yield "it has learned no other speech, and takes that for its words; for a stream, use the recipe `commands`"
     elif "hours" not in figures:
-        yield "false accepts are not measured, since there were no --negatives; the threshold is a cautious guess"
+        yield "false accepts are not measured, since there were no --negatives; the threshold is a guess"
     else:
         low, high = figures["per_hour_95"]
         events = figures["hours"] * aimed_rate(per_hour, figures["hours"])
         is_guess = events < FEWEST_EVENTS
-        source = "; the threshold is a cautious guess" if is_guess else ", which chose the threshold"
+        source = "; the threshold is a guess" if is_guess else ", which chose the threshold"
         yield (
             f"false accepts: {figures['false_accepts']} in {figures['hours']:g} held-out hours "
             f"(95% interval {low:g} to {high:g} an hour){source}"
