@@ -149,7 +149,7 @@ def test_a_guessed_pronunciation_is_spelled_out_and_the_takes_correct_it(train, 
 
 def test_a_shipped_model_learns_to_ignore_a_phrase(run, voice, cache, share_heard, monkeypatch):
     """The phrase is one that the model is sure to take for its word, at a lower threshold."""
-    monkeypatch.setitem(fine_tuning.SETTINGS["training"], "steps", 250)
+    monkeypatch.setitem(fine_tuning.WITH_PHRASES["training"], "steps", 300)
     model = Model.load("jarvis")
     recipe = model.card.recipe | {"synthesis": {"takes": 40}}
     eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-300))

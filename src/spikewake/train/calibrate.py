@@ -37,9 +37,11 @@ def _threshold_q8(model: Model, training_set: TrainingSet, per_hour: float, thre
     most = 1 + max(TAIL_PEAKS, math.ceil(hours * per_hour))
     peaks, _ = highest_peaks(model, training_set.cache, training_set.dev_negatives, most, threads)
     threshold_q8 = threshold_for(peaks, hours, per_hour)
-    # Audio too short to show the rate is no reason to go below the boundary that training used.
     if hours * per_hour < 1:
-        threshold_q8 = max(threshold_q8, 0)
+        # Audio too short to show the rate is no reason to go below the boundary that training used,
+        # nor above both the guess and all of its own peaks: one chance peak tilts so long an extrapolation.
+        ceiling_q8 = max(guess_q8, int(peaks.max(initial=0)) + 1) if guess_q8 == ON_A_TRUNK_THRESHOLD_Q8 else math.inf
+        threshold_q8 = int(min(max(threshold_q8, 0), ceiling_q8))
     return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, guess_q8)
 
 

@@ -46,7 +46,7 @@ DROP, MARGIN, REACH = 1.5, 1.0, 3.0
 # A score is the word's from this share of the way from the threshold to the templates' score, within these log-odds.
 WORD_FROM, WORD_FROM_LIMITS = 0.3, (1.0, 2.0)
 FINGERPRINTED_FILES, MOST_FINGERPRINTS = 8, 240  # new ones of each kind, and in all
-REHEARSAL_WEIGHT = 4.0
+REHEARSAL_WEIGHT, PHRASE_WEIGHT = 4.0, 6.0
 FEWEST_PLACES, MOST_PLACES = 20, 2000  # the fewest covers clips that were kept at a lower threshold
 EXACT_WINDOWS, FRAMES_AFTER = 6, 15
 SETTINGS: dict[str, dict[str, Any]] = {
@@ -64,7 +64,10 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "listener": {"layers": []},
     "trunk": {"model": ""},
 }
-WITH_PHRASES: dict[str, dict[str, Any]] = {"batch": {"first_folder": 0.2, "twins": 10, "mined": 6}}
+WITH_PHRASES: dict[str, dict[str, Any]] = {
+    "batch": {"first_folder": 0.2, "twins": 16, "mined": 6},
+    "training": {"steps": 1000, "learning_rate": 3e-3},
+}
 
 
 class _FineTuner(Trainer):
@@ -98,8 +101,13 @@ class _FineTuner(Trainer):
         with torch.no_grad():
             old_right, old_wrong = peak_scores(self._teacher(features)[0].logits, targets, hold)
         lowered = torch.minimum(old_wrong, (old_wrong - DROP).clamp(self._threshold - REACH, self._threshold - MARGIN))
+        weight = 1.0
+        if len(self.training_set.twins):
+            # A phrase lies too near the word for high scores to stay high, so each need only keep to its side.
+            old_right = torch.maximum(old_right.clamp(max=self._threshold + REACH), right.detach())
+            lowered, weight = torch.minimum(lowered, wrong.detach()), PHRASE_WEIGHT
         losses = REHEARSAL_WEIGHT * functional.huber_loss(right, old_right, reduction="none")
-        losses = losses + functional.huber_loss(wrong, lowered, reduction="none")
+        losses = losses + weight * functional.huber_loss(wrong, lowered, reduction="none")
         if not len(self.mined[0]):
             return losses, main.activity
         exact = self._as_recorded(features.shape[1])
