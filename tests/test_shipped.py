@@ -1,4 +1,4 @@
-"""The shipped models on real voices. The margins are wide, because the sample is small."""
+"""The shipped models on real voices. Each may lose one take more than it does, and no more."""
 
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from spikewake.train.trunk import load_trunk
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 WORD_END = 2.86
 MOST_BYTES = {"commands": 70_000, "multilingual": 80_000}
+MISSED = {"computer-large": 1, "jarvis": 1, "jarvis-large": 1}  # of the sample's takes
 WAKE_WORDS = [name for name in shipped_models() if name not in ("commands", "multilingual")]
 
 
@@ -36,7 +37,7 @@ def test_the_example_has_the_word_once():
 def test_it_hears_real_voices_once_each(sample_corpus):
     counts = [len(hear(read_mono(path))) for path in (sample_corpus / "wake" / "alexa" / "test").iterdir()]
     assert len(counts) >= 30
-    assert counts.count(1) >= 0.8 * len(counts)
+    assert counts.count(1) >= len(counts) - 1
 
 
 def test_it_ignores_real_speech(sample_corpus):
@@ -58,10 +59,13 @@ def test_each_is_small_and_made_by_its_recipe(name):
 
 @pytest.mark.parametrize("name", WAKE_WORDS)
 def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
-    detector = Detector([x for x in WAKE_WORDS if x.endswith("-large") == name.endswith("-large")])
+    detector, missed = (
+        Detector([x for x in WAKE_WORDS if x.endswith("-large") == name.endswith("-large")]),
+        MISSED.get(name, 0),
+    )
     files = list((sample_corpus / "wake" / (name := name.removesuffix("-large")) / "test").iterdir())
     heard = [[found.word for found in detector.process(read_mono(path)) + detector.flush()] for path in files]
-    assert heard.count([name.replace("-", " ")]) >= 0.7 * len(files) > 0
+    assert heard.count([name.replace("-", " ")]) >= len(files) - missed - 1 > 0
 
 
 @pytest.mark.parametrize("name", WAKE_WORDS)
@@ -85,16 +89,19 @@ def test_multilingual_names_each_language_and_tells_the_twins_apart(sample_corpu
         sounds = [read_mono(path) for path in (sample_corpus / folder).iterdir()]
         return [[(x.word, x.language) for x in detector.process(sound) + detector.flush()] for sound in sounds]
 
-    for folder, word in [("wake/computer/test", ("computer", "en")), ("words/zh/test/北京", ("北京", "zh"))]:
-        assert (found := heard(folder)).count([word]) > len(found) / 2  # there are only eight of 北京
-    for folder in ("words/zh/test/背景", "words/ar/test/stop"):
-        assert (found := heard(folder)).count([]) >= 0.7 * len(found) > 0
+    for folder, right, wrong in [
+        ("wake/computer/test", [("computer", "en")], 1),
+        ("words/zh/test/北京", [("北京", "zh")], 3),
+        ("words/zh/test/背景", [], 2),
+        ("words/ar/test/stop", [], 0),
+    ]:
+        assert (found := heard(folder)).count(right) >= len(found) - wrong - 1 > 0, folder
 
 
 def test_commands_names_real_words_and_hears_them_in_a_stream(sample_corpus):
     negatives = [sample_corpus / "speech" / "test"]
     found = measure_commands(Model.load("commands"), sample_corpus / "speech-commands", negatives=negatives)
     known = found["clips"] - sum(found["unknown_words"].values())
-    assert found["correct"] >= 0.85 * known >= 20
-    assert found["stream"]["conditions"]["clean"]["recall"] >= 0.7
-    assert found["stream"]["false_triggers"]["count"] <= 5
+    assert found["correct"] >= known - 2 >= 20
+    assert found["stream"]["conditions"]["clean"]["hits"] >= known - 6
+    assert found["stream"]["false_triggers"]["count"] <= 1
