@@ -190,7 +190,7 @@ def test_it_needs_its_own_extra_and_not_pytorch():
 
 def test_the_manuals_example_prints_what_the_detector_hears(capsys):
     export(model := portable())
-    Path("a.model").rename("marble.model"), Path("a.nir").rename("marble.nir")
+    Path("a.model").rename("portable.model"), Path("a.nir").rename("portable.nir")
     Path("speech.wav").write_bytes(EXAMPLE.read_bytes())
     guide = (CHECKOUT / "docs/guides/neuromorphic.md").read_text("utf-8")
     exec(re.search("```python\n(.*?)```", guide, re.DOTALL)[1], {})

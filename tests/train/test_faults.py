@@ -48,6 +48,7 @@ def train(corpus, folder, spoil=None, *how):
     """Into `folder`/out, with a checkpoint after every step. It ends as the command would."""
     torch.set_num_threads(1)
     run.CHECKPOINT_EVERY_S = 0
+    run.summary.has_failed = lambda _: False  # three steps learn nothing, and a failed model would replace no file
     sys.stderr = (folder / "said").open("w", buffering=1)
     sources, out = tunes.sources(corpus), folder / "out" / "a.model"
     if spoil:

@@ -69,6 +69,7 @@ class Trainer:
         takes = sum(int(clips["original"].sum()) for clips in training_set.words)
         self.steps = max(recipe.training.steps, math.ceil(recipe.training.epochs * takes / recipe.batch.words))
         self.steps_done = 0
+        self._frozen = trunk.layers[: recipe.trunk.frozen_layers] if trunk else ()
         self.mined: list[Array] = [np.empty(0, PLACE)]
         phones = training_set.phones if max(recipe.phones.layers) >= recipe.trunk.frozen_layers else NO_PHONES
         self._planner = Planner(
@@ -158,7 +159,9 @@ class Trainer:
         return window_losses(main, listener, targets, self.recipe, self._progress), activity
 
     def model(self) -> Model:
-        return quantise(self.network, self.recipe, self.training_set.cache.front_end, self.card)
+        """Frozen layers keep the trunk's own integers, whose last bits a trip through floats would change."""
+        model = quantise(self.network, self.recipe, self.training_set.cache.front_end, self.card)
+        return replace(model, layers=(*self._frozen, *model.layers[len(self._frozen) :]))
 
     def _mine(self, rng: np.random.Generator) -> Array:
         """The places that the integer model most takes for the word, in the synthetic negatives and some others."""
