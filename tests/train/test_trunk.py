@@ -55,7 +55,7 @@ def test_a_trunk_of_another_shape_is_refused(trunk, changes, part):
 
 def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network():
     trunk = load_trunk(Recipe.from_table({"language": "de"}))
-    assert Recipe.of_card(trunk.card) == Recipe.load("trunk")
+    assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
     large = load_trunk(Recipe().sized("large"))
     assert Recipe.from_table(large.card.recipe | {"credits": large.card.credits}) == Recipe.load("trunk-large")
     assert load_trunk(Recipe.from_table({"trunk": {"model": "speech"}})).layers[0].pack() != trunk.layers[0].pack()
