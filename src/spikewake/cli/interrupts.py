@@ -25,6 +25,7 @@ def insistent_interrupts() -> Iterator[None]:
     try:
         yield
     finally:
+        signal.signal(signal.SIGALRM, lambda *_: None)  # or an alarm that is due now would set the timer again
         signal.setitimer(signal.ITIMER_REAL, 0)
         for number, handler in before.items():
             signal.signal(number, handler)
