@@ -30,8 +30,9 @@ def aimed_rate(per_hour: float, hours: float) -> float:
 
 
 def _threshold_q8(model: Model, training_set: TrainingSet, per_hour: float, threads: int) -> int:
-    knows_speech = Recipe.of_card(model.card).trunk.frozen_layers and training_set.negatives["synthetic"].any()
-    guess_q8 = ON_A_TRUNK_THRESHOLD_Q8 if knows_speech and not model.branches else UNMEASURED_THRESHOLD_Q8
+    is_on_a_trunk = Recipe.of_card(model.card).trunk.frozen_layers and not model.branches
+    knows_speech = is_on_a_trunk and training_set.negatives["synthetic"].any()
+    guess_q8 = ON_A_TRUNK_THRESHOLD_Q8 if knows_speech else UNMEASURED_THRESHOLD_Q8
     if not (hours := hours_of(training_set.dev_negatives, training_set.cache)):
         return guess_q8
     most = 1 + max(TAIL_PEAKS, math.ceil(hours * per_hour))
@@ -40,8 +41,9 @@ def _threshold_q8(model: Model, training_set: TrainingSet, per_hour: float, thre
     if hours * per_hour < 1:
         # Audio too short to show the rate is no reason to go below the boundary that training used,
         # nor above both the guess and all of its own peaks: one chance peak tilts so long an extrapolation.
-        ceiling_q8 = max(guess_q8, int(peaks.max(initial=0)) + 1) if guess_q8 == ON_A_TRUNK_THRESHOLD_Q8 else math.inf
-        threshold_q8 = int(min(max(threshold_q8, 0), ceiling_q8))
+        threshold_q8 = max(threshold_q8, 0)
+        if knows_speech:
+            threshold_q8 = min(threshold_q8, max(guess_q8, int(peaks.max(initial=0)) + 1))
     return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, guess_q8)
 
 
@@ -89,7 +91,8 @@ def confusions(model: Model, training_set: TrainingSet) -> dict[str, list[tuple[
         fired = sum(bool(steps["fired"].any()) for steps in heard)
         ranked.append((fired, sum(int(steps["score_q8"].max()) for steps in heard), text, len(heard)))
     rows = [(text, fired, takes) for fired, _, text, takes in sorted(ranked, reverse=True)]
-    ignored = [row for row in rows if row[0] in Recipe.of_card(model.card).synthesis.ignored]
+    phrases = Recipe.of_card(model.card).synthesis.ignored if rows else []
+    ignored = [row for row in rows if row[0] in phrases]
     found = {"confused": [row for row in rows if row not in ignored][:MOST_CONFUSED], "ignored": ignored}
     return {kind: its_rows for kind, its_rows in found.items() if its_rows}
 

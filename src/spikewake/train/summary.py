@@ -7,11 +7,11 @@ from typing import Any
 
 from spikewake.model import Model
 from spikewake.train.calibrate import FEWEST_EVENTS, aimed_rate
-from spikewake.train.everyday import CONDITIONS
+from spikewake.train.everyday import CONDITIONS, FEWEST_RECORDED
 
 # Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
 FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
-FEWEST_TO_JUDGE, MANY_TAKES = 3, 20
+MANY_TAKES = 20
 WEAK_BELOW = {False: 0.6, True: 0.75}  # the mean everyday recall, by whether the takes are synthetic
 
 
@@ -28,7 +28,7 @@ def _failed_words(model: Model) -> set[str]:
     """Recorded takes overrule synthetic ones, unless there are only one or two."""
     judged_by: dict[str, tuple[int, int, float]] = {}
     for word, kind, heard, takes in _recalls(model):
-        if not kind or judged_by[word][1] < FEWEST_TO_JUDGE:
+        if not kind or judged_by[word][1] < FEWEST_RECORDED:
             judged_by[word] = heard, takes, FAILS_BELOW[kind]
     return {word for word, (heard, takes, share) in judged_by.items() if heard < takes * share}
 
