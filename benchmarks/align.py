@@ -15,18 +15,19 @@ from spikewake.cli.progress import Display
 from spikewake.data.alignment import align
 from spikewake.data.progress import reporting_to
 
+FOLDERS = "speech/", "wake/", "words/zh/"
+
 
 @click.command()
 @lists.argument
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-def main(corpus: Path, out: Path) -> None:
+@click.option("--language", "languages", type=click.Choice(["en", "zh"]), multiple=True, default=["en"])
+def main(corpus: Path, out: Path, languages: tuple[str, ...]) -> None:
     if out.exists():
         raise click.ClickException(f"{out} exists")
     with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
-        rows = [
-            row for row in csv.DictReader(index, delimiter="\t") if (row["split"], row["language"]) == ("train", "en")
-        ]
-    rows = [row for row in rows if row["text"] and row["path"].startswith(("speech/", "wake/"))]
+        rows = [row for row in csv.DictReader(index, delimiter="\t") if row["split"] == "train" and row["text"]]
+    rows = [row for row in rows if row["language"] in languages and row["path"].startswith(FOLDERS)]
     with Display() as display, reporting_to(display) as say:
         align([(corpus / row["path"], row["text"]) for row in rows], out, say)
 

@@ -37,6 +37,15 @@ def test_phones_are_found_and_what_does_not_align_is_named(run):
     assert "line 1: expected a file, a tab" in run("data", "align", "said.tsv", "--out", "new.tsv").stderr
 
 
+def test_mandarin_is_aligned_with_its_tones(run, sample_corpus):
+    takes = sorted((sample_corpus / "words" / "zh" / "test" / "北京").iterdir())
+    Path("said.tsv").write_text("".join(f"{take}\t北京。\n" for take in takes), encoding="utf-8")
+    assert run("data", "align", "said.tsv", "--out", "phones.tsv").exit_code == 0
+    labels = [line.split("\t")[3] for line in Path("phones.tsv").read_text(encoding="utf-8").splitlines()]
+    said = " ".join(label for label in labels if label != "SIL")
+    assert said.count("B EY3 JH IY1 NG1") == said.count("B") > len(takes) / 2
+
+
 @pytest.mark.parametrize("how", [["--phones", "phones.tsv"], ["--contrastive"]])
 def test_a_trunk_is_made_that_a_recipe_can_name(run, corpus, how):
     assert run("pretrain", *AUDIO, *how).exit_code == 0

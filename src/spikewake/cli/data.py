@@ -42,7 +42,7 @@ def download_command(name: str, out: Path | None, url: str | None) -> None:
 @click.argument("transcripts", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.output("--out", [".tsv"], "The file to write, for --phones.", required=True)
 def align_command(transcripts: Path, out: Path) -> None:
-    """Find where each phone lies in English recordings of up to a minute.
+    """Find where each phone lies in English or Mandarin recordings of up to a minute.
 
     TRANSCRIPTS has a line for each recording: its path, a tab, and what is said.
     """
