@@ -11,6 +11,7 @@ from spikewake.errors import RecipeError
 from spikewake.model import Model
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint, _as_first_released
+from spikewake.train.dequantise import network_of
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
 
@@ -39,6 +40,28 @@ def test_layers_that_learn_on_start_as_they_were(trained, trunk, training_set_fo
     for new, old in zip(trainer.model().layers, trained.layers, strict=True):
         assert new.gain_q28 == pytest.approx(old.gain_q28, rel=0.02, abs=2)
         assert new.bias_q10 == pytest.approx(old.bias_q10, rel=0.02, abs=10)
+
+
+@pytest.mark.parametrize("width", [8, 15])
+def test_narrower_layers_start_from_neurons_of_the_trunk(trained, trunk, training_set_for, width):
+    recipe = tunes.recipe(layers=[{"width": width}] * 2, trunk={"model": trunk, "layers": 2, "frozen": 0})
+    trainer = Trainer(recipe, load_trunk(recipe), training_set_for(recipe), trained.card, torch.device("cpu"))
+    features = trainer._features(trainer._plan(np.random.default_rng(1)).mix_plan)
+    assert all(layer.training for layer in trainer.network.main.layers)
+    with torch.no_grad():
+        narrow, wide = (x.eval()(features)[0].activity[1].values for x in (trainer.network, network_of(trained)))
+    distances = torch.cdist(narrow.flatten(0, 1).T, wide.flatten(0, 1).T).amin(1)
+    assert distances.norm() < {8: 0.8, 15: 0.45}[width] * narrow.norm()
+
+
+@pytest.mark.parametrize(("width", "frozen"), [(17, 0), (15, 1)])
+def test_a_wider_layer_is_refused_and_a_narrower_one_that_is_frozen(trunk, width, frozen):
+    with pytest.raises(RecipeError, match="layer 2 has a width of 16 there"):
+        load_trunk(
+            tunes.recipe(
+                layers=[{"width": 16}, {"width": width}], trunk={"model": trunk, "layers": 2, "frozen": frozen}
+            )
+        )
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ class SpikingLayer(nn.Module):
     def feedback(self) -> Tensor | None:
         return plain.feedback(self._in_use())
 
-    def _unfold(self, spikes: Spikes) -> Spikes:
+    def unfold(self, spikes: Spikes) -> Spikes:
         """Lays the `taps` newest inputs of each output step side by side."""
         taps, stride, steps = self.recipe.taps, self.recipe.stride, spikes.values.shape[1]
         if taps == 1:
@@ -90,7 +90,7 @@ class SpikingLayer(nn.Module):
     @torch.no_grad()
     def adopt_statistics(self, spikes: Spikes) -> None:
         """Takes this batch's mean and variance as its own, and moves its gain and bias so that it fires as before."""
-        below, own = self._unfold(spikes), self._in_use()
+        below, own = self.unfold(spikes), self._in_use()
         _, (mean, variance) = operations_for(below.values).layer(below, own, None, self.recipe.gain, self.firing)
         scale = self.gain * torch.rsqrt(self.variance + plain.NORM_EPSILON)
         self.bias.add_(scale * (mean - self.mean))
@@ -104,7 +104,7 @@ class SpikingLayer(nn.Module):
         check_shape("SpikingLayer", spikes.values, "clips", "steps", self.inputs)
         if (steps := spikes.values.shape[1]) < self.recipe.stride:
             raise ValueError(f"SpikingLayer needs at least {self.recipe.stride} steps for its stride, not {steps}")
-        below, own = self._unfold(spikes), self._in_use()
+        below, own = self.unfold(spikes), self._in_use()
         if more:
             below = Spikes(torch.cat([below.values, more[0]], 2))
             own = own._replace(weights=torch.cat([own.weights, more[1]]))

@@ -12,9 +12,10 @@ from spikewake.model import Model
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
 from spikewake.train.dequantise import load_lower_layers
+from spikewake.train.narrowing import load_narrowed
 
 SHIPPED = Path(__file__).parents[1] / "trunks"
-_SHAPE = "width", "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"
+_SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"
 
 
 def load_trunk(recipe: Recipe) -> Model | None:
@@ -34,6 +35,12 @@ def load_trunk(recipe: Recipe) -> Model | None:
 
     if unlike := [part for part, own in shape(recipe).items() if own != shape(theirs)[part]]:
         raise RecipeError(f'the recipe and the trunk {name} differ in their {unlike[0]}; set trunk.model = ""')
+    for number, (own, stage) in enumerate(zip(recipe.layers[:count], trunk.layers, strict=False)):
+        if own.width > stage.width or (own.width < stage.width and recipe.trunk.frozen_layers):
+            raise RecipeError(
+                f"the recipe and the trunk {name} differ in their first {count} layers: layer {number + 1} has a width "
+                f"of {stage.width} there, and a narrower one needs trunk.frozen = 0"
+            )
     return trunk
 
 
@@ -46,10 +53,14 @@ def _with_dropout(spikes: Spikes, share: float, is_training: bool) -> Spikes:
 @torch.no_grad()
 def graft(network: Network, trunk: Model, recipe: Recipe, features: Tensor) -> None:
     """The layers that learn on are given the statistics of `features`, which their integers do not hold."""
-    load_lower_layers(network, trunk, recipe.trunk.layers)
+    count = recipe.trunk.layers
+    if any(own.width < stage.width for own, stage in zip(recipe.layers[:count], trunk.layers, strict=False)):
+        load_narrowed(network, trunk, count, features)
+    else:
+        load_lower_layers(network, trunk, count)
     network.freeze_layers(recipe.trunk.frozen_layers)
     spikes = network.encoder.requires_grad_(False)(features)
-    for layer in network.main.layers[: recipe.trunk.layers]:
+    for layer in network.main.layers[:count]:
         if layer.training and layer.recipe.batch_norm:
             layer.adopt_statistics(spikes)
         spikes = layer(spikes)
