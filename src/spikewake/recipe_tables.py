@@ -241,6 +241,7 @@ class TrainingRecipe(Table):
     rest_penalty: float = Field(1, ge=0)
     negative_weight: float = Field(3, gt=0)
     near_miss_weight: float = Field(0.7, gt=0)
+    naming_weight: float = Field(0, ge=0)
     answer_ms: _Span[float] = (30, 330)
     mining_rounds: int = Field(5, ge=0, le=1000)
     mining_hours: float = Field(5, gt=0, le=1e6)

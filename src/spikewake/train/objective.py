@@ -78,6 +78,11 @@ def _clip_losses(logits: Tensor, targets: Targets) -> Tensor:
     return functional.cross_entropy(functional.pad(logits[:, -1], (1, 0)), targets.word + 1, reduction="none")
 
 
+def _naming_losses(logits: Tensor, targets: Targets) -> Tensor:
+    """Cross entropy among the words' peaks. With "no word" as a rival, an unclear take hardly tells them apart."""
+    return functional.cross_entropy(logits.amax(1), targets.word, ignore_index=-1, reduction="none")
+
+
 def _word_losses(logits: Tensor, targets: Targets, recipe: Recipe) -> Tensor:
     training = recipe.training
     if training.whole_clips:
@@ -121,6 +126,8 @@ def window_losses(
     """One loss a window: its misses and false accepts, its firing and its phones. `progress` runs from 0 to 1."""
     penalty = recipe.training.activity_penalty + recipe.training.rest_penalty * targets.rest
     losses = _word_losses(main.logits, targets, recipe) + penalty * _firing(main)
+    if recipe.training.naming_weight:
+        losses = losses + recipe.training.naming_weight * _naming_losses(main.logits, targets)
     if main.phone_logits is not None:
         weight = (1 - progress) * recipe.phones.weight + progress * recipe.phones.last_weight
         losses = losses + weight * _phone_losses(main.phone_logits, targets.phones)
