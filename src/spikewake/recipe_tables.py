@@ -212,6 +212,11 @@ class TrunkRecipe(Table):
         return bool(self.dropout and self.frozen_layers)
 
 
+class TeacherRecipe(Table):
+    model: str = ""
+    weight: float = Field(1, gt=0)
+
+
 class PhonesRecipe(Table):
     weight: float = Field(1.8, ge=0)
     last_weight: float = Field(0.35, ge=0)

@@ -29,6 +29,7 @@ from spikewake.recipe_tables import (
     SleepRecipe,
     SynthesisRecipe,
     Table,
+    TeacherRecipe,
     TrainingRecipe,
     TriggerRecipe,
     TrunkRecipe,
@@ -61,6 +62,7 @@ class Recipe(Table):
     augment: AugmentRecipe = AugmentRecipe()
     synthesis: SynthesisRecipe = SynthesisRecipe()
     trunk: TrunkRecipe = TrunkRecipe()
+    teacher: TeacherRecipe = TeacherRecipe()
     phones: PhonesRecipe = PhonesRecipe()
     training: TrainingRecipe = TrainingRecipe()
 
@@ -179,10 +181,10 @@ class Recipe(Table):
 
     def for_card(self) -> dict[str, Any]:
         """Without the folders, which would tell where the user's files are, and what the model does not use."""
-        table = self.model_dump(
-            mode="json", exclude={"credits", *(() if self.languages else ("languages", "branches"))}
-        )
-        table["trunk"]["model"] = Path(self.trunk.model).name
+        unused = ["languages", "branches"] * (not self.languages) + ["teacher"] * (not self.teacher.model)
+        table = self.model_dump(mode="json", exclude={"credits", *unused})
+        for name in table.keys() & {"trunk", "teacher"}:
+            table[name]["model"] = Path(table[name]["model"]).name
         table["synthesis"]["voices"] = [Path(voice).name for voice in self.synthesis.voices]
         for language in table.get("languages", ()):
             del language["speech"]

@@ -75,7 +75,7 @@ class Checkpoint:
         base: bytes = b"",
         kept: TrainingSet | None = None,
     ) -> None:
-        """`base` is the model that the run adds to, in format 1 so that a later format does not orphan the file.
+        """`base` has the models that it adds to or learns from, in format 1 so that a later format orphans no file.
 
         `training_set` is all that was gathered, and `kept` is what the run learns from.
         """

@@ -106,7 +106,7 @@ class _FineTuner(Trainer):
         self._learning = _branches_at_fault(original, training_set)
         super().__init__(recipe, None, training_set, original.card, device, build)
         self._original, self._threshold, self.mined = original, original.trigger.threshold_q8 / 256, [places]
-        self._teacher = copy.deepcopy(self.network.eval())
+        self._untuned = copy.deepcopy(self.network.eval())
 
     def _as_recorded(self, frames: int) -> Tensor:
         """The features of a few of the mistakes, with no augmentation."""
@@ -122,7 +122,7 @@ class _FineTuner(Trainer):
         hold, (main, _) = self.recipe.trigger.hold, self._forward(features)
         right, wrong = peak_scores(main.logits, targets, hold)
         with torch.no_grad():
-            old = self._teacher(features)[0].logits
+            old = self._untuned(features)[0].logits
             old_right, old_wrong = peak_scores(old, targets, hold)
         if len(self.training_set.twins):
             # A phrase lies too near the word for high scores to stay high, so each need only keep to its side.
@@ -139,7 +139,7 @@ class _FineTuner(Trainer):
             return losses, main.activity
         exact = self._as_recorded(features.shape[1])
         with torch.no_grad():
-            ceiling = word_scores(self._teacher(exact)[0].logits, hold).amax((1, 2)) - DROP
+            ceiling = word_scores(self._untuned(exact)[0].logits, hold).amax((1, 2)) - DROP
         excess = word_scores(self.network(exact)[0].logits, hold).amax((1, 2)) - ceiling.clamp(
             max=self._threshold - MARGIN
         )

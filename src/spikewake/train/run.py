@@ -28,6 +28,7 @@ from spikewake.train.output import Output
 from spikewake.train.rehearsal import word_templates
 from spikewake.train.result import Trained
 from spikewake.train.screen import screened
+from spikewake.train.teacher import load_teacher
 from spikewake.train.trainer import Trainer
 
 CHECKPOINT_EVERY_S = 20
@@ -144,6 +145,7 @@ def train(
 
     An `extension` must have fitted the recipe. The figures are then those of the new branches alone.
     """
+    teacher = load_teacher(recipe, [word.text for word in sources.words])
     with processes.one_first_on_each_machine():
         gathered = gather(sources, recipe, cache, cores(), say)
     gathered = extension.with_old_words(gathered, recipe) if extension else gathered
@@ -154,9 +156,10 @@ def train(
         _card(sources, recipe, training_set, kind.makes_a_detector),
         extension.network if extension else Network,
     )
-    trainer, checkpoint = kind(recipe, trunk, training_set, card, device, build), None
+    trainer, checkpoint = kind(recipe, trunk, training_set, card, device, build, teacher), None
     if output:
-        base = (extension.model.to_bytes(version=1) if extension else b"") + b"unscreened" * (not screen)
+        models = extension and extension.model, teacher
+        base = b"".join(x.to_bytes(version=1) for x in models if x) + b"unscreened" * (not screen)
         _resume(trainer, checkpoint := Checkpoint(output.path, recipe, trunk, gathered, base, training_set), say)
     try:
         optimise(trainer, checkpoint, say)

@@ -22,9 +22,11 @@ from spikewake.model.stages import Trigger
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
 from spikewake.train import processes
+from spikewake.train.dequantise import network_of
 from spikewake.train.objective import Targets, window_losses
 from spikewake.train.quantise import quantise
 from spikewake.train.scan import highest_peaks
+from spikewake.train.teacher import distillation_losses
 from spikewake.train.trunk import graft
 from spikewake.units import Array
 
@@ -64,6 +66,7 @@ class Trainer:
         card: Card,
         device: torch.device,
         build: Callable[[Recipe, int, int], Network] = Network,
+        teacher: Model | None = None,
     ) -> None:
         self.recipe, self.training_set, self.card, self.device = recipe, training_set, card, device
         takes = sum(int(clips["original"].sum()) for clips in training_set.words)
@@ -91,6 +94,7 @@ class Trainer:
             credits = dict.fromkeys([*recipe.credits, *trunk.card.credits, *card.credits])
             self.card = replace(card, credits=list(credits))
         self.network.to(device)
+        self._teacher = network_of(teacher).requires_grad_(False).to(device) if teacher else None
         self._forward: nn.Module = self.network
         if processes.count() > self._planner.windows:
             raise TrainingError(f"a batch of {self._planner.windows} windows is too small for so many processes")
@@ -156,7 +160,11 @@ class Trainer:
         """Each window's loss, and each layer's spikes."""
         main, listener = self._forward(features, targets.opened)
         activity = [*main.activity, *(listener.activity if listener else ())]
-        return window_losses(main, listener, targets, self.recipe, self._progress), activity
+        losses = window_losses(main, listener, targets, self.recipe, self._progress)
+        if self._teacher:
+            taught = self._teacher(features, targets.opened)[0].logits
+            losses = losses + self.recipe.teacher.weight * distillation_losses(main.logits, taught)
+        return losses, activity
 
     def model(self) -> Model:
         """Frozen layers keep the trunk's own integers, whose last bits a trip through floats would change."""
