@@ -1,8 +1,9 @@
-"""Finds where each phone lies in the corpus's wake words and in its English speech, for `--phones`.
+"""Finds where each phone lies in the corpus's wake words and in its English or Mandarin speech, for `--phones`.
 
 python benchmarks/align.py CORPUS phones.tsv
 
-It takes about 15 minutes on one core. About one file in eight has an unknown word or does not align, and is left out.
+On one core, English takes about 15 minutes, and Mandarin 10.
+About one file in eight has an unknown word or does not align, and is left out.
 """
 
 import csv

@@ -80,8 +80,9 @@ def test_a_trunk_of_another_shape_is_refused(trunk, changes, part):
 def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network():
     trunk = load_trunk(Recipe.from_table({"language": "de"}))
     assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
-    large = load_trunk(Recipe().sized("large"))
-    assert Recipe.from_table(large.card.recipe | {"credits": large.card.credits}) == Recipe.load("trunk-large")
+    for name in ("large", "tonal"):
+        card = load_trunk(Recipe.from_table({"trunk": {"model": name}})).card
+        assert Recipe.from_table(card.recipe | {"credits": card.credits}) == Recipe.load(f"trunk-{name}")
     assert load_trunk(Recipe.from_table({"trunk": {"model": "speech"}})).layers[0].pack() != trunk.layers[0].pack()
     assert load_trunk(Recipe.from_table({"front_end": {"bands": 20}})) is None
 

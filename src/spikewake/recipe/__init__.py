@@ -6,7 +6,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -42,6 +42,7 @@ Size = Literal["small", "large"]
 _LAYERS = {
     "small": [*(LayerRecipe(width=width) for width in (80, 96, 96)), LayerRecipe(width=64, filter_taps=20)],
     "large": [*(LayerRecipe(width=width) for width in (160, 192, 192, 192)), LayerRecipe(width=96, filter_taps=20)],
+    "tonal": [*(LayerRecipe(width=width) for width in (96, 128, 128, 112)), LayerRecipe(width=64, filter_taps=20)],
 }
 
 
@@ -94,13 +95,13 @@ class Recipe(Table):
     @model_validator(mode="before")
     @classmethod
     def _defaults_that_follow_other_keys(cls, table: Any) -> Any:
-        """A network of one's own has no trunk, the large trunk brings its layers, and branches replace the top one."""
+        """A network of one's own has no trunk, a shipped trunk brings its layers, and branches replace the top one."""
         if not isinstance(table, dict):
             return table
         trunk = table.get("trunk", {"model": ""} if table.keys() & {"front_end", "encoder", "layers"} else {})
-        is_large = isinstance(trunk, dict) and trunk.get("model") == "large"
-        *lower, top = _LAYERS["large" if is_large else "small"]
-        trunk = {"layers": len(lower), "frozen": len(lower)} | trunk if is_large else trunk
+        name = str(trunk.get("model")) if isinstance(trunk, dict) else ""
+        *lower, top = _LAYERS.get(name, _LAYERS["small"])
+        trunk = {"layers": len(lower), "frozen": len(lower)} | trunk if name in _LAYERS else trunk
         return {"layers": lower if table.get("languages") else [*lower, top]} | table | {"trunk": trunk}
 
     @model_validator(mode="after")
@@ -157,7 +158,7 @@ class Recipe(Table):
 
     def sized(self, size: Size) -> Self:
         """The same recipe on the shipped trunk of this size."""
-        if size not in _LAYERS:
+        if size not in get_args(Size):
             raise RecipeError(f'the size must be "small" or "large", not {size!r}')
         if self.trunk.model == size:
             return self
