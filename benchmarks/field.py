@@ -1,4 +1,4 @@
-"""Measures the field design's claims on the recipe `field`, with short runs on "alexa", and prints Markdown tables.
+"""Measures the field design's claims on the recipe `field`, with runs on "alexa", and prints Markdown tables.
 
 OMP_NUM_THREADS=1 python benchmarks/field.py CORPUS WORK
 
@@ -27,8 +27,7 @@ from spikewake.recipe import Recipe
 from spikewake.train.trainer import Trainer
 
 WORD = "alexa"
-SHORT = {"training": {"steps": 600, "mining_rounds": 2}, "augment": {"word_variants": 8, "spliced": 0}}
-EVERY_NTH_NEGATIVE, EVERY_NTH_OF_DEV = 16, 2
+EVERY_NTH_NEGATIVE = 4
 PER_HOUR = 2.0  # the speech is too short to fix the threshold for a lower rate
 SNRS_DB = None, 10, 0
 CONFIDENCE_Q8 = round(256 * np.log(0.72 / 0.28))
@@ -45,7 +44,7 @@ ROWS = {
 
 def model_of(name: str, corpus: Path, work: Path, cache: Path) -> Model:
     if not (path := file_of(work, name, ".model")).exists():
-        recipe = Recipe.load("field").changed(**SHORT).changed(**ROWS[name])
+        recipe = Recipe.load("field").changed(**ROWS[name])
         sources = lists.sources(corpus, [WORD], work, EVERY_NTH_NEGATIVE)
         # Other words' takes are not thinned, and would outweigh the speech.
         negatives = [listed for listed in sources.negatives if "_wake_" not in listed.name]
@@ -75,7 +74,7 @@ def recalls(word: WordResult, threshold_q8: int) -> list[str]:
 @click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
 def main(corpus: Path, work: Path, cache: Path) -> None:
     (work / "speech").mkdir(parents=True, exist_ok=True)
-    for path in lists.negative_lists(corpus, WORD, "dev", work, EVERY_NTH_OF_DEV):
+    for path in lists.negative_lists(corpus, WORD, "dev", work):
         if "_speech_" in path.name:
             join([path], work / "speech" / f"{path.stem}.wav")
     join([corpus / "noise" / "dev", corpus / "music" / "dev"], work / "noise.wav")
