@@ -117,7 +117,8 @@ def lay_out_default_negatives(corpus: Path, folder: Path) -> None:
 def multilingual_sources(corpus: Path, folder: Path) -> Sources:
     """Lays `folder` out as the recipe `multilingual` names its audio. The words come from the recipe.
 
-    The twin 背景 is no negative, since mining would weigh it far more than `batch.twins` does.
+    The twin 背景 is no negative, since mining would weigh it far more than `batch.twins` does. AN4 chooses no
+    threshold: it is nearly all spelled letters and numbers, which would alone set that of 北京.
     """
     for name in ("wake", "words"):
         (folder / name).symlink_to(corpus / name)
@@ -128,7 +129,10 @@ def multilingual_sources(corpus: Path, folder: Path) -> Sources:
         (folder / f"train_speech_{tag}.txt").write_text("".join(own), encoding="utf-8")
         others = [line for line in others if line not in own]
     world.write_text("".join(others), encoding="utf-8")
-    return replace(sources, negatives=[*sources.negatives, *sorted(folder.glob("train_speech_??.txt"))])
+    negatives = [*sources.negatives, *sorted(folder.glob("train_speech_??.txt"))]
+    return replace(
+        sources, negatives=negatives, dev_negatives=[x for x in sources.dev_negatives if "an4" not in x.name]
+    )
 
 
 def trunk_sources(corpus: Path, folder: Path) -> Sources:

@@ -26,7 +26,6 @@ from spikewake.data.training_set import TrainingSet
 from spikewake.model import Card, Model
 from spikewake.recipe import Recipe
 from spikewake.train.calibrate import with_thresholds
-from spikewake.train.from_text import complete
 from spikewake.train.run import cores, optimise
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
@@ -34,9 +33,11 @@ from spikewake.train.trunk import load_trunk
 say = partial(print, file=sys.stderr)
 SEEDS = 0, 1, 2
 SHORT_RUN = {
-    "branches": {"embedding": False, "orthogonality": 0.0, "balance": 0.0},
+    "branches": {"embedding": False, "orthogonality": 0.0, "balance": 0.0, "routed_after": 2},
+    "synthesis": {"takes": 0},
+    "batch": {"seconds": 1.98},
     "trigger": {"false_accepts_per_hour": 6.0},
-    "training": {"steps": 500, "mining_rounds": 1, "mining_hours": 2.0},
+    "training": {"steps": 1000, "mining_rounds": 2, "mining_hours": 4.0},
 }
 MECHANISMS = {
     "None of the three": {},
@@ -47,15 +48,16 @@ MECHANISMS = {
 
 
 class ShortRuns:
-    """They all learn from the same audio, and have their thresholds set on the dev speech."""
+    """They all learn from the same recordings, and have their thresholds set on the dev speech."""
 
     def __init__(self, corpus: Path, work: Path, cache: Path) -> None:
-        self._recipe, self._cache = Recipe.load("multilingual").changed(**SHORT_RUN), cache
+        recipe = Recipe.load("multilingual").changed(**SHORT_RUN)
+        self._recipe, self._cache = recipe.model_copy(update={"languages": recipe.languages[: len(WORDS)]}), cache
         self._sources = lists.multilingual_sources(corpus, work).with_languages(self._recipe, work)
 
     @cached_property
     def _training_set(self) -> TrainingSet:
-        return gather(*complete(self._sources, self._recipe, self._cache, say), self._cache, cores(), say)
+        return gather(self._sources, self._recipe, self._cache, cores(), say)
 
     def train(self, branches: dict[str, Any], seed: int) -> Model:
         recipe = self._recipe.changed(branches=branches, training={"seed": seed})

@@ -6,15 +6,18 @@ Options after the name, such as --phones, go to `spikewake train`. Give their pa
 """
 
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import click
 import corpus as lists
+from unheard_voices import withheld
 
 from spikewake import Model
 from spikewake.data.word_folders import NOISE_FOLDER
@@ -39,9 +42,14 @@ def credit_the_corpus(path: str) -> None:
 @click.argument("name", type=click.Choice([*lists.WORDS, *FROM_TEXT, "commands", "multilingual", "portable"]))
 @click.option("--out", type=click.Path(resolve_path=True), required=True)
 @click.option("--recipe", help="[default: the model's own]")
+@click.option(
+    "--teacher", type=click.Path(exists=True, dir_okay=False), help="The model that the recipe names as such."
+)
 @click.argument("options", nargs=-1)
-def main(corpus: Path, name: str, out: str, recipe: str | None, options: tuple[str, ...]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
+def main(corpus: Path, name: str, out: str, recipe: str | None, teacher: str | None, options: tuple[str, ...]) -> None:
+    with tempfile.TemporaryDirectory() as folder, withheld(["es", "ja"]) if name == "multilingual" else nullcontext():
+        if teacher:
+            shutil.copy(teacher, folder)
         if name == "commands":
             sources = lists.command_sources(corpus, Path(folder))
             sources = replace(sources, noise=[x for x in sources.noise if x.name != NOISE_FOLDER])  # --data has that

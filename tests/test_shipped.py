@@ -59,11 +59,9 @@ def test_each_is_small_and_made_by_its_recipe(name):
     if (word := name.removesuffix("-large")) in SAID:
         recipe = Recipe.resolve("from-text", "large" if is_large else "small", None, [SAID[word]] * ("croft" in word))
     else:
-        recipe = Recipe.load("large" if is_large else {"commands": "commands-last-stage"}.get(name, name))
+        recipe = Recipe.load("large" if is_large else {"commands": "commands-distilled"}.get(name, name))
     assert set(model.card.credits) > set(recipe.credits)
-    made_by = Recipe.of_card(model.card)
-    before_additions = made_by.model_copy(update={"languages": made_by.languages[: len(recipe.languages)]})
-    assert before_additions.for_card() == recipe.for_card()
+    assert Recipe.of_card(model.card).for_card() == recipe.for_card()
 
 
 @pytest.mark.parametrize("name", sorted(set(WAKE_WORDS) - set(RECORDED)))
