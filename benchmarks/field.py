@@ -74,9 +74,8 @@ def recalls(word: WordResult, threshold_q8: int) -> list[str]:
 @click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
 def main(corpus: Path, work: Path, cache: Path) -> None:
     (work / "speech").mkdir(parents=True, exist_ok=True)
-    for path in lists.negative_lists(corpus, WORD, "dev", work):
-        if "_speech_" in path.name:
-            join([path], work / "speech" / f"{path.stem}.wav")
+    for path in lists.speech_lists(corpus, WORD, "dev", work):
+        join([path], work / "speech" / f"{path.stem}.wav")
     join([corpus / "noise" / "dev", corpus / "music" / "dev"], work / "noise.wav")
 
     print(heading("Variant", "Clean", "10 dB", "0 dB"))

@@ -1,4 +1,4 @@
-"""Mandarin syllables in the nearest English phones, so that an English aligner can place them."""
+"""Mandarin syllables in pinyin, and in the nearest English phones, so that an English aligner can place them."""
 
 import itertools
 import re
@@ -29,6 +29,11 @@ class Syllable(NamedTuple):
         return [phone + self.tone * (n >= vowel and self.tone != _NEUTRAL) for n, phone in enumerate(self.phones)]
 
 
+def pinyin_of(characters: str) -> list[str]:
+    """Each syllable with its tone's number, and "?" for what has no reading."""
+    return lazy_pinyin(characters, Style.TONE3, lambda _: "?", neutral_tone_with_five=True)
+
+
 def _phones(pinyin: str) -> list[str]:
     """There are none for a hum, such as "m"."""
     initial, final = to_initials(pinyin), to_finals(pinyin)
@@ -45,7 +50,7 @@ def _phones(pinyin: str) -> list[str]:
 
 def syllables(phrase: str) -> list[Syllable]:
     """Of Chinese characters with no pause between them. There are none if it holds anything else."""
-    read = lazy_pinyin(phrase, Style.TONE3, lambda _: "?", neutral_tone_with_five=True)
+    read = pinyin_of(phrase)
     if not all(re.fullmatch("[a-z]+[1-5]", pinyin) and _phones(pinyin) for pinyin in read):
         return []
     # A third tone before another is said as a second.

@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 from pinyin_to_ipa import pinyin_to_ipa
-from pypinyin import Style, lazy_pinyin
 from pypinyin.contrib.tone_convert import to_tone3
+
+from spikewake.data.pinyin import pinyin_of
 
 ESPEAK_VOICE = "cmn-latn-pinyin"  # before version 1.52, "cmn" reads characters as English: "bay three jing one"
 # As many say them in the south.
@@ -40,7 +41,7 @@ def _syllables(run: str) -> list[str]:
     """There are none if a character has no reading."""
     if pinyin := _as_pinyin(run):
         return pinyin
-    read = lazy_pinyin(run.translate(_DIGITS), Style.TONE3, lambda _: "?", neutral_tone_with_five=True)
+    read = pinyin_of(run.translate(_DIGITS))
     return read if all(map(_sounds, read)) else []
 
 
