@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from beeps import beeps, encode
 
-from spikewake.live import many_files, workers
+from spikewake.files import workers
+from spikewake.live import many_files
 
 DETECT = "detect", "--model", "beep.model"
 
@@ -16,15 +17,15 @@ DETECT = "detect", "--model", "beep.model"
 @pytest.fixture
 def shared(monkeypatch):
     """The batches that went to other processes, which here take even small files."""
-    batches, work_apart = [], workers.work_apart
+    batches, map_in_processes = [], workers.map_in_processes
 
     def noted(work, items, *rest):
         batches.extend(items)
-        work_apart(work, batches, *rest)
+        return map_in_processes(work, batches, *rest)
 
     monkeypatch.setattr(many_files, "BYTES_A_WORKER", 1)
     monkeypatch.setattr(many_files, "_BYTES_A_BATCH", 300_000)
-    monkeypatch.setattr(workers, "work_apart", noted)
+    monkeypatch.setattr(workers, "map_in_processes", noted)
     return batches
 
 
@@ -60,3 +61,32 @@ def test_no_worker_outlives_it(start, next_line, number, status):
     _, errors = process.communicate(timeout=60)  # the workers hold these pipes too
     Path("long.raw").unlink()
     assert (process.returncode, b"Traceback" in errors) == (status, False)
+
+
+@pytest.fixture
+def as_a_worker_starts(monkeypatch, tmp_path):
+    """Has each worker run a line before it reads what it is to do. Gives the arguments of a job for two workers."""
+
+    def arrange(line):
+        (site := tmp_path / "site").mkdir()
+        is_worker = "{'--multiprocessing-fork', '--process-name'} & set(sys.orig_argv)"
+        (site / "sitecustomize.py").write_text(f"import os, signal, sys, time\nif {is_worker}:\n    {line}\n")
+        monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+        monkeypatch.setenv("PATH", "")  # as in a container, which has no pgrep
+        with Path("long.raw").open("wb") as file:
+            file.truncate(1 << 36)
+        return "detect", "--model=alexa", "--jobs=2", "--raw", "long.raw", "long.raw"  # more model than a pipe holds
+
+    yield arrange
+    Path("long.raw").unlink()
+
+
+def test_a_worker_that_dies_as_it_starts_is_an_error(start, as_a_worker_starts):
+    process = start(*as_a_worker_starts("os.kill(os.getpid(), signal.SIGKILL)"))
+    [line] = process.communicate(timeout=30)[1].splitlines()
+    assert (process.returncode, line.endswith(b"try --jobs 1")) == (1, True)
+
+
+def test_ctrl_c_while_the_workers_start_prints_nothing(start, as_a_worker_starts):
+    process = start(*as_a_worker_starts("os.killpg(0, signal.SIGINT); time.sleep(1)"), start_new_session=True)
+    assert (process.communicate(timeout=30), process.returncode) == ((b"", b""), 130)

@@ -7,19 +7,13 @@ and times, so a changed file is decoded again. An entry is indexed only after it
 import hashlib
 import json
 import os
-import signal
 import sqlite3
-import sys
-import threading
-import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
-from loky import ProcessPoolExecutor
 
 from spikewake.audio.pieces import read_pieces
 from spikewake.augment.waveforms import Variant
@@ -27,6 +21,7 @@ from spikewake.data.progress import count
 from spikewake.errors import AudioError, TrainingError
 from spikewake.features.log_mel import measure_log_mel
 from spikewake.files import errors_naming
+from spikewake.files.workers import WorkerError, map_in_processes
 from spikewake.model.stages import FrontEnd
 from spikewake.units import Array
 
@@ -55,24 +50,6 @@ class Job:
         ]
         pieces = [self.piece_minutes] * (self.piece_minutes > 1)
         return hashlib.sha256(json.dumps([stamps, shapes, *pieces]).encode()).hexdigest()[:32]
-
-
-def _die_with(parent: int) -> None:
-    """A pool's worker would wait for ever for a parent that was killed."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
-
-
-def _block_interrupts(is_blocked: bool) -> None:
-    if sys.platform != "win32":  # it has no signal masks
-        signal.pthread_sigmask(signal.SIG_BLOCK if is_blocked else signal.SIG_UNBLOCK, [signal.SIGINT])
-
-
-def _start_worker(parent: int) -> None:
-    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _block_interrupts(False)
 
 
 class FeatureCache:
@@ -119,24 +96,14 @@ class FeatureCache:
         if len(tasks) == 1:  # starting a process would take longer
             return self._decode(tasks[0])
         found: dict[str, Entry | str] = {}
-        # The standard library's workers would run the user's script again, and with it the training.
-        pool = ProcessPoolExecutor(min(workers, len(tasks)), initializer=_start_worker, initargs=[os.getpid()])
         try:
-            # The workers inherit the block, so that Ctrl-C cannot reach them as a traceback while they start.
-            _block_interrupts(True)
-            try:
-                results = pool.map(self._decode, tasks)
-            finally:
-                _block_interrupts(False)
-            for entries in results:
+            for entries in map_in_processes(lambda: self._decode, tasks, min(workers, len(tasks))):
                 found |= entries
                 count("decoding", len(found), len(jobs))
-        except BrokenExecutor:
+        except WorkerError:
             raise TrainingError(
                 "a process that decodes audio was killed, perhaps for lack of memory; the same command resumes"
             ) from None
-        finally:
-            pool.shutdown(kill_workers=len(found) < len(jobs))
         return found
 
     def store(self, log_mel: Array) -> Span:

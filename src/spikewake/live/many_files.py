@@ -30,13 +30,14 @@ def hear_files(
     if workers < 2 or len(sizes) < len(files):
         _hear(spotter, raw, files, on_finding)
         return
-    from spikewake.live.workers import work_apart  # a short job would feel this import
+    from spikewake.files.workers import WorkerError, map_in_processes  # a short job would feel this import
 
-    def report(findings: list[tuple[str, Finding]]) -> None:
-        for file, finding in findings:
-            on_finding(file, finding)
-
-    work_apart(partial(_hear_batch, spotter, raw), _batches(files, sizes), workers, report)
+    try:
+        for findings in map_in_processes(lambda: partial(_hear_batch, spotter, raw), _batches(files, sizes), workers):
+            for file, finding in findings:
+                on_finding(file, finding)
+    except WorkerError as fault:
+        raise WorkerError(f"{fault}; try --jobs 1") from None
 
 
 def _size(file: str) -> int | None:
