@@ -31,6 +31,22 @@ static PyObject *clock_error(PyObject *Py_UNUSED(module), PyObject *args) {
     return sw_beat_error(&beat, &error_ppm) ? PyLong_FromLong(error_ppm) : Py_NewRef(Py_None);
 }
 
+static PyObject *held(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_buffer margins;
+    int16_t lowest_q8[SW_MAX_HOLD] = {0};
+    int hold;
+    if (!PyArg_ParseTuple(args, "y*i", &margins, &hold)) return NULL;
+    PyObject *scores = hold >= 1 && hold <= SW_MAX_HOLD && margins.len % 4 == 0
+                           ? PyByteArray_FromStringAndSize(margins.buf, margins.len)
+                           : PyErr_Format(PyExc_ValueError, "expected int32, and a hold of 1 to %d", SW_MAX_HOLD);
+    int32_t *values_q8 = scores ? (void *)PyByteArray_AsString(scores) : NULL;
+    for (Py_ssize_t i = 0; scores && i < margins.len / 4; i++) {
+        values_q8[i] = sw_hold(lowest_q8, hold, sw_saturate(values_q8[i]), i > 0);
+    }
+    PyBuffer_Release(&margins);
+    return scores;
+}
+
 static PyObject *together(PyObject *module, PyObject *streams) {
     PyObject *type = PyObject_GetAttrString(module, "Stream"), *loaded = type ? PyTuple_New(0) : NULL;
     for (Py_ssize_t i = 0; loaded && i < PyTuple_Size(streams); i++) {
@@ -47,6 +63,7 @@ static PyObject *together(PyObject *module, PyObject *streams) {
 
 static PyMethodDef functions[] = {
     {"clock_error", clock_error, METH_VARARGS, NULL},
+    {"held", held, METH_VARARGS, NULL},
     {"together", together, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -1,5 +1,5 @@
 /* The C runtime for a web page, which runs one stream in each instance. scripts/build-wasm compiles it, and
- * src/spikewake/export/web_page/runtime.js is the other side. */
+ * src/spikewake/export/web_module/detector.js is the other side. */
 #include "stages.h"
 
 #define EXPORT(name) __attribute__((export_name(#name))) name

@@ -232,7 +232,7 @@ static void read_sleep(reader *in, sw_model *model) {
 
 static void read_trigger(reader *in, sw_trigger *trigger) {
     trigger->threshold_q8 = field(in, INT16_MIN, INT16_MAX);
-    trigger->hold = field(in, 1, 100);
+    trigger->hold = field(in, 1, SW_MAX_HOLD);
     trigger->refractory = field(in, 0, SW_MAX_STEPS);
     trigger->keep_q8 = field(in, 0, 4096);
     trigger->take_q8 = field(in, 0, 4096);

@@ -33,10 +33,11 @@ extern "C" {
 #define SW_SAMPLE_RATE 16000
 #define SW_FORMAT_VERSION 2
 #define SW_MAX_LAYERS 8
+#define SW_MAX_HOLD 100
 #define SW_MAX_MODELS 64 /* in one stream */
 #define SW_HARMLESS_CLOCK_ERROR_PPM 20000
 #define SW_WORST_CLOCK_ERROR_PPM 200000
-#define SW_NO_SCORE INT16_MIN /* the score while the network is muted or asleep */
+#define SW_NO_SCORE INT16_MIN /* while the network is muted or asleep, or another word of the model is likelier */
 
 typedef enum {
     SW_OK,
@@ -140,11 +141,12 @@ typedef struct {
 typedef struct sw_state sw_state;
 
 typedef struct {
-    int scored;       /* the network finished a step; if 0, so are the fields below */
-    int fired;        /* this step detected `word` */
-    int32_t word;     /* the word that fired, or else the likeliest; of several that fired, the likeliest */
-    int32_t score_q8; /* its log-odds: the probability is 1 / (1 + exp(-score_q8 / 256)) */
-    int asleep;       /* the sound was steady, so the step took no spectrum and ran no network */
+    int scored;        /* the network finished a step; if 0, so are the fields below */
+    int fired;         /* this step detected `word` */
+    int32_t word;      /* the word that fired, or else the likeliest; of several that fired, the likeliest */
+    int32_t score_q8;  /* it fires when this reaches its threshold. From 0 to 1, it is 1 / (1 + exp(-score_q8 / 256)) */
+    int asleep;        /* the sound was steady, so the step took no spectrum and ran no network */
+    int32_t margin_q8; /* its log-odds in this step alone. The score is the lowest margin of the last `hold` steps */
 } sw_result;
 
 typedef struct {

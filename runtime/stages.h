@@ -115,6 +115,7 @@ typedef struct {
 } sw_silence_state;
 
 typedef struct {
+    int16_t *lowest_q8; /* the lowest margin of the last 1, 2, ... `hold` steps */
     int started;
     int32_t yes_q8, no_q8, word, run, cooldown, fired_word;
 } sw_trigger_state;
@@ -284,6 +285,14 @@ int sw_silence_step(sw_member *member, int32_t input_spikes);
 
 /* trigger.c: a step sets the member's result. `logits_q8` is NULL while the network is muted or asleep. */
 void sw_trigger_step(sw_member *member, const int16_t *logits_q8);
+
+/* Takes a step's margin into `lowest_q8`, and returns the score. Unless the step `continues`, no earlier one counts. */
+SW_INLINE int32_t sw_hold(int16_t *lowest_q8, int32_t hold, int32_t margin_q8, int continues) {
+    const int32_t joined_q8 = continues ? margin_q8 : SW_NO_SCORE;
+    for (int32_t n = hold - 1; n > 0; n--) lowest_q8[n] = (int16_t)sw_min(lowest_q8[n - 1], joined_q8);
+    lowest_q8[0] = (int16_t)margin_q8;
+    return lowest_q8[hold - 1];
+}
 int32_t sw_margin_q8(const int16_t *logits_q8, int32_t words, int32_t word);
 
 /* stream.c: runs each network for its `settle` steps. */

@@ -35,6 +35,7 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
                      sharing.layers, arena);
     scratch = sw_max(scratch, sw_branches_place(model, &member->branches, arena));
     sw_listener_place(model, &member->listener, arena);
+    member->trigger.lowest_q8 = sw_take(arena, model->trigger.hold, 2);
     return sw_max(scratch, sw_network_scratch(&model->listener.network));
 }
 
@@ -42,7 +43,7 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
 static void place_stages(const sw_model *const *models, sw_state *state, sw_arena *arena) {
     int32_t scratch = 0;
     state->inputs = NULL;
-    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 352);
+    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 360);
     for (int32_t i = 0; i < state->count; i++) scratch = sw_max(scratch, place_member(models, i, state, arena));
     state->context.scratch = sw_take(arena, scratch, 4);
 }
@@ -82,7 +83,8 @@ void sw_reset(sw_state *state) {
     for (sw_member *member = state->members; member != state->members_end; word += member++->model->words) {
         member->words = state->words + word;
         member->first_word = member->result.word = word;
-        member->result.score_q8 = SW_NO_SCORE;
+        member->result.score_q8 = member->result.margin_q8 = SW_NO_SCORE;
+        member->trigger.word = -1; /* so that the first step continues nothing */
     }
     state->best = NULL;
     state->clock = 0;

@@ -42,7 +42,7 @@ static void score(sw_state *state, sw_member *member, const int16_t *logits_q8, 
     const sw_member *best = state->best;
     sw_trigger_step(member, logits_q8);
     member->result.asleep = asleep;
-    if (!best || (own->fired == best->result.fired ? own->score_q8 > best->result.score_q8 : own->fired)) {
+    if (!best || (own->fired == best->result.fired ? own->margin_q8 > best->result.margin_q8 : own->fired)) {
         state->best = member;
     }
 }
@@ -112,11 +112,12 @@ SW_INLINE void forget_results(sw_state *state) {
 SW_INLINE void report(const sw_state *state, sw_result *result) {
     const sw_member *best = state->best;
     if (!best) {
-        result->scored = result->fired = result->asleep = result->word = result->score_q8 = 0;
+        result->scored = result->fired = result->asleep = result->word = result->score_q8 = result->margin_q8 = 0;
         return;
     }
     result->scored = 1, result->fired = best->result.fired, result->asleep = best->result.asleep;
     result->word = best->result.word, result->score_q8 = best->result.score_q8;
+    result->margin_q8 = best->result.margin_q8;
 }
 
 sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8) {

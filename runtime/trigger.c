@@ -1,4 +1,4 @@
-/* Logits to detections: one event for each unbroken run above the threshold. */
+/* Logits to detections: one event each time that a score reaches its threshold. */
 #include "stages.h"
 
 /* ln(exp(a) + exp(b)), to within 0.05. */
@@ -8,10 +8,10 @@ static int32_t add_logs(int32_t a_q8, int32_t b_q8) {
 }
 
 /* A moving average of the probability. It and its complement are held as logarithms, so both ends stay exact. */
-static int32_t smooth(const sw_trigger *trigger, sw_trigger_state *memory, int32_t score_q8) {
+static int32_t smooth(const sw_trigger *trigger, sw_trigger_state *memory, int32_t margin_q8) {
     const int32_t yes_q8 = memory->started ? memory->yes_q8 : SW_NO_SCORE;
-    memory->yes_q8 = add_logs(yes_q8 - trigger->keep_q8, -add_logs(0, -score_q8) - trigger->take_q8);
-    memory->no_q8 = add_logs(memory->no_q8 - trigger->keep_q8, -add_logs(0, score_q8) - trigger->take_q8);
+    memory->yes_q8 = add_logs(yes_q8 - trigger->keep_q8, -add_logs(0, -margin_q8) - trigger->take_q8);
+    memory->no_q8 = add_logs(memory->no_q8 - trigger->keep_q8, -add_logs(0, margin_q8) - trigger->take_q8);
     memory->started = 1;
     return sw_saturate(memory->yes_q8 - memory->no_q8);
 }
@@ -27,17 +27,20 @@ int32_t sw_margin_q8(const int16_t *logits_q8, int32_t words, int32_t word) {
 void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
     const sw_trigger *trigger = &member->model->trigger;
     sw_trigger_state *memory = &member->trigger;
-    int32_t word = 0, score_q8 = SW_NO_SCORE;
+    int32_t word = 0, margin_q8 = SW_NO_SCORE;
     int fired;
     if (logits_q8) {
         for (int32_t other = 1; other < member->model->words; other++) {
             if (logits_q8[other] > logits_q8[word]) word = other;
         }
-        score_q8 = sw_margin_q8(logits_q8, member->model->words, word);
+        margin_q8 = sw_margin_q8(logits_q8, member->model->words, word);
     }
-    if (trigger->keep_q8) score_q8 = smooth(trigger, memory, score_q8);
+    if (trigger->keep_q8) margin_q8 = smooth(trigger, memory, margin_q8);
+    member->result.score_q8 =
+        sw_hold(memory->lowest_q8, trigger->hold, logits_q8 ? margin_q8 : SW_NO_SCORE, word == memory->word);
 
-    if (logits_q8 && member->words[word].enabled && score_q8 >= member->words[word].threshold_q8) {
+    /* The score reaches the threshold when `run` reaches `hold`. Each step is judged by the settings of its time. */
+    if (logits_q8 && member->words[word].enabled && margin_q8 >= member->words[word].threshold_q8) {
         memory->run = word == memory->word ? sw_min(memory->run, trigger->hold) + 1 : 1;
     } else {
         memory->run = 0;
@@ -51,5 +54,5 @@ void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
     member->result.scored = 1;
     member->result.fired = fired;
     member->result.word = member->first_word + word;
-    member->result.score_q8 = score_q8;
+    member->result.margin_q8 = margin_q8;
 }

@@ -35,16 +35,16 @@ int sw_enable_word(sw_state *state, int32_t word, int enabled) {
     return 1;
 }
 
-/* The trigger follows only its model's likeliest word, so the others' scores are worked out when they are asked for. */
+/* Only a model's likeliest word can fire, so the others have no score. Their margins are worked out when asked for. */
 sw_result sw_word_result(const sw_state *state, int32_t word) {
     const sw_member *member = member_with(state, word);
-    sw_result result = {0, 0, 0, SW_NO_SCORE, 0};
+    sw_result result = {0, 0, 0, SW_NO_SCORE, 0, SW_NO_SCORE};
     if (member) result = member->result;
     if (member && result.word != word) {
         const int16_t *logits_q8 = member->logits_q8;
         result.fired = 0;
-        result.score_q8 = SW_NO_SCORE;
-        if (logits_q8) result.score_q8 = sw_margin_q8(logits_q8, member->model->words, word - member->first_word);
+        result.score_q8 = result.margin_q8 = SW_NO_SCORE;
+        if (logits_q8) result.margin_q8 = sw_margin_q8(logits_q8, member->model->words, word - member->first_word);
     }
     result.word = word;
     return result;

@@ -9,7 +9,7 @@ import pytest
 from beeps import BANDS, beep_model, beeps, on_channel, starts_of
 
 from spikewake import AudioError, Detector, ModelError
-from spikewake.model import STEP
+from spikewake.model import STEP, score_from_q8
 
 MODEL = beep_model()
 STARTS = [0.5, 2.0, 3.5]
@@ -21,7 +21,8 @@ def test_detections_are_the_runtime_s():
     steps = np.frombuffer(MODEL.stream().process(SOUND), STEP)
     assert [found.time for found in EXPECTED] == (steps["clock"][steps["fired"] == 1] / 16000).tolist()
     assert starts_of(EXPECTED) == STARTS
-    assert all(found.word == "beep" and 0.5 < found.score < 1 for found in EXPECTED)
+    lowest_q8 = np.minimum(steps["score_q8"][1:], steps["score_q8"][:-1])[steps["fired"][1:] == 1]  # it holds for 2
+    assert [(found.word, found.score) for found in EXPECTED] == [("beep", score_from_q8(q8)) for q8 in lowest_q8]
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(16000, 1), (16000, 3), (8000, 1), (44100, 2), (48000, 1), (44101, 9)])

@@ -1,40 +1,59 @@
 /* The methods of Stream. */
 #include "binding.h"
 
-/* One network step, as `STEP` in model.py lays it out. */
+/* One network step, as `STEP` in model.py lays it out. Released vectors fix the margin's name there as `score_q8`. */
 typedef struct {
     int64_t clock;
-    int32_t score_q8;
+    int32_t margin_q8;
     int16_t word, fired;
 } Step;
 
+/* One step that fired. */
+typedef struct {
+    int64_t clock;
+    int32_t word;
+    int16_t score_q8, margin_q8;
+} Event;
+
 static Step *record(Step *step, sw_result result, uint64_t clock) {
-    if (result.scored) *step++ = (Step){(int64_t)clock, result.score_q8, (int16_t)result.word, (int16_t)result.fired};
+    if (result.scored) *step++ = (Step){(int64_t)clock, result.margin_q8, (int16_t)result.word, (int16_t)result.fired};
     return step;
 }
 
 static size_t bytes_up_to(const Step *end, const Step *start) { return (size_t)(end - start) * sizeof *end; }
 
-static size_t hear(Stream *self, const int16_t *samples, size_t count, Step *out, int all_steps) {
+/* Each writes at `out` what it keeps of a result, and returns how many bytes that is. */
+static size_t keep_step(void *out, sw_result result, uint64_t clock) {
+    return bytes_up_to(record(out, result, clock), out);
+}
+
+static size_t keep_event(void *out, sw_result result, uint64_t clock) {
+    if (!result.fired) return 0;
+    *(Event *)out = (Event){(int64_t)clock, result.word, (int16_t)result.score_q8, (int16_t)result.margin_q8};
+    return sizeof(Event);
+}
+
+static size_t hear(Stream *self, const int16_t *samples, size_t count, char *out,
+                   size_t (*keep)(void *, sw_result, uint64_t)) {
     const size_t microphones = (size_t)self->model->front_end.microphones;
     sw_state *state = self->state;
-    Step *step = out;
+    size_t size = 0;
     for (size_t used = 0; used < count;) {
         sw_result result;
         used += sw_process(state, samples + used * microphones, count - used, &result);
         for (const sw_member *member = state->members; member != state->members_end; member++) {
-            if (all_steps || member->result.fired) step = record(step, member->result, state->clock);
+            size += keep(out + size, member->result, state->clock);
         }
     }
-    return bytes_up_to(step, out);
+    return size;
 }
 
 static size_t process_samples(Stream *self, const int16_t *samples, size_t count, void *out) {
-    return hear(self, samples, count, out, 1);
+    return hear(self, samples, count, out, keep_step);
 }
 
 static size_t find_words(Stream *self, const int16_t *samples, size_t count, void *out) {
-    return hear(self, samples, count, out, 0);
+    return hear(self, samples, count, out, keep_event);
 }
 
 static size_t process_levels(Stream *self, const int16_t *levels, size_t frames, void *out) {
@@ -60,25 +79,28 @@ static size_t process_logits(Stream *self, const int16_t *logits, size_t count, 
     return count * sizeof(Step);
 }
 
-static PyObject *run_samples(Stream *self, PyObject *samples, Work work) {
+static PyObject *run_samples(Stream *self, PyObject *samples, Work work, size_t record_size) {
     int32_t shortest = INT32_MAX;
     for (int32_t i = 0; i < self->state->count; i++) {
         shortest = sw_min(shortest, sw_block_samples(self->state->models[i]) / 2); /* a corrected clock shortens it */
     }
-    const size_t row_size = (size_t)self->state->count * sizeof(Step);
+    const size_t row_size = (size_t)self->state->count * record_size;
     return run(self, samples, work, self->model->front_end.microphones, shortest, row_size);
 }
 
-static PyObject *stream_process(Stream *self, PyObject *samples) { return run_samples(self, samples, process_samples); }
+static PyObject *stream_process(Stream *self, PyObject *samples) {
+    return run_samples(self, samples, process_samples, sizeof(Step));
+}
 
 static PyObject *stream_detect(Stream *self, PyObject *samples) {
-    PyObject *records = run_samples(self, samples, find_words);
+    PyObject *records = run_samples(self, samples, find_words, sizeof(Event));
     if (!records) return NULL;
-    const Step *steps = (const void *)PyByteArray_AsString(records);
-    const Py_ssize_t count = PyByteArray_Size(records) / (Py_ssize_t)sizeof(Step);
+    const Event *events = (const void *)PyByteArray_AsString(records);
+    const Py_ssize_t count = PyByteArray_Size(records) / (Py_ssize_t)sizeof(Event);
     PyObject *found = PyList_New(count);
     for (Py_ssize_t i = 0; found && i < count; i++) {
-        PyObject *item = Py_BuildValue("Lii", (long long)steps[i].clock, steps[i].word, steps[i].score_q8);
+        const Event event = events[i];
+        PyObject *item = Py_BuildValue("Liii", (long long)event.clock, event.word, event.score_q8, event.margin_q8);
         if (!item || PyList_SetItem(found, i, item) < 0) Py_CLEAR(found);
     }
     Py_DECREF(records);
@@ -137,6 +159,12 @@ static PyObject *stream_scores(Stream *self, PyObject *Py_UNUSED(nothing)) {
         if (!item || PyList_SetItem(scores, word, item) < 0) Py_CLEAR(scores);
     }
     return scores;
+}
+
+static PyObject *stream_margin(Stream *self, PyObject *args) {
+    int word;
+    if (!PyArg_ParseTuple(args, "i", &word) || in_use(self)) return NULL;
+    return PyLong_FromLong(sw_word_result(self->state, word).margin_q8);
 }
 
 static PyObject *stream_clock(Stream *self, PyObject *Py_UNUSED(nothing)) {
@@ -217,6 +245,7 @@ PyMethodDef stream_methods[] = {
     {"set_threshold", (PyCFunction)stream_set_threshold, METH_VARARGS, NULL},
     {"enable", (PyCFunction)stream_enable, METH_VARARGS, NULL},
     {"scores", (PyCFunction)stream_scores, METH_NOARGS, NULL},
+    {"margin", (PyCFunction)stream_margin, METH_VARARGS, NULL},
     {"clock", (PyCFunction)stream_clock, METH_NOARGS, NULL},
     {"use_vectors", (PyCFunction)stream_use_vectors, METH_VARARGS, NULL},
     {"correct_clock", (PyCFunction)stream_correct_clock, METH_VARARGS, NULL},

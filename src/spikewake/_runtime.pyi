@@ -8,8 +8,9 @@ _Int16Buffer = NDArray[np.int16] | bytes | bytearray | memoryview[Any]
 class Stream:
     """One 16 kHz stream through a model, or from `together` through several.
 
-    The `process` methods return a `model.STEP` record for each step of each model. Words are numbered through all the
-    models in order. `asleep`, `language_logits` and `spikes` tell of the first model.
+    The `process` methods return a `model.STEP` record for each step of each model. A record's `score_q8` is that step's
+    margin, which `held` turns into scores. Words are numbered through all the models in order. `asleep`,
+    `language_logits` and `spikes` tell of the first model.
 
     With two microphones, samples are interleaved, and a frame of levels holds each one's bands in turn.
     """
@@ -17,8 +18,8 @@ class Stream:
     def __init__(self, model: bytes, /) -> None:
         """Raises ValueError, with a message that continues the file's name."""
     def process(self, samples: _Int16Buffer, /) -> bytearray: ...
-    def detect(self, samples: _Int16Buffer, /) -> list[tuple[int, int, int]]:
-        """As `process`, but returns only the clock, word and `score_q8` of the steps that fired."""
+    def detect(self, samples: _Int16Buffer, /) -> list[tuple[int, int, int, int]]:
+        """As `process`, but returns only the clock, word, score and margin of the steps that fired."""
     def process_levels(self, levels: _Int16Buffer, /) -> bytearray:
         """Enters after the spectrum, with frames from `FrontEnd.levels`. It never sleeps."""
     def process_logits(self, logits_q8: _Int16Buffer, /) -> bytearray:
@@ -32,7 +33,9 @@ class Stream:
     def enable(self, word: int, enabled: bool, /) -> None:
         """A word that is off is still scored, and never fires. Raises IndexError."""
     def scores(self) -> list[int]:
-        """Each word's latest `score_q8`."""
+        """Each word's latest score, which fires when it reaches the threshold."""
+    def margin(self, word: int, /) -> int:
+        """The word's log-odds in the latest step alone."""
     def clock(self) -> int:
         """The samples consumed."""
     def use_vectors(self, allowed: bool, /) -> bool: ...
@@ -52,6 +55,9 @@ def together(*streams: Stream) -> Stream:
 
     Raises ValueError unless there are 1 to 64 models, with the same number of microphones.
     """
+
+def held(margins_q8: NDArray[np.int32], hold: int, /) -> bytearray:
+    """The scores, as int32, that a new stream gives a word with these margins. Raises ValueError."""
 
 def clock_error(samples: _Int16Buffer, period: int, /) -> int | None:
     """`sw_beat_error` after these samples, or None if they hold no beat."""

@@ -67,6 +67,8 @@ static uint64_t digest_step(uint64_t so_far, const sw_state *state, int32_t firs
     for (int32_t word = first; word < sw_word_count(state); word++) {
         const sw_result result = sw_word_result(state, word);
         REQUIRE(result.score_q8 >= INT16_MIN && result.score_q8 <= INT16_MAX && !(result.asleep && result.fired));
+        REQUIRE(result.score_q8 <= result.margin_q8 && result.margin_q8 <= INT16_MAX);
+        so_far = digest(so_far, (uint64_t)result.margin_q8);
         so_far = digest(digest(so_far, (uint64_t)result.score_q8), (uint64_t)(result.asleep << 1 | result.fired));
     }
     return so_far;

@@ -12,7 +12,7 @@ static void feed(sw_state *state, size_t count, size_t microphones) {
         sw_result result;
         used += sw_process(state, chunk + used * microphones, count - used, &result);
         if (result.scored) {
-            const int32_t step[4] = {(int32_t)sw_clock(state), 0, result.score_q8, result.word | result.fired << 16};
+            const int32_t step[4] = {(int32_t)sw_clock(state), 0, result.margin_q8, result.word | result.fired << 16};
             write_bytes(step, sizeof step);
         }
     }

@@ -12,7 +12,7 @@
 
 typedef struct {
     int64_t clock;
-    int32_t score_q8;
+    int32_t margin_q8;
     int16_t word, fired;
 } step;
 
@@ -42,7 +42,7 @@ static void feed(sw_state *state, const int16_t *samples, size_t count, size_t m
         sw_result result;
         used += sw_process(state, chunk + used * microphones, count - used, &result);
         if (result.scored) {
-            step record = {(int64_t)sw_clock(state), result.score_q8, (int16_t)result.word, (int16_t)result.fired};
+            step record = {(int64_t)sw_clock(state), result.margin_q8, (int16_t)result.word, (int16_t)result.fired};
             fwrite(&record, sizeof record, 1, stdout);
         }
     }

@@ -279,22 +279,22 @@ def add_logs(a, b):
 
 
 def trigger(stage, logits, live=None):
-    """Returns STEP records with no clock."""
+    """Returns STEP records with no clock. Their `score_q8` is the margin."""
     steps = np.zeros(len(logits), STEP)
     run, last_word, last_fired, fired_word, yes, no = 0, None, -np.inf, None, -32768, 0
     for m, row in enumerate(logits.tolist()):
         word = row.index(max(row))
-        score = row[word] - max([0, *row[:word], *row[word + 1 :]])
+        margin = row[word] - max([0, *row[:word], *row[word + 1 :]])
         if dead := live is not None and not live[m]:
-            word, score = 0, -32768
+            word, margin = 0, -32768
         if stage.keep_q8:
-            yes = add_logs(yes - stage.keep_q8, -add_logs(0, -score) - stage.take_q8)
-            no = add_logs(no - stage.keep_q8, -add_logs(0, score) - stage.take_q8)
-            score = sat(yes - no)
-        run = 0 if dead or score < stage.threshold_q8 else run + 1 if word == last_word else 1
+            yes = add_logs(yes - stage.keep_q8, -add_logs(0, -margin) - stage.take_q8)
+            no = add_logs(no - stage.keep_q8, -add_logs(0, margin) - stage.take_q8)
+            margin = sat(yes - no)
+        run = 0 if dead or margin < stage.threshold_q8 else run + 1 if word == last_word else 1
         fired = run == stage.hold and m - last_fired > stage.refractory - stage.sooner * (word != fired_word)
         last_word, last_fired, fired_word = (word, m, word) if fired else (word, last_fired, fired_word)
-        steps[m] = 0, score, word, fired
+        steps[m] = 0, margin, word, fired
     return steps
 
 
@@ -328,6 +328,18 @@ def after_settling(model, x):
 
 
 def run(model, samples):
+    return run_and_live(model, samples)[0]
+
+
+def scores(model, samples):
+    """The score of each step's `word`."""
+    (steps, live), hold = run_and_live(model, samples), model.trigger.hold
+    words, margins = steps["word"], np.where(live, steps["score_q8"], -32768)
+    spans = (slice(max(end - hold, 0), end) for end in range(1, len(steps) + 1))
+    return [margins[span].min() if (words[span] == words[span][-1]).sum() == hold else -32768 for span in spans]
+
+
+def run_and_live(model, samples):
     front, size = model.front_end, model.step_samples
     lead_in, rest = np.split(samples.reshape(-1, front.microphones), [front.window - front.hop])
     blocks = rest[: len(rest) // size * size].reshape(-1, size, front.microphones)
@@ -339,4 +351,4 @@ def run(model, samples):
     logits[heard], live[heard] = after_settling(model, spikes)
     steps = trigger(model.trigger, logits, live & ~sleeps)
     steps["clock"] = len(lead_in) + size * np.arange(1, len(steps) + 1)
-    return steps
+    return steps, live & ~sleeps

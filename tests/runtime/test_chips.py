@@ -14,6 +14,7 @@ from spikewake.model import STEP, Model
 from . import chips, signals
 from .compiling import RUNTIME, SOURCES
 from .random_models import CASES
+from .stepping import each_step
 from .test_cortex_m4 import word_filling
 
 THREE = "computer", "jarvis", "smart-mirror"
@@ -55,7 +56,7 @@ def test_three_words_from_cpp_fit_and_score_as_they_do_alone(built, chip, sound)
     *scores, stack = np.frombuffer(
         chips.output_on(chip, firmware.link("cpp", "several_words.o"), sound.tobytes()), "<i4"
     )
-    alone = [np.frombuffer(Model.load(name).stream().process(sound), STEP)["score_q8"] for name in THREE]
+    alone = [each_step(Model.load(name), sound)[1][:, 0] for name in THREE]
     assert_array_equal(np.reshape(scores, (-1, 3)).T, alone)
     flash, statics = firmware.footprint()
     assert 60_000 < flash <= 112_000

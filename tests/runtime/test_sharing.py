@@ -105,14 +105,14 @@ def test_models_that_cannot_go_together_are_refused():
 
 def test_each_word_has_its_own_threshold_and_switch_across_resets():
     stream, sound = together([beep_model()] * 3), beeps([1], 2)
-    [(clock, _, score_q8)] = beep_model().stream().detect(sound)
-    assert stream.detect(sound) == [(clock, word, score_q8) for word in range(3)]
+    [(clock, _, score_q8, margin_q8)] = beep_model().stream().detect(sound)
+    assert stream.detect(sound) == [(clock, word, score_q8, margin_q8) for word in range(3)]
     assert stream.clock() == len(sound)
     stream.set_threshold(32767, 0)
     stream.enable(2, False)
     stream.reset()
     assert stream.scores() == [NO_SCORE_Q8] * 3
-    assert stream.detect(sound[:clock]) == [(clock, 1, score_q8)]
+    assert stream.detect(sound[:clock]) == [(clock, 1, score_q8, margin_q8)]
     assert stream.scores() == [score_q8] * 3
     stream.set_threshold(beep_model().trigger.threshold_q8)
     stream.enable(2, True)
@@ -138,7 +138,7 @@ def test_a_word_that_is_off_is_not_taken_for_another():
     assert stream.detect(example.samples) == [found for found in everything if found[1] != off] != []
 
 
-def test_a_words_score_is_its_lead_over_the_others():
+def test_a_words_margin_is_its_lead_over_the_others():
     example = with_several_words()
     model = example.model
     levels = reference.spectrum(model.front_end, example.samples)
@@ -148,4 +148,4 @@ def test_a_words_score_is_its_lead_over_the_others():
     model, logits = replace(model, settle=0), reference.readout(model.readout, spikes)[-1]
     (stream := model.stream()).process(example.samples)
     leads = [max(logit - max(0, *np.delete(logits, word)), NO_SCORE_Q8) for word, logit in enumerate(logits)]
-    assert stream.scores() == leads
+    assert [stream.margin(word) for word in range(len(leads))] == leads

@@ -37,16 +37,17 @@ def in_python(model, samples):
     samples = np.pad(samples, ((0, FLUSH_SAMPLES), (0, 0)))
     stream, front_end = model.stream(), model.front_end
     levels = np.frombuffer(_runtime.FrontEnd(front_end.pack()).levels(samples), np.int16)
-    steps, spikes = [], []
+    steps, scores, spikes = [], [], []
     for start in range(0, len(samples), front_end.hop):
         if step := np.frombuffer(stream.process(samples[start : start + front_end.hop]), STEP).tolist():
             steps.append(list(*step))
+            scores.append(score_from_q8(max(stream.scores())))
             spikes.append([np.frombuffer(stage, np.int16).nonzero()[0].tolist() for stage in stream.spikes()])
             work = stream.work()
     return {
         "levels": levels.reshape(-1, front_end.frame_size)[:, : front_end.bands].tolist(),
         "steps": [[clock, [model.card.words[word]] * fired] for clock, _, word, fired in steps],
-        "scores": pytest.approx([score_from_q8(score_q8) for _, score_q8, _, _ in steps], rel=1e-14, abs=0),
+        "scores": pytest.approx(scores, rel=1e-14, abs=0),
         "spikes": spikes,
         "work": [sum(work[:2]), sum(work[2:4])],
     }

@@ -12,7 +12,7 @@ class Detection:
     Attributes:
         time: The audio consumed when it fired, which is usually a little after the word's end.
         word: The word, as the model's card spells it.
-        score: From 0 to 1.
+        score: The score that reached the threshold, from 0 to 1. It may go on rising afterwards.
         language: The word's language, as a tag such as `en` or `pt-BR`.
         model: The name, path or key that the detector was given. A `Model` has none: alone it gives `""`, and in a
             list its place, such as `#2`.

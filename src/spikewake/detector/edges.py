@@ -1,7 +1,7 @@
 """Where a word began and ended. It looks back when the word has fired, so it costs nothing until then.
 
 The model gives the rough place, also in noise and among other words: the word ended just before it fired, and began
-about where the shortest replay begins that still scores nearly as high. A pause near either place makes it exact.
+about where the shortest replay begins that is still nearly as sure. A pause near either place makes it exact.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from spikewake.units import SAMPLE_RATE, Array
 LOOK_BACK_SAMPLES = 5 * SAMPLE_RATE // 2
 FRAME = SAMPLE_RATE // 100
 _REPLAY_STRIDE_SAMPLES, _LONGEST_REPLAY_SAMPLES = 6 * FRAME, 2 * SAMPLE_RATE
-_SCORE_DROP_Q8 = 512
+_MARGIN_DROP_Q8 = 512
 _BELOW_PEAK_DB, _ABOVE_BACKGROUND_DB, _BACKGROUND_PERCENTILE = 25, 6, 15
 # All in frames. A model can do without a word's first sound, and fires a little after its last.
 _PEAK, _SHORTEST_PAUSE, _SHORTEST_WORD = 8, 4, 15
@@ -22,19 +22,19 @@ _USUAL_LEAD, _MOST_LEAD, _MOST_LAG = 7, 30, 10
 _USUAL_DELAY, _MOST_DELAY, _MOST_DELAY_IN_SOUND = 14, 42, 35
 
 
-def needed_samples(model: Model, stream: Stream, word: int, score_q8: int, audio: NDArray[np.int16]) -> int:
-    """How much of the end of `audio` a fresh stream needs to come near the word's score."""
+def needed_samples(model: Model, stream: Stream, word: int, margin_q8: int, audio: NDArray[np.int16]) -> int:
+    """How much of the end of `audio` a fresh stream needs to come near the word's margin."""
     stride = model.step_samples * max(round(_REPLAY_STRIDE_SAMPLES / model.step_samples), 1)
     overlap = model.front_end.window - model.front_end.hop  # so that each replay ends with a whole step
-    scores_q8 = {}
+    margins_q8 = {}
     for length in range(overlap + stride, min(len(audio), _LONGEST_REPLAY_SAMPLES) + 1, stride):
         stream.reset()
         stream.detect(audio[-length:])
-        scores_q8[length] = stream.scores()[word]
-        if scores_q8[length] >= score_q8 - _SCORE_DROP_Q8:
+        margins_q8[length] = stream.margin(word)
+        if margins_q8[length] >= margin_q8 - _MARGIN_DROP_Q8:
             return length
-    # The score owed something to earlier audio, so the best replay has to stand for it.
-    return next((n for n, q8 in scores_q8.items() if q8 >= max(scores_q8.values()) - _SCORE_DROP_Q8), len(audio))
+    # The margin owed something to earlier audio, so the best replay has to stand for it.
+    return next((n for n, q8 in margins_q8.items() if q8 >= max(margins_q8.values()) - _MARGIN_DROP_Q8), len(audio))
 
 
 def word_edges(audio: NDArray[np.int16], needed: int) -> tuple[int, int]:

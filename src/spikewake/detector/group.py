@@ -16,7 +16,9 @@ from spikewake.units import SAMPLE_RATE
 
 MOST_TOGETHER = 64  # SW_MAX_MODELS in the runtime
 _MIN_MERGE_SAMPLES = SAMPLE_RATE // 2
-Event = tuple[int, int, int, int]  # its clock, its word's number, its score_q8, and the input that heard it
+Event = tuple[
+    int, int, int, int, int
+]  # its clock, word's number, score and margin, and the input that heard it
 
 
 def channel_inputs(model: Model, channels: int) -> Sequence[int | list[int]]:
@@ -61,14 +63,14 @@ class Group:
     def _detections(self, events: list[Event], recent: RecentAudio) -> list[Detection]:
         """The first channel to fire reports the word, and the others are taken to have heard the same one."""
         detections = []
-        for clock, number, score_q8, source in sorted(events, key=lambda event: (event[0], -event[2])):
+        for clock, number, score_q8, margin_q8, source in sorted(events, key=lambda event: (event[0], -event[3])):
             word, index = self.words[number], self._indices[number]
             member = self._members[word.model]
             if not member.is_echo(source, clock, index):
                 member.reported = source, clock, index
                 audio = recent.between(clock - LOOK_BACK_SAMPLES, clock)[:, self._inputs[source]]
                 audio = np.ascontiguousarray(audio.reshape(len(audio), -1))
-                edges = word_edges(audio, needed_samples(member.model, member.spare_stream, index, score_q8, audio))
+                edges = word_edges(audio, needed_samples(member.model, member.spare_stream, index, margin_q8, audio))
                 time, start, end = ((clock - back) / SAMPLE_RATE for back in (0, *edges))
                 score = score_from_q8(score_q8)
                 detections.append(Detection(time, word.text, score, word.language, word.model, start, end))

@@ -56,7 +56,10 @@ class Word:
 
     @property
     def score(self) -> float:
-        """The latest score, the highest among the channels. It is 0 before the first, and while the model sleeps."""
+        """The latest score, the highest among the channels. The word fires when this reaches `threshold`.
+
+        It is 0 before the first, while the model sleeps, and while another word of the model is likelier.
+        """
         with self._lock:
             score_q8 = max([stream.scores()[self._number] for stream in self._streams])
         return 0.0 if score_q8 == NO_SCORE_Q8 else score_from_q8(score_q8)

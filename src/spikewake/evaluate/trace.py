@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from spikewake.evaluate.scoring import ModelRunner, scores_of
+from spikewake.evaluate.scoring import ModelRunner
 from spikewake.model import STEP, Model, score_from_q8
 from spikewake.model.wiring import stage_names, word_heads
 from spikewake.units import SAMPLE_RATE, Array
@@ -24,9 +24,10 @@ class Trace:
 
 def trace(model: Model, samples: Array, word: int, threshold_q8: int) -> Trace:
     """Runs int16 [samples, channels], at least one step long, from rest."""
-    runner, records, spikes, asleep = ModelRunner(model, threshold_q8), [], [], []
+    runner, records, scores_q8, spikes, asleep = ModelRunner(model, threshold_q8), [], [], [], []
     for record in runner.each_step(samples):
         records.append(record)
+        scores_q8.append(runner.stream.scores()[word])
         spikes.append([np.frombuffer(stage, np.int16) for stage in runner.stream.spikes()])
         asleep.append(runner.stream.asleep())
     head = [head for head in word_heads(model) for _ in range(head.readout.words)][word]
@@ -37,7 +38,7 @@ def trace(model: Model, samples: Array, word: int, threshold_q8: int) -> Trace:
         times,
         {stage_names(model)[stage]: np.stack([step[stage] for step in spikes]) for stage in head.stages},
         np.array(asleep),
-        expit(scores_of(steps, word) / 256),
+        expit(np.array(scores_q8) / 256),
         times[(steps["fired"] != 0) & (steps["word"] == word)],
         score_from_q8(threshold_q8),
     )

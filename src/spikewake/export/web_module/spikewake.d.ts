@@ -32,7 +32,7 @@ export interface Detection {
   language: string;
   /** The model's name. */
   model: string;
-  /** From 0 to 1. */
+  /** The score that reached the threshold, from 0 to 1. It may go on rising afterwards. */
   score: number;
   /** The seconds of audio that were heard when it fired, which is shortly after the word's end. */
   time: number;
@@ -46,7 +46,7 @@ export interface Frame {
 
 export interface Step {
   time: number;
-  /** Of the model's likeliest word. */
+  /** Of the model's likeliest word, which fires when this reaches its threshold. */
   score: number;
   asleep: boolean;
   detections: Detection[];
@@ -98,7 +98,7 @@ export const microphones: 1 | 2;
 export class Detector {
   private constructor();
   static create(options?: DetectorOptions): Promise<Detector>;
-  /** Each word's latest score. */
+  /** Each word's latest score. It is 0 while another word of its model is likelier. */
   readonly scores: { word: string; model: string; score: number }[];
   /** Takes the next chunk, of any size. For two microphones, give a list of two. */
   process(samples: Samples | Samples[]): Detection[];
