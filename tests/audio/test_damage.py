@@ -27,6 +27,29 @@ def test_a_file_with_a_hole(saved, kind):
     assert_refused(saved(data), "damaged")
 
 
+def late_ogg(codec, start):
+    """As a later segment of a broadcast is."""
+    return encode(beeps(STARTS, 6, 48000), "ogg", codec, 48000, options={"output_ts_offset": str(start)})
+
+
+@pytest.mark.parametrize("codec", ["libopus", "flac"])
+@pytest.mark.parametrize("start", [0.5, 8.8, 90000])
+@pytest.mark.parametrize("through", ["saved", "piped"])
+def test_an_ogg_whose_timestamps_start_late_is_whole(request, through, codec, start):
+    samples = read(request.getfixturevalue(through)(late_ogg(codec, start)))
+    assert (heard(samples), samples.shape[1]) == (STARTS, pytest.approx(6 * 16000, abs=200))
+
+
+@pytest.mark.parametrize("codec", ["libopus", "flac"])
+@pytest.mark.parametrize("start", [0, 8.8])
+def test_a_lost_page_in_the_middle_of_an_ogg_is_damage_wherever_its_timestamps_start(saved, codec, start):
+    whole = late_ogg(codec, start)
+    pages = [found.start() for found in re.finditer(b"OggS", whole)][3:-1]
+    assert len(pages) > 3
+    for page in pages:
+        assert_refused(saved(whole[: page + 400] + bytes(8) + whole[page + 408 :]), "damaged")
+
+
 def test_one_wrong_bit_in_flac(saved):
     data = bytearray(encoded("flac"))
     data[len(data) // 2] ^= 1

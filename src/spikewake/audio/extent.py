@@ -106,7 +106,10 @@ def check_seconds(track: Track) -> str | None:
         declared = ((container.duration or 0) - (container.start_time or 0)) / av.time_base
         if len(container.streams) > 1:
             seconds, slack = max(track.end_time, track.others_end_time), _VIDEO_SLACK_SECONDS
-    elif not (kind in ("ogg", "caf") or (kind == "mp3" and stream.start_time and not track.is_joined_mp3)):
+    elif kind == "ogg":
+        if declared + slack >= track.end_time:  # with some codecs FFmpeg gives the last timestamp, and not the length
+            declared -= track.start_time
+    elif not (kind == "caf" or (kind == "mp3" and stream.start_time and not track.is_joined_mp3)):
         return None  # the length is a guess; in an MP3, a start time shows that it has a length header
     if seconds + slack < declared:
         gap = f", with a gap at {track.first_gap:.2f} s" if track.first_gap else ""

@@ -15,6 +15,7 @@ _LONGEST_GAP_SECONDS = 3600.0  # more is a wrong timestamp
 _LONGEST_BROADCAST_GAP_SECONDS = 10.0  # where clocks may jump; FFmpeg's own program has the same limit
 _AMR_PAUSE_BYTES = 7  # frames of comfort noise and of no data are this short, and FFmpeg 8 cannot decode them
 _ONE_PLACE_SECONDS = 0.5
+_OGG_PAGE_HEADER_BYTES = 282  # at most
 
 
 class Track:
@@ -37,8 +38,9 @@ class Track:
         self.position = position  # in seconds of output, with the silence
         self.packet_seconds = 0.0  # without the gaps
         self.first_gap = 0.0
-        self.end_time = self.others_end_time = (container.start_time or 0) / av.time_base  # by the file's clock
-        self.start_byte = self.end_byte = 0
+        # These three go by the file's clock.
+        self.start_time = self.end_time = self.others_end_time = (container.start_time or 0) / av.time_base
+        self.start_byte = self.end_byte = self._packet_bytes = 0
         self._last: av.AudioFrame | None = None
         self._owed_seconds = 0.0  # of silence
         self._gaps_are_losses = self.kind == "mpegts"  # a broadcast never pauses
@@ -49,6 +51,7 @@ class Track:
         for packet in self._packets():
             if packet.pos is not None:
                 self.start_byte, self.end_byte = self.start_byte or packet.pos, packet.pos + packet.size
+                self._packet_bytes += packet.size
                 self._source.release(self.end_byte)
             for frame in self._decode(packet):
                 self._reach(frame.time)
@@ -123,12 +126,19 @@ class Track:
         """A frame may come late: after a video's first pictures, a pause in the recording, or a loss."""
         if time is None or (gap := time - self.end_time) <= 0:
             return
-        if (_SHORTEST_LOSS_SECONDS if self._gaps_are_losses else _SHORTEST_GAP_SECONDS) < gap <= self._longest_gap:
+        if gap > _SHORTEST_GAP_SECONDS and self._is_at_first_ogg_stamp():
+            self.start_time += gap
+        elif (_SHORTEST_LOSS_SECONDS if self._gaps_are_losses else _SHORTEST_GAP_SECONDS) < gap <= self._longest_gap:
             if self._gaps_are_losses and self._last:
                 self._note_damage()
             self.first_gap = self.first_gap or self.position
             self._owe(gap)
         self.end_time = time
+
+    def _is_at_first_ogg_stamp(self) -> bool:
+        """An Ogg page is stamped at its end, and FFmpeg times the first page of FLAC from 0. No loss lies before it."""
+        is_unbroken = self.end_byte - self.start_byte <= self._packet_bytes + _OGG_PAGE_HEADER_BYTES
+        return self.kind == "ogg" and self._codec == "flac" and not self.start_time and is_unbroken
 
     def _note_damage(self) -> None:
         self._damaged_at[1:] = [self.position]  # the first and the last
