@@ -1,6 +1,9 @@
 """Alignments and splices, on levels whose content is known."""
 
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -106,3 +109,22 @@ def test_an_earlier_phone_is_named_only_if_it_is_near_and_in_the_same_recording(
         [-1, -1, 1, -1, 2, -1],
         [-1, -1, 0, -1, -1, -1],
     ]
+
+
+IN_AN_ASCII_LOCALE = """
+from pathlib import Path
+from data.test_phones import CLIPS, FRONT_END, Alignments
+from spikewake.files.listing import list_recordings
+[found] = list_recordings(Path("takes"))
+assert list_recordings(Path("list.txt")) == [found]
+assert Alignments(Path("phones.tsv")).in_cache([CLIPS], {100: (found, 0), 0: (Path("b.wav"), 0)}, FRONT_END).count == 1
+"""
+
+
+def test_lists_name_files_in_a_script_that_the_locale_lacks(tmp_path):
+    (tmp_path / "takes").mkdir()
+    (tmp_path / "takes/北京é.wav").touch()
+    (tmp_path / "list.txt").write_text("takes/北京é.wav\n", encoding="utf-8")
+    (tmp_path / "phones.tsv").write_text("takes/北京é.wav\t0.2\t0.5\tK\n", encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", IN_AN_ASCII_LOCALE], cwd=tmp_path, env=ascii_only, check=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.errors import TrainingError
-from spikewake.files.listing import read_lines, unquoted
+from spikewake.files.listing import listed_path, read_lines, unquoted
 from spikewake.model.stages import FrontEnd
 from spikewake.units import SAMPLE_RATE, Array
 
@@ -71,7 +71,9 @@ class Alignments:
                 raise TrainingError(f"{path}, line {number}: {fault}, not {line[:100]!r}") from None
         if len(self._phones) > MOST_PHONES:
             raise TrainingError(f"{path} has {len(self._phones)} different phones, and the most is {MOST_PHONES}")
-        self._spans = {os.path.realpath(path.parent / file): np.array(spans) for file, spans in rows.items()}
+        self._spans = {
+            os.path.realpath(listed_path(path.parent, file)): np.array(spans) for file, spans in rows.items()
+        }
 
     def _of_pieces(self, table: Array, places: Places, front_end: FrontEnd) -> Iterator[tuple[int, Array]]:
         """The label of every frame of each aligned piece."""

@@ -27,21 +27,32 @@ def unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'" else text
 
 
+def listed_path(folder: Path, name: str) -> Path:
+    """The file that a text file in `folder` names. What the locale cannot spell is taken to be UTF-8 on the disk."""
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        name = os.fsdecode(name.encode())
+    return folder / name
+
+
 def read_list(path: Path) -> list[Path]:
     """The paths in a text file, one a line, relative to its folder."""
-    return [path.parent / name for name in map(unquoted, read_lines(path)) if name]
+    return [listed_path(path.parent, name) for name in map(unquoted, read_lines(path)) if name]
 
 
 def _walk(folder: Path) -> list[Path]:
-    files, seen = [], set()
-    for parent, subfolders, names in os.walk(folder, followlinks=True):
+    """A subfolder that cannot be opened is listed last, so that it is reported as a file would be."""
+    files, seen, faults = [], set(), list[OSError]()
+    for parent, subfolders, names in os.walk(folder, onerror=faults.append, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             subfolders.clear()
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         files += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
-    return [file for file in files if file.suffix.lower() not in NOT_AUDIO and file.is_file()]
+    closed = [Path(fault.filename) for fault in faults if Path(fault.filename) != folder]
+    return [file for file in files if file.suffix.lower() not in NOT_AUDIO and file.is_file()] + closed
 
 
 def list_recordings(source: Source) -> list[Path]:
