@@ -37,6 +37,35 @@ def test_json_is_one_object_a_line_and_each_file_has_its_own_clock(run):
     assert sorted(path.name for path in Path().iterdir()) == ["a.wav", "beep.model"]
 
 
+def test_a_folder_stands_for_the_recordings_under_it(run):
+    Path("takes/b").mkdir(parents=True)
+    for name in "takes/z.wav", "takes/-", "takes/b/a.wav", "takes/.hidden.wav", "takes/notes.txt":
+        Path(name).write_bytes(encode(beeps([1], 2)))
+    Path("takes/quiet.wav").write_bytes(encode(beeps([], 1)))
+    result = run(*DETECT, "takes", "a.wav")
+    files = [line.split()[0] for line in result.stdout.splitlines()]
+    assert files == ["takes/-", "takes/z.wav", "takes/b/a.wav", "a.wav", "a.wav"]
+    assert (result.exit_code, result.stderr) == (0, 'Did not hear "beep" in takes/quiet.wav.\n')
+    os.chdir("takes")
+    assert run("detect", "--model", "../beep.model", ".").stdout.startswith("./-  ")
+
+
+def test_an_empty_folder_and_a_closed_subfolder_are_errors_and_the_rest_still_run(run, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if Path(path).name == "closed":  # no mode would keep root out
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    Path("empty").mkdir()
+    Path("takes/closed").mkdir(parents=True)
+    Path("a.wav").rename("takes/a.wav")
+    monkeypatch.setattr(os, "scandir", scandir)
+    result = run(*DETECT, "empty", "takes")
+    empty, closed = result.stderr.splitlines()
+    assert (empty, closed.startswith("Error: takes/closed: ")) == ("Error: empty holds no recordings", True)
+    assert (result.exit_code, len(result.stdout.splitlines())) == (1, 2)
+
+
 def test_bad_files_are_named_and_the_rest_still_run(run):
     Path("empty.wav").touch()
     result = run(*DETECT, "--json", "empty.wav", "absent.wav", "a.wav")
@@ -166,14 +195,15 @@ def test_kept_clips_wake_the_model_again(run):
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_stdin_is_reported_as_it_arrives_and_ctrl_c_is_quiet(start, next_line, raw):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_stdin_is_reported_as_it_arrives_and_a_signal_is_quiet_and_loses_no_clip(start, next_line, raw, number, status):
     sound = beeps([3], 3.4, 48000)
     process = start(*DETECT, "--json", "--keep", "kept", "-", *["--raw", "--rate", "48000"] * raw)
     data = sound.tobytes() if raw else encode(beeps([3], 60, 48000), rate=48000)[: sound.nbytes]
     process.stdin.write(data)
     assert json.loads(next_line(process.stdout))["time"] == pytest.approx(3 + DELAY, abs=0.03)
-    process.send_signal(signal.SIGINT)
-    assert process.wait(60) == 130
+    process.send_signal(number)
+    assert process.wait(60) == status
     assert process.stderr.read() == b""
     assert len(list(Path("kept").iterdir())) == 1
 

@@ -75,7 +75,7 @@ def as_a_worker_starts(monkeypatch, tmp_path):
         monkeypatch.setenv("PATH", "")  # as in a container, which has no pgrep
         with Path("long.raw").open("wb") as file:
             file.truncate(1 << 36)
-        return "detect", "--model=alexa", "--jobs=2", "--raw", "long.raw", "long.raw"  # more model than a pipe holds
+        return "detect", "--model=alexa-large", "--jobs=2", "--raw", "long.raw", "long.raw"  # a pipe cannot hold it
 
     yield arrange
     Path("long.raw").unlink()

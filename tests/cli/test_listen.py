@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import select
 import signal
+import time
+import wave
 from pathlib import Path
 
 import pytest
@@ -120,3 +123,41 @@ def test_another_program_steers_it_through_stdin(start, next_line):
     assert json.loads(next_line(process.stdout))["word"] == "high"
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 130  # while its stdin is still open
+
+
+def play_once(sound, trickle):
+    """The microphone gives this, and then so many samples of silence each 10 ms."""
+    sound.tofile("sound.raw")
+    program = WAITING_MICROPHONE[: WAITING_MICROPHONE.index("        for sound in")]
+    program += f"""\
+        self.give(numpy.fromfile("sound.raw", "i2")[:, None])
+        while not time.sleep(0.01): self.give(numpy.zeros(({trickle}, 1), "i2"))
+"""
+    Path("sounddevice.py").write_text(program)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_being_ended_saves_the_clip_that_still_waits_for_its_end(start, next_line, number):
+    play_once(beeps([1], 1.3), trickle=1)
+    process = start(*LISTEN, "--keep", "kept")
+    next_line(process.stdout)
+    process.send_signal(number)
+    assert (process.wait(60), process.stderr.read().count(b"\n")) == (-number, 1)
+    [clip] = Path("kept").iterdir()
+    with wave.open(str(clip)) as file:
+        assert len(file.readframes(1 << 20)) >= 2 * 1.3 * 16000
+
+
+def test_a_long_line_stays_whole_among_the_scores_for_a_slow_reader(start):
+    play_once(beeps([1], 2), trickle=1600)
+    unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
+    process = start(*LISTEN, "--scores", "--utterance", env=unbuffered)
+    output = b""
+    while not re.search(rb'"wav": .*"}}\n', output, re.DOTALL):
+        assert select.select([process.stdout], [], [], 60)[0]
+        piece = process.stdout.read(4096)
+        assert piece
+        output += piece
+        time.sleep(0.01)
+    lines = [json.loads(line) for line in output.split(b"\n")[:-1]]
+    assert {next(iter(line)) for line in lines} == {"scores", "file", "utterance"}

@@ -1,6 +1,7 @@
 """The loop and its utterances, on recordings. tests/cli/test_listening.py has it on a microphone."""
 
 import asyncio
+import gc
 import itertools
 import queue
 import threading
@@ -12,7 +13,7 @@ from conftest import CHECKOUT
 
 from spikewake import AudioError, Detector, LiveDetector
 from spikewake.audio import read_blocks
-from spikewake.live.live_detector import MOST_WAITING
+from spikewake.live.listener import MOST_WAITING
 
 FILE = CHECKOUT / "examples/alexa.wav"
 [EXAMPLE] = np.hstack([*read_blocks(FILE)])
@@ -133,6 +134,62 @@ def test_closing_ends_the_loop_the_utterance_and_the_thread():
     with LiveDetector(audio=itertools.chain([EXAMPLE], itertools.repeat(quiet(0.01))), longest_s=300) as live:
         _, utterance = next(live)
     assert (list(live), len(utterance.read()) > 0, threading.active_count()) == ([], True, threads)
+
+
+@pytest.mark.parametrize("restart", ["reset", "flush"])
+@pytest.mark.parametrize("end", [None, 46000])  # then the word is heard only as the stream ends
+def test_a_restart_of_the_detector_moves_neither_times_nor_utterances_nor_clips(tmp_path, restart, end):
+    private, call = np.tile(COMMAND[:16000], 6), EXAMPLE[:end]
+
+    def chunks():
+        yield private
+        getattr(live.detector, restart)()
+        yield from np.array_split(call, 20)
+
+    live = LiveDetector(audio=chunks(), keep=tmp_path)
+    [(detection, utterance)], (alone, _, said, _) = live, first_of(call)
+    assert (detection.time, detection.end) == pytest.approx((6 + alone.time, 6 + alone.end))
+    assert np.array_equal(utterance.read(), said)
+    [clip], at = tmp_path.iterdir(), round(detection.time * 16000)
+    assert np.array_equal(np.hstack([*read_blocks(clip)])[0], np.append(private, call)[at - 48000 : at + 8000])
+
+
+@pytest.mark.parametrize("sound", [quiet(0.1), beeps([0.1], 0.6)], ids=["in silence", "with untaken detections"])
+def test_one_that_is_dropped_stops_listening_even_if_its_callback_refers_to_it(sound):
+    class Assistant:
+        def __init__(self):
+            audio = itertools.chain([beeps([0.1], 0.6)], itertools.repeat(sound))
+            self.live = LiveDetector(beep_model(refractory=10), audio=audio, on_block=self.draw)
+
+        def draw(self, _block):
+            pass
+
+    before, assistant = set(threading.enumerate()), Assistant()
+    next(assistant.live)
+    [thread] = set(threading.enumerate()) - before
+    del assistant
+    for _ in range(100):  # a collection spares what a callback is using just then
+        if thread.is_alive():
+            gc.collect()
+            thread.join(0.05)
+    assert not thread.is_alive()
+
+
+def test_an_utterance_outlives_its_dropped_detector_and_then_the_listening_ends():
+    before, gate = set(threading.enumerate()), threading.Event()
+
+    def chunks():
+        yield EXAMPLE[:56000]
+        gate.wait(60)
+        yield from np.array_split(EXAMPLE[56000:], 20)
+        yield from itertools.repeat(quiet(0.1))
+
+    _, utterance = next(LiveDetector(audio=chunks()))
+    [thread] = set(threading.enumerate()) - before
+    gate.set()
+    assert utterance.start + len(utterance.read()) / 16000 == pytest.approx(3 + SPEECH_ENDS + 0.8, abs=0.2)
+    thread.join(20)
+    assert not thread.is_alive()
 
 
 def test_damage_is_raised_after_the_words_before_it(tmp_path):

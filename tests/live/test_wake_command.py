@@ -6,8 +6,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from beeps import beep_model, beeps
 
-from spikewake import Detection
+from spikewake import Detection, Detector
 from spikewake.errors import SpikewakeError
 from spikewake.live.wake_command import MOST_AT_ONCE, WakeCommand
 
@@ -60,6 +61,32 @@ def test_the_pause_lasts_from_the_utterance_s_end_to_the_command_s(wait):
     WakeCommand(script("cat >out"), events.append, paused).start(HEARD, utterance)
     wait()
     assert events == ["spoken", "paused", "sound"]
+
+
+@pytest.mark.parametrize("utterance", [None, SimpleNamespace(wav=lambda: bytes(1 << 20))])
+def test_a_stuck_command_does_not_pause_for_ever(wait, monkeypatch, utterance):
+    monkeypatch.setattr("spikewake.live.wake_command.LONGEST_PAUSE_S", 0.05, raising=False)
+    os.mkfifo("gate")
+    gate, warnings, detector = os.open("gate", os.O_RDWR), queue.Queue(), Detector(beep_model())
+    WakeCommand(script("read line <gate; wc -c >out"), warnings.put, detector.paused).start(HEARD, utterance)
+    try:
+        assert warnings.get(timeout=20) == "./my hook still runs after 0.05 s; listening again"
+        assert len(detector.process(beeps([1], 2))) == 1
+    finally:
+        os.write(gate, b"\n")
+        wait()
+        os.close(gate)
+    assert (int(Path("out").read_text()), warnings.empty()) == (1 << 20 if utterance else 0, True)
+
+
+def test_on_windows_a_backslash_stays(wait, monkeypatch):
+    monkeypatch.setattr("spikewake.live.wake_command.sys", SimpleNamespace(platform="win32"), raising=False)
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    script('printf "%s|" "$@" >out')
+    Path("my hook").rename(r"C:\tools\a.exe")
+    WakeCommand(r'C:\tools\a.exe "D:\my files\" \\server\#1', print).start(HEARD)
+    wait()
+    assert Path("out").read_text() == r"D:\my files\|\\server\#1|"
 
 
 def test_a_command_need_not_read_the_utterance(wait):

@@ -3,11 +3,13 @@
 import atexit
 import gc
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from spikewake.cli import options
+from spikewake.cli.interrupts import orderly_termination
 from spikewake.cli.terminal import print_error, print_line
 from spikewake.errors import AudioError
 
@@ -15,7 +17,7 @@ MOST_JOBS = 8  # by default: each takes about 60 MB
 
 
 @click.command(cls=options.StrictCommand)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("sources", metavar="FILE|DIR...", nargs=-1, required=True)
 @options.models
 @options.thresholds
 @options.words
@@ -30,7 +32,7 @@ MOST_JOBS = 8  # by default: each takes about 60 MB
     help=f"The most processes that share many or long files.  [default: one a core, up to {MOST_JOBS}]",
 )
 def detect(
-    files: tuple[str, ...],
+    sources: tuple[str, ...],
     model_sources: tuple[str, ...],
     thresholds: tuple[float | str, ...],
     words: list[options.WordSetting],
@@ -41,10 +43,10 @@ def detect(
     channels: int | None,
     jobs: int | None,
 ) -> None:
-    """Find wake words in audio files. "-" reads a stream from stdin."""
+    """Find wake words in audio files, or in all those under a folder. "-" reads a stream from stdin."""
     from spikewake.audio import RawFormat
     from spikewake.cli.detections import DetectionPrinter
-    from spikewake.live.many_files import Finding, hear_files
+    from spikewake.live.many_files import Finding, files_in, hear_files
     from spikewake.live.spotter import KeywordSpotter
     from spikewake.units import SAMPLE_RATE
 
@@ -65,8 +67,10 @@ def detect(
             heard.add(file)
             printer.detection(file, finding)
 
+    files = files_in(sources, report)
     # Clips of files that share a name are numbered in their order, so they are kept by one process.
-    hear_files(spotter, files, raw_format, 1 if keep else jobs or min(os.cpu_count() or 1, MOST_JOBS), report)
+    with orderly_termination() if keep else nullcontext():
+        hear_files(spotter, files, raw_format, 1 if keep else jobs or min(os.cpu_count() or 1, MOST_JOBS), report)
     if not as_json and (silent := set(files) - heard - failed):
         print_line(_nothing_heard(spotter.words, silent, len(set(files))), err=True)
     if failed:

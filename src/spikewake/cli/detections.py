@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-import click
-
 from spikewake.audio.samples import Block
 from spikewake.cli.meter import Meter
-from spikewake.cli.terminal import print_line
+from spikewake.cli.terminal import PRINTING, print_line
 from spikewake.detector import Detection, Word
 from spikewake.units import SAMPLE_RATE
 
@@ -27,23 +25,20 @@ class DetectionPrinter:
     meter: Meter | None = None  # its line is cleared before another is printed
 
     def detection(self, file: str, detection: Detection) -> None:
-        self.clear_meter()
         if self.as_json:
-            print_line(json.dumps({"file": file, **asdict(detection)}))
+            self._print(json.dumps({"file": file, **asdict(detection)}))
         else:
             model = f"  {detection.model}" if self.names_model else ""
-            print_line(f"{file}  {detection.time:.2f} s  {detection.word}  {detection.score:.3f}{model}")
+            self._print(f"{file}  {detection.time:.2f} s  {detection.word}  {detection.score:.3f}{model}")
 
     def utterance(self, detection: Detection, utterance: "Utterance") -> None:
         """Waits until it has ended."""
         wav = base64.b64encode(utterance.wav()).decode()
         facts = {"word": detection.word, "start": utterance.start, "has_speech": utterance.has_speech, "wav": wav}
-        self.clear_meter()
-        click.echo(json.dumps({"utterance": facts}))
+        self._print(json.dumps({"utterance": facts}))
 
     def status(self, text: str) -> None:
-        self.clear_meter()
-        print_line(text, err=True)
+        self._print(text, err=True)
 
     def warning(self, text: str) -> None:
         self.status(f"Warning: {text}")
@@ -51,6 +46,11 @@ class DetectionPrinter:
     def clear_meter(self) -> None:
         if self.meter:
             self.meter.clear()
+
+    def _print(self, text: str, err: bool = False) -> None:
+        with PRINTING:  # or the meter could be drawn again in between
+            self.clear_meter()
+            print_line(text, err)
 
 
 class ScorePrinter:

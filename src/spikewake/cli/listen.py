@@ -1,12 +1,12 @@
 """`spikewake listen`."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from spikewake.cli import options
+from spikewake.cli.interrupts import orderly_termination
 from spikewake.cli.terminal import print_line
 from spikewake.errors import needs_extra
 
@@ -34,7 +34,9 @@ from spikewake.errors import needs_extra
     metavar="SECONDS",
     help="Start the utterance so long before the word, and not at its end.",
 )
-@click.option("--pause", is_flag=True, help="Hear no words while --on-wake runs, so that it can speak.")
+@click.option(
+    "--pause", is_flag=True, help="Hear no words while --on-wake runs, for up to a minute, so that it can speak."
+)
 @click.option("--scores", is_flag=True, help="With --json, also print each word's score ten times a second.")
 @click.option("--control", is_flag=True, help="Obey lines on stdin: pause, resume, or a value of --word.")
 @options.microphone
@@ -101,23 +103,24 @@ def listen(
         on_warning=printer.warning,
     )
     set_words(live.detector, words)
-    meanwhile = live.detector.paused if pause else nullcontext
-    command = None if on_wake is None else WakeCommand(on_wake, printer.warning, meanwhile)
+    paused = live.detector.paused if pause else None
+    command = None if on_wake is None else WakeCommand(on_wake, printer.warning, paused)
     printer.status(
         f"Listening for {', '.join(words_that_are_on(live.detector)) or 'no word'} on {live.name}. Ctrl-C stops."
     )
     if control:
         obey_stdin(live.detector, printer.warning)
-    try:
-        with live:
-            for detection, utterance in live:
-                if command:
-                    command.start(detection, utterance if wants_utterance else None)
-                printer.detection("microphone", detection)
-                if wants_utterance and not command:
-                    printer.utterance(detection, utterance)
-    finally:
-        printer.clear_meter()
+    with orderly_termination():
+        try:
+            with live:
+                for detection, utterance in live:
+                    if command:
+                        command.start(detection, utterance if wants_utterance else None)
+                    printer.detection("microphone", detection)
+                    if wants_utterance and not command:
+                        printer.utterance(detection, utterance)
+        finally:
+            printer.clear_meter()
 
 
 def _list_devices() -> None:

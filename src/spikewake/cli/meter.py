@@ -5,6 +5,7 @@ import math
 import click
 
 from spikewake.audio.samples import Block
+from spikewake.cli.terminal import PRINTING
 from spikewake.units import SAMPLE_RATE
 
 _REDRAW_SAMPLES = SAMPLE_RATE // 10
@@ -27,13 +28,15 @@ class Meter:
             level_db = 20 * math.log10(self._peak / 32768)
             level = f"level {_bar(1 - level_db / _FLOOR_DB)} {level_db:3.0f} dB"
             line = f"{level}  score {_bar(self._score)} {self._score:.2f}"
-            click.echo(f"\r{line}", err=True, nl=False)
-            self._samples, self._peak, self._score, self._drawn = 0, 1, 0.0, len(line)
+            with PRINTING:
+                click.echo(f"\r{line}", err=True, nl=False)
+                self._samples, self._peak, self._score, self._drawn = 0, 1, 0.0, len(line)
 
     def clear(self) -> None:
-        if self._drawn:
-            click.echo(f"\r{' ' * self._drawn}\r", err=True, nl=False)
-            self._drawn = 0
+        with PRINTING:
+            if self._drawn:
+                click.echo(f"\r{' ' * self._drawn}\r", err=True, nl=False)
+                self._drawn = 0
 
 
 def _bar(fraction: float) -> str:

@@ -1,39 +1,34 @@
 """A detector that listens to a microphone, on a thread of its own."""
 
-import atexit
 import logging
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
 from spikewake.audio import read_blocks
 from spikewake.audio.samples import Block, check_format
 from spikewake.detector import Detection, Detector, Models, Thresholds
-from spikewake.detector.detection import retimed
 from spikewake.detector.intake import Intake, Samples
 from spikewake.errors import AudioError, needs_extra
-from spikewake.live.changes import Changes
-from spikewake.live.clips import ClipKeeper, prepare_folder
-from spikewake.live.spotter import spot, stream_name, with_channels
-from spikewake.live.utterance import Timing, Utterance, UtteranceCatcher
+from spikewake.live.clips import prepare_folder
+from spikewake.live.listener import Inbox, Listener, Recording
+from spikewake.live.spotter import stream_name, with_channels
+from spikewake.live.utterance import Timing, Utterance
 from spikewake.units import SAMPLE_RATE
 
-MOST_WAITING = 16  # detections that nobody has taken, each with up to `longest_s` of audio
-_ROOM_POLL_S, _CLOSE_S = 0.05, 5
 _LOG = logging.getLogger("spikewake")
 
 
 class LiveDetector:
     """Listens to a microphone, and yields a `(Detection, Utterance)` for each word, to `for` or `async for`.
 
-    It listens on its own thread from the first loop until `close`, so the loop's body may take its time. It waits
-    for a microphone that is unplugged, and its times count every gap. A microphone needs the extra `listen`.
+    It listens on its own thread, so the loop's body may take its time: from the first loop until `close`, or until it
+    is dropped. It waits for a microphone that is unplugged, and its times count every gap. A microphone needs the
+    extra `listen`.
 
     Args:
         model: As for `Detector`.
@@ -54,7 +49,7 @@ class LiveDetector:
         on_warning: The same for when it is gone, or audio was lost.
 
     Attributes:
-        detector: Its `Detector`, for `paused`, `word` and the scores.
+        detector: Its `Detector`, for `paused`, `word` and the scores. Its `reset` leaves the loop's clock running.
         name: The microphone's, or the file's.
 
     Raises:
@@ -82,8 +77,7 @@ class LiveDetector:
         on_warning: Callable[[str], None] = _LOG.warning,
     ) -> None:
         check_format(sample_rate, channels)
-        self._timing, self._on_block = Timing(before_s, pause_s, wait_s, longest_s), on_block
-        self._stop, self._changes = threading.Event(), Changes()
+        timing = Timing(before_s, pause_s, wait_s, longest_s)
         if audio is not None and device is not None:
             raise AudioError("give a device or audio, and not both")
         if isinstance(audio, str | os.PathLike):
@@ -92,9 +86,10 @@ class LiveDetector:
         elif audio is not None:
             self.name, blocks = "stream", _blocks_of(audio, sample_rate, channels)
         self.detector = Detector(model, threshold, channels=channels)
-        self._clips_folder = None if keep is None else Path(keep)
-        if self._clips_folder:
-            prepare_folder(self._clips_folder)
+        if clips_folder := None if keep is None else Path(keep):
+            prepare_folder(clips_folder)
+        self._inbox = Inbox(on_block, on_status, on_warning)
+        self._listener = listener = Listener(self.detector, timing, clips_folder, self._inbox)
         if audio is None:
             with needs_extra("listen"):
                 from spikewake.live.listen import recordings
@@ -102,24 +97,15 @@ class LiveDetector:
 
             microphone = Microphone(None if device is None else str(device), channels)
             self.name = microphone.name
-            self._recordings: Iterable[_Recording] = recordings(microphone, self._stop, on_status, on_warning)
+            self._recordings: Iterable[Recording] = recordings(
+                microphone, listener.stop, listener.status, listener.warning
+            )
         else:
-            self._recordings = [_Given(stream_name(self.name), blocks, self._stop)]
-        self._waiting: deque[tuple[Detection, Utterance]] = deque()
-        self._fault: BaseException | None = None
-        self._catcher: UtteranceCatcher | None = None
-        self._has_ended = False
-        self._thread = threading.Thread(target=self._listen, name="spikewake", daemon=True)
+            self._recordings = [_Given(stream_name(self.name), blocks, listener.stop)]
 
     def close(self) -> None:
         """Stops listening, and frees the microphone. Loops and utterances end. A `with` block calls it."""
-        self._stop.set()
-        atexit.unregister(self.close)
-        if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join(_CLOSE_S)  # the user's next chunk may never come
-        if self._catcher:
-            self._catcher.close()
-        self._changes.announce()
+        self._listener.close()
 
     def __enter__(self) -> Self:
         return self
@@ -142,73 +128,23 @@ class LiveDetector:
         return self
 
     def __next__(self) -> tuple[Detection, Utterance]:
-        self._start()
-        self._changes.wait_until(self._has_news)
+        self._listener.start(self._recordings)
+        self._listener.changes.wait_until(self._has_news)
         return self._take(StopIteration)
 
     async def __anext__(self) -> tuple[Detection, Utterance]:
-        self._start()
-        await self._changes.until(self._has_news)
+        self._listener.start(self._recordings)
+        await self._listener.changes.until(self._has_news)
         return self._take(StopAsyncIteration)
 
-    def _start(self) -> None:
-        if self._thread.ident is None and not self._stop.is_set():
-            atexit.register(self.close)  # before PortAudio's own exit, which would wait for the open microphone
-            self._thread.start()
-
     def _has_news(self) -> bool:
-        return bool(self._waiting) or self._has_ended or self._stop.is_set()
+        return bool(self._inbox.waiting) or self._listener.has_ended or self._listener.stop.is_set()
 
     def _take(self, end: type[Exception]) -> tuple[Detection, Utterance]:
-        if self._waiting and not self._stop.is_set():
-            return self._waiting.popleft()
-        fault, self._fault = self._fault, None
+        if self._inbox.waiting and not self._listener.stop.is_set():
+            return self._inbox.waiting.popleft()
+        fault, self._listener.fault = self._listener.fault, None
         raise fault or end
-
-    def _listen(self) -> None:
-        try:
-            for recording in self._recordings:
-                self._hear(recording)
-        except BaseException as fault:  # the loop raises it, after the detections that came first
-            self._fault = fault
-        finally:
-            atexit.unregister(self.close)
-            self._has_ended = True
-            self._changes.announce()
-
-    def _hear(self, recording: "_Recording") -> None:
-        channels = self.detector.channels
-        keeper = ClipKeeper(self._clips_folder, recording.name, channels) if self._clips_folder else None
-        self._catcher = UtteranceCatcher(channels, self._timing, self._changes)
-        with (
-            closing(self._catcher) as catcher,
-            closing(recording.blocks()) as blocks,
-            closing(spot(self.detector, blocks, keeper)) as heard,
-        ):
-            for block, detections in heard:
-                catcher.add(block)
-                for detection in detections:
-                    self._hand_over(detection, catcher, recording.offset_s())
-                if self._on_block and block.size:
-                    self._on_block(block)
-
-    def _hand_over(self, detection: Detection, catcher: UtteranceCatcher, offset_s: float) -> None:
-        utterance = catcher.after(detection, offset_s)
-        # Seven places hold any sample's time.
-        self._waiting.append((retimed(detection, lambda time: round(time + offset_s, 7)), utterance))
-        self._changes.announce()
-        # Whoever waits while these are untaken waits for an utterance, which needs more audio.
-        while len(self._waiting) > MOST_WAITING and not self._changes.is_awaited and not self._stop.wait(_ROOM_POLL_S):
-            pass
-
-
-class _Recording(Protocol):
-    name: str  # for its clips
-
-    def blocks(self) -> Generator[Block, None, None]: ...
-
-    def offset_s(self) -> float:
-        """The time that has passed outside its blocks."""
 
 
 class _Given:

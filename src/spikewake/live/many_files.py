@@ -1,5 +1,6 @@
 """Hears many files, on several cores if that pays. What they hold is reported in their order."""
 
+import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from spikewake.audio import STDIN, RawFormat
 from spikewake.detector import Detection
 from spikewake.errors import AudioError
+from spikewake.files.listing import list_recordings
 from spikewake.live.spotter import KeywordSpotter
 
 Finding = Detection | AudioError
@@ -16,6 +18,21 @@ BYTES_A_WORKER = 8 << 20  # less is heard before a worker has started
 _BYTES_TO_OPEN = 1 << 16  # that take as long to hear as a file takes to open
 _BYTES_A_BATCH = 4 << 20
 _ONLY_OURS = ("/dev/std", "/dev/fd/", "/proc/self/")  # another process would open something else
+
+
+def files_in(sources: Sequence[str], on_finding: OnFinding) -> list[str]:
+    """A folder stands for the recordings under it, and one with none is a finding."""
+    files = []
+    for source in sources:
+        if source == STDIN or not os.path.isdir(source):  # noqa: PTH112 - a Path takes "" for ".", and can raise
+            files.append(source)
+            continue
+        try:
+            names = [path.relative_to(source) for path in list_recordings(Path(source))]
+            files += [os.path.join(source, name) for name in names]  # noqa: PTH118 - a Path would make ./- stdin
+        except AudioError as fault:
+            on_finding(source, fault)
+    return files
 
 
 def hear_files(

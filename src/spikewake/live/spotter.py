@@ -10,10 +10,12 @@ import numpy as np
 from spikewake.audio import STDIN, RawFormat, read_blocks
 from spikewake.audio.samples import Block
 from spikewake.detector import Detection, Detector
+from spikewake.detector.detection import retimed
 from spikewake.detector.word import words_spelled
 from spikewake.errors import AudioError
 from spikewake.live.clips import ClipKeeper
 from spikewake.model import Model, Threshold
+from spikewake.units import SAMPLE_RATE
 
 OnDetection = Callable[[Detection], None]
 WordSetting = tuple[str, bool | Threshold]  # a word, and whether it is on, or its threshold
@@ -52,16 +54,21 @@ class KeywordSpotter:
 def spot(
     detector: Detector, blocks: Iterable[Block], keeper: ClipKeeper | None
 ) -> Generator[tuple[Block, list[Detection]], None, None]:
-    """Yields each block with its detections, and last an empty block with those of the very end. Resets `detector`."""
+    """Yields each block with its detections, and last an empty block with those of the very end. Resets `detector`.
+
+    Times count from the first block, also if another thread resets `detector` on the way.
+    """
     last: list[Detection] = []
     damage: list[AudioError] = []
+    samples = 0
     try:
         for block in _until_damage(blocks, damage):
-            detections = detector.process(block.T)
+            detections = _hear(detector, block, samples)
+            samples += block.shape[1]
             if keeper:
                 keeper.add(block, detections)
             yield block, detections
-        last = detector.flush()
+        last = _hear(detector, None, samples)
     except BaseException:
         detector.reset()
         raise
@@ -71,6 +78,18 @@ def spot(
     yield np.empty((detector.channels, 0), np.int16), last
     if damage:
         raise damage[0]
+
+
+def _hear(detector: Detector, block: Block | None, earlier_samples: int) -> list[Detection]:
+    """None ends the stream."""
+    with detector._lock:  # or a reset could come between its clock and its detections
+        forgotten_s = earlier_samples / SAMPLE_RATE - detector._intake.seconds
+        detections = detector.flush() if block is None else detector.process(block.T)
+    return [later_by(forgotten_s, detection) for detection in detections]
+
+
+def later_by(seconds: float, detection: Detection) -> Detection:
+    return retimed(detection, lambda time: round(time + seconds, 7))  # seven places hold any sample's time
 
 
 def set_words(detector: Detector, settings: Iterable[WordSetting]) -> None:

@@ -129,13 +129,18 @@ class UtteranceCatcher:
         self._recent = RecentAudio(LOOK_BACK_SAMPLES + FLUSH_SAMPLES + self._before_samples, channels)
         self._channel_of = WeakKeyDictionary[Utterance, int]()
 
+    @property
+    def is_gathering(self) -> bool:
+        """Whether anyone keeps an utterance that has not ended."""
+        return bool(self._channel_of)
+
     def add(self, block: Block) -> None:
         self._recent.add(block.T.tobytes())
         if self._channel_of:
             for utterance, channel in list(self._channel_of.items()):
                 utterance._gather(block[channel].tobytes())
                 if not utterance._is_gathering:
-                    del self._channel_of[utterance]
+                    self._channel_of.pop(utterance, None)
             self._changes.announce()
 
     def after(self, detection: Detection, offset_s: float) -> Utterance:
@@ -154,6 +159,7 @@ class UtteranceCatcher:
         """The stream has ended, and so have its utterances."""
         for utterance in list(self._channel_of):
             utterance._is_gathering = False
+            self._channel_of.pop(utterance, None)
         self._changes.announce()
 
     def _look_back(self, start: int, end: int, fired: int) -> tuple[int, bool]:

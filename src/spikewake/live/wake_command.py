@@ -5,9 +5,10 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 
 from spikewake.detector import Detection
@@ -15,6 +16,7 @@ from spikewake.errors import SpikewakeError
 from spikewake.live.utterance import Utterance
 
 MOST_AT_ONCE = 4
+LONGEST_PAUSE_S = 60  # a command that hangs must not leave the device deaf
 _STDERR = 2
 _SHELL_SYNTAX = re.compile(r"[|&<>]+|2>.*|\$\{?SPIKEWAKE_\w+\}?")
 
@@ -22,16 +24,16 @@ _SHELL_SYNTAX = re.compile(r"[|&<>]+|2>.*|\$\{?SPIKEWAKE_\w+\}?")
 class WakeCommand:
     """`command` is split as a shell would split it, but no shell runs. A detection reaches it as variables only.
 
-    `meanwhile` is entered from the end of the utterance, if there is one, until the command ends.
+    `paused` is entered from the end of the utterance, if there is one, until the command ends or takes too long.
     """
 
     def __init__(
         self,
         command: str,
         warn: Callable[[str], None],
-        meanwhile: Callable[[], AbstractContextManager[object]] = nullcontext,
+        paused: Callable[[], AbstractContextManager[object]] | None = None,
     ) -> None:
-        self._arguments, self._warn, self._meanwhile = _split(command), warn, meanwhile
+        self._arguments, self._warn, self._paused = _split(command), warn, paused
         self._places = threading.Semaphore(MOST_AT_ONCE)
 
     def start(self, detection: Detection, utterance: Utterance | None = None) -> None:
@@ -51,7 +53,7 @@ class WakeCommand:
             stdin = subprocess.PIPE if utterance else subprocess.DEVNULL
             with subprocess.Popen(self._arguments, stdin=stdin, stdout=_STDERR, env=os.environ | variables) as process:
                 sound = utterance.wav() if utterance else None
-                with self._meanwhile() if process.poll() is None else nullcontext():
+                with self._bounded(self._paused()) if self._paused and process.poll() is None else nullcontext():
                     process.communicate(sound)
             code = process.returncode
             fault = f"exited with {code}" if code > 0 else f"was ended by signal {-code}" if code else ""
@@ -62,10 +64,29 @@ class WakeCommand:
         if fault:
             self._warn(f"{self._arguments[0]} {fault}")
 
+    @contextmanager
+    def _bounded(self, pause: AbstractContextManager[object]) -> Iterator[None]:
+        def give_up() -> None:
+            held.close()
+            self._warn(f"{self._arguments[0]} still runs after {LONGEST_PAUSE_S} s; listening again")
+
+        with ExitStack() as held:
+            held.enter_context(pause)
+            (timer := threading.Timer(LONGEST_PAUSE_S, give_up)).start()  # a daemon, as this thread is
+            try:
+                yield
+            finally:
+                timer.cancel()
+                timer.join()
+
 
 def _split(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":  # where a backslash is part of a path
+        lexer.escape = ""
     try:
-        arguments = shlex.split(command)
+        arguments = list(lexer)
     except ValueError as fault:
         raise SpikewakeError(f"cannot read the command {command}: {str(fault).lower()}") from None
     if not arguments:
