@@ -23,6 +23,7 @@ from spikewake.model import SHIPPED
 
 CHUNK = 256  # what an I2S microphone gives
 ODD_WORDS = ['say "a" \\ ${b} ??/ %s\n', "北京"]
+ODD_PHRASES = ["S" + ODD_WORDS[0][1:], "北京"]
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +95,7 @@ def in_chunks(seconds, chunk=CHUNK):
 
 
 def expected(samples, models, threshold=None):
-    return [(in_chunks(found.time), found.word) for found in Detector(models, threshold).process(samples)]
+    return [(in_chunks(found.time), found.word.title()) for found in Detector(models, threshold).process(samples)]
 
 
 @pytest.mark.parametrize(("bits", "chunk"), [(16, 256), (32, 256), (16, 77)])
@@ -103,7 +104,7 @@ def test_the_automation_fires_at_the_times_of_detect(play, example, tmp_path, bi
     (tmp_path / "sound.wav").write_bytes(wav_bytes(samples[None]))
     runner = CliRunner(env={"OPENBLAS_NUM_THREADS": None}, catch_exceptions=False)
     lines = runner.invoke(main, ["detect", str(tmp_path / "sound.wav"), "--json"]).stdout.splitlines()
-    wanted = [(in_chunks(found["time"], chunk), found["word"]) for found in map(json.loads, lines)]
+    wanted = [(in_chunks(found["time"], chunk), found["word"].title()) for found in map(json.loads, lines)]
     if bits == 32:
         samples = samples.astype("<i4") << 16 | np.random.default_rng(0).integers(
             1 << 16, size=len(samples), dtype="<i4"
@@ -120,7 +121,7 @@ def test_only_the_first_model_is_on_at_first(play, takes):
 
 def test_actions_choose_the_models_and_each_keeps_its_own_threshold(play, takes):
     wanted = expected(takes, ["computer", "smart-mirror"], ["high", 0.5])
-    assert {word for _, word in wanted} == {"computer", "smart mirror"}
+    assert {word for _, word in wanted} == {"Computer", "Smart Mirror"}
     assert wanted != expected(takes, ["computer", "smart-mirror"], "low")
     assert play(takes, KEEP_ON=1, OTHER_WORDS=1, SENSITIVITY="low")[0] == wanted
 
@@ -142,8 +143,8 @@ def test_a_restart_begins_a_new_stream(play, example):
     [(first, _)] = expected(example, "alexa")
     samples = np.concatenate([example[:first], example[34000:]])  # the word again, within its refractory time
     [(second, _)] = expected(samples[first:], "alexa")
-    assert expected(samples, "alexa") != [(first, "alexa"), (first + second, "alexa")]
-    assert play(samples, RESTART=1)[0] == [(first, "alexa"), (first + second, "alexa")]
+    assert expected(samples, "alexa") != [(first, "Alexa"), (first + second, "Alexa")]
+    assert play(samples, RESTART=1)[0] == [(first, "Alexa"), (first + second, "Alexa")]
 
 
 def test_overruns_are_reported(device):
@@ -157,7 +158,7 @@ def test_a_model_that_is_damaged_in_flash_is_refused_at_boot(device, firmware, e
     damaged.write_bytes(firmware.read_bytes().replace(intact, intact.replace(b"computer", b"commuter")))
     with device(example, damaged) as (process, _):
         log = log_until(process, "@heard|marked as failed")
-    assert "The model for 'computer' is damaged" in log
+    assert "The model for 'Computer' is damaged" in log
 
 
 def test_home_assistant_lists_chooses_and_is_woken(device, example):
@@ -167,7 +168,7 @@ def test_home_assistant_lists_chooses_and_is_woken(device, example):
             client = PROGRAMS / "python", HOST / "home_assistant.py", str(port), *choice
             return json.loads(subprocess.check_output(client, env=environment(), timeout=120))
 
-    words = [["first", "alexa", "en"], ["second", "computer", "en"]]  # and not the internal one
-    words += map(list, zip(["my words", "my words_1"], ODD_WORDS, ["zh", "ar"], strict=True))
+    words = [["first", "Alexa", "en"], ["second", "Computer", "en"]]  # and not the internal one
+    words += map(list, zip(["my words", "my words_1"], ODD_PHRASES, ["zh", "ar"], strict=True))
     assert visit("my words_1") == {"words": words, "before": ["first"], "after": ["my words_1"]}
-    assert visit("first", "wait") == {"words": words, "before": ["my words_1"], "after": ["first"], "woken": "alexa"}
+    assert visit("first", "wait") == {"words": words, "before": ["my words_1"], "after": ["first"], "woken": "Alexa"}

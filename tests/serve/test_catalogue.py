@@ -42,9 +42,16 @@ def test_describe_lists_the_wake_words_with_all_that_home_assistant_reads(server
     models = {model.name: model for model in program.models}
     assert {name for name in models if ":" not in name} == {*shipped_models(), "beep", "boop"} - {"commands"}
     mirror = models["smart-mirror"]
-    assert (mirror.phrase, mirror.description, mirror.languages) == ("smart mirror", "smart mirror", ["en"])
+    assert (mirror.phrase, mirror.description, mirror.languages) == ("Smart Mirror", "smart mirror", ["en"])
     assert Model.load("smart-mirror").card.credits[0] in mirror.attribution.name
     assert all(model.installed and model.version and model.attribution.name for model in program.models)
+
+
+def test_a_phrase_is_the_string_that_stock_devices_send(server):
+    offered = server.offered()
+    stock = {"okay-nabu": "Okay Nabu", "hey-jarvis": "Hey Jarvis", "hey-mycroft": "Hey Mycroft", "alexa": "Alexa"}
+    for name, phrase in stock.items():
+        assert (offered[name].phrase, offered[f"{name}-large"].phrase) == (phrase, phrase)
 
 
 def test_describe_reads_no_file_twice(server, folder, monkeypatch):
@@ -57,7 +64,7 @@ def test_describe_reads_no_file_twice(server, folder, monkeypatch):
 def test_a_model_of_several_words_is_offered_whole_and_word_by_word(server, folder):
     two_word_model().save(folder / "both.model")
     offered = server.offered()
-    assert (offered["both"].phrase, offered["both"].languages) == ("beep / 北京", ["en", "zh"])
+    assert (offered["both"].phrase, offered["both"].languages) == ("Beep / 北京", ["en", "zh"])
     assert (offered["both:北京"].description, offered["both:北京"].languages) == ("北京 (both)", ["zh"])
     assert gist(server.hear(["both"], LOW + HIGH)) == ["both", "both"]
     assert gist(server.hear(["both:北京"], LOW + HIGH)) == ["both:北京"]

@@ -35,7 +35,7 @@ async def offered(hass):
 async def test_the_word_wakes_a_pipeline_and_what_follows_reaches_speech_to_text(hass, entry, transcriber, chosen):
     events = await run_pipeline(hass, chosen)
     woken = events["wake_word-end"]["wake_word_output"]
-    assert (woken["wake_word_id"], woken["wake_word_phrase"]) == ("alexa", "alexa")
+    assert (woken["wake_word_id"], woken["wake_word_phrase"]) == ("alexa", "Alexa")
     assert 0 < woken["timestamp"] < len(example()) / 32
     assert events["stt-end"] == {"stt_output": {"text": "turn on the lights"}}
     assert transcriber.heard

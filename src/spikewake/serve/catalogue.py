@@ -149,23 +149,28 @@ def _load_offers(name: str, source: str | Path, threshold: Threshold) -> list[Of
         raise ModelError(f"the name or the card of {source} is not UTF-8") from None
 
 
+def _phrase(text: str) -> str:
+    """As stock devices spell it, "Okay Nabu": Home Assistant drops a second wake-up only if the string is the same."""
+    return " ".join(part[:1].title() + part[1:] for part in text.split(" "))
+
+
 def _offers(name: str, model: Model, threshold: Threshold) -> list[Offer]:
     """The model under its name, and, if it has several words, each of them as NAME:WORD."""
     card, checksum = model.card, f"{zlib.crc32(model.to_bytes()):08x}"
 
     def offer(offered_name: str, words: Iterable[str]) -> Offer:
         words = tuple(words)
-        phrase = " / ".join(words)
+        text = " / ".join(words)
         languages = [language for word, language in zip(card.words, card.languages, strict=True) if word in words]
         listing = WakeModel(
             name=offered_name,
             attribution=Attribution("; ".join(card.credits) or "spikewake", ""),
             installed=True,
             # Home Assistant shows this, so it has to tell two models of one word apart.
-            description=phrase if phrase == name.replace("-", " ") else f"{phrase} ({name})",
+            description=text if text == name.replace("-", " ") else f"{text} ({name})",
             version=checksum,
             languages=list(dict.fromkeys(languages)),
-            phrase=phrase,
+            phrase=_phrase(text),
         )
         return Offer(model, threshold, words, listing)
 

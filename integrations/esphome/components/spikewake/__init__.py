@@ -51,6 +51,11 @@ def _name(model: Config) -> str:
     return model[CONF_ID].id if model[CONF_ID].is_manual else model[CONF_MODEL].stem
 
 
+def _phrase(word: str) -> str:
+    """As stock devices spell it, "Okay Nabu": Home Assistant drops a second wake-up only if the string is the same."""
+    return " ".join(part[:1].title() + part[1:] for part in word.split(" "))
+
+
 def _check_names(models: list[Config]) -> list[Config]:
     names = [_name(model) for model in models]
     for place, name in enumerate(names):
@@ -110,7 +115,7 @@ def _model_to_code(config: Config, is_first: bool) -> cg.MockObj:
     model = cg.new_Pvariable(config[CONF_ID], data, len(file.data), config[CONF_INTERNAL])
     for place, (word, language) in enumerate(zip(file.words, file.languages, strict=True)):
         word_id = f"{name}_{place}" if place else name
-        cg.add(model.add_word(word_id, word, language, config.get(CONF_ENABLED, is_first)))
+        cg.add(model.add_word(word_id, _phrase(word), language, config.get(CONF_ENABLED, is_first)))
     if CONF_SENSITIVITY in config:
         cg.add(model.set_sensitivity(config[CONF_SENSITIVITY]))
     if score := config.get(CONF_THRESHOLD):
