@@ -1,5 +1,7 @@
 import os
 import queue
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +48,17 @@ def test_the_word_stays_text(wait):
     wait()
     assert Path("out").read_text(encoding="utf-8") == f"one argument|{word}|zh|0.75|1.5|"
     assert (sorted(path.name for path in Path().iterdir()), warnings) == (["my hook", "out"], [])
+
+
+def test_the_word_arrives_in_a_locale_that_lacks_its_script():
+    program = (
+        "import threading, spikewake.live.wake_command as module\n"
+        "module.WakeCommand('printenv SPIKEWAKE_WORD', print).start(module.Detection(1, '\\u5317', 0.5, 'zh'))\n"
+        "for thread in threading.enumerate()[1:]: thread.join()"
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    done = subprocess.run([sys.executable, "-c", program], env=ascii_only, capture_output=True, check=True)
+    assert (done.stdout, done.stderr) == (b"", "北\n".encode())
 
 
 def test_the_pause_lasts_from_the_utterance_s_end_to_the_command_s(wait):

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.errors import TrainingError
-from spikewake.files.listing import listed_path, read_lines, unquoted
+from spikewake.files import system_text
+from spikewake.files.listing import read_lines, unquoted
 from spikewake.model.stages import FrontEnd
 from spikewake.units import SAMPLE_RATE, Array
 
@@ -72,7 +73,7 @@ class Alignments:
         if len(self._phones) > MOST_PHONES:
             raise TrainingError(f"{path} has {len(self._phones)} different phones, and the most is {MOST_PHONES}")
         self._spans = {
-            os.path.realpath(listed_path(path.parent, file)): np.array(spans) for file, spans in rows.items()
+            os.path.realpath(path.parent / system_text(file)): np.array(spans) for file, spans in rows.items()
         }
 
     def _of_pieces(self, table: Array, places: Places, front_end: FrontEnd) -> Iterator[tuple[int, Array]]:

@@ -8,6 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
+def system_text(text: str) -> str:
+    """As a path or a variable. What the locale cannot spell goes to the system as UTF-8."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="surrogateescape"))
+    return text
+
+
 def write_first_free(paths: Iterator[Path], data: bytes) -> Path:
     while True:
         with suppress(FileExistsError), errors_naming(path := next(paths)):

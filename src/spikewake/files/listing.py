@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from spikewake.errors import AudioError
+from spikewake.files import system_text
 
 # Files that sit beside recordings. Anything else is tried, and listed if it is not audio.
 NOT_AUDIO = {".csv", ".db", ".ini", ".jpg", ".json", ".lab", ".md", ".png", ".textgrid", ".toml", ".tsv", ".txt"}
@@ -27,18 +28,9 @@ def unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "\"'" else text
 
 
-def listed_path(folder: Path, name: str) -> Path:
-    """The file that a text file in `folder` names. What the locale cannot spell is taken to be UTF-8 on the disk."""
-    try:
-        os.fsencode(name)
-    except UnicodeEncodeError:
-        name = os.fsdecode(name.encode())
-    return folder / name
-
-
 def read_list(path: Path) -> list[Path]:
     """The paths in a text file, one a line, relative to its folder."""
-    return [listed_path(path.parent, name) for name in map(unquoted, read_lines(path)) if name]
+    return [path.parent / system_text(name) for name in map(unquoted, read_lines(path)) if name]
 
 
 def _walk(folder: Path) -> list[Path]:

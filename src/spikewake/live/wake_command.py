@@ -13,6 +13,7 @@ from dataclasses import asdict
 
 from spikewake.detector import Detection
 from spikewake.errors import SpikewakeError
+from spikewake.files import system_text
 from spikewake.live.utterance import Utterance
 
 MOST_AT_ONCE = 4
@@ -47,8 +48,8 @@ class WakeCommand:
             self._warn(f"{self._arguments[0]} was not started, because {MOST_AT_ONCE} earlier ones still run")
 
     def _run(self, detection: Detection, utterance: Utterance | None) -> None:
-        variables = {f"SPIKEWAKE_{name.upper()}": str(value) for name, value in asdict(detection).items()}
         try:
+            variables = {f"SPIKEWAKE_{name.upper()}": system_text(str(x)) for name, x in asdict(detection).items()}
             # Its output goes to stderr, because stdout is for the detections.
             stdin = subprocess.PIPE if utterance else subprocess.DEVNULL
             with subprocess.Popen(self._arguments, stdin=stdin, stdout=_STDERR, env=os.environ | variables) as process:
