@@ -12,6 +12,21 @@ EXAMPLE = CHECKOUT / "examples" / "alexa.wav"
 EXAMPLE_SAMPLES = np.concatenate(list(read_blocks(EXAMPLE)), axis=1)[0]
 DESKTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 600}
 TO_BYTES = "(text => Uint8Array.from(atob(text), character => character.charCodeAt(0)))"
+KEEP_THE_TRACK = """() => {
+    const ask = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+    navigator.mediaDevices.getUserMedia = async wishes => {
+        const media = await ask(wishes);
+        [window.track] = media.getTracks();
+        return media;
+    };
+}"""
+
+
+def start_listening(page):
+    page.context.grant_permissions(["microphone"])
+    page.evaluate(KEEP_THE_TRACK)
+    page.get_by_role("button", name="Start the microphone").click()
+    page.wait_for_selector("#status:has-text('Listening')")
 
 
 def drop(page, data, name="sound.wav"):

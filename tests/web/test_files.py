@@ -103,7 +103,7 @@ def test_every_channel_is_heard_and_a_word_on_two_is_listed_once(show):
     assert [found[4] for found in heard(page, 5)] == ["channel 2", "channel 3", "channels 2, 3"]
     in_python = listed(Detector(beep_model(), channels=3).process(samples))
     assert [found[2] for found in heard(page)] == [found[2] for found in in_python]
-    assert float(page.inner_text("#score")) > 0.5  # the charts are of the first detection's channel
+    assert f"score {page.inner_text('#score')}" == in_python[0][3]  # the charts are of the first detection's channel
 
 
 def test_several_files_each_get_their_result_and_their_own_player(show):

@@ -5,23 +5,7 @@ from beeps import beep_model
 from runtime import random_models
 from spikewake.model import Model
 
-from .pages import EXAMPLE, PHONE, drop, heard, is_in_sight
-
-KEEP_THE_TRACK = """() => {
-    const ask = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-    navigator.mediaDevices.getUserMedia = async wishes => {
-        const media = await ask(wishes);
-        [window.track] = media.getTracks();
-        return media;
-    };
-}"""
-
-
-def start_listening(page):
-    page.context.grant_permissions(["microphone"])
-    page.evaluate(KEEP_THE_TRACK)
-    page.get_by_role("button", name="Start the microphone").click()
-    page.wait_for_selector("#status:has-text('Listening')")
+from .pages import EXAMPLE, PHONE, drop, heard, is_in_sight, start_listening
 
 
 def test_a_phone_hears_raw_sound_until_it_is_stopped_and_keeps_its_list(show):

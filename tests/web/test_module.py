@@ -41,21 +41,20 @@ TWO = {"low": beep_model("beep"), "high": beep_model("bip", 2000)}
 def site(tab, server, tmp_path):
     """Serves a page of the user's own, with a strict policy, where `spikewake` is the module."""
 
-    def site(module, script=""):
+    def site(module, script="", body='<script type="module" src="wake.js"></script>'):
         (tmp_path / "spikewake.js").write_bytes(
             module if isinstance(module, bytes) else web_files(module)["spikewake.js"]
         )
-        (tmp_path / "own.js").write_text(f'import * as all from "./spikewake.js"; window.spikewake = all;\n{script}')
+        (tmp_path / "wake.js").write_text(f'import * as all from "./spikewake.js"; window.spikewake = all;\n{script}')
         (tmp_path / "index.html").write_text(
-            f'<meta http-equiv="Content-Security-Policy" content="{POLICY}"><link rel="icon" href="data:,">'
-            '<button>Listen</button><output></output><script type="module" src="own.js"></script>'
+            f'<meta http-equiv="Content-Security-Policy" content="{POLICY}"><link rel="icon" href="data:,">{body}'
         )
         tab.goto(server.address)
         return tab
 
     yield site
     tab.context.clear_permissions()
-    assert sorted(line.split()[1] for line in server.requests) == ["/", "/own.js", "/spikewake.js"]
+    assert sorted(line.split()[1] for line in server.requests) == ["/", "/spikewake.js", "/wake.js"]
 
 
 def hear(page, samples, chunk=160, change=None, **options):
@@ -64,9 +63,11 @@ def hear(page, samples, chunk=160, change=None, **options):
     return first
 
 
-def test_the_guides_example_hears_the_microphone(site):
-    [example] = re.findall(r"(?s)```js\n(.*?)```", (CHECKOUT / "docs/guides/browser.md").read_text("utf-8"))
-    page = site({name: Model.load(name) for name in ("alexa", "jarvis")}, example)
+def test_the_guides_example_shows_a_refusal_and_then_hears_the_microphone(site):
+    blocks = dict(re.findall(r"(?s)```(js|html)\n(.*?)```", (CHECKOUT / "docs/guides/browser.md").read_text("utf-8")))
+    page = site({name: Model.load(name) for name in ("alexa", "jarvis")}, blocks["js"], blocks["html"])
+    page.click("button")
+    page.wait_for_selector("output:has-text('The microphone was refused')")
     page.context.grant_permissions(["microphone"])
     page.click("button")
     page.wait_for_selector("output:has-text('alexa')")

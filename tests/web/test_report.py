@@ -1,11 +1,13 @@
 """The evaluation's reports, as a phone shows them."""
 
 import pytest
-from beeps import beeps
+from beeps import beeps, encode
 from click.testing import CliRunner
 from evaluate.folders import two_word_model, write
 
 from spikewake.cli import main
+from spikewake.evaluate.page import data_url, tag
+from spikewake.evaluate.page import page as report_page
 
 from .pages import PHONE, is_in_sight
 
@@ -45,6 +47,16 @@ def test_a_words_report_leads_with_the_verdict_and_explains_its_terms(open_repor
     assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 3
     page.locator("#example").evaluate("sound => { sound.muted = true; return sound.play(); }")
     page.wait_for_selector(".playhead")
+
+
+def test_one_clip_plays_at_a_time(visit, tmp_path):
+    clips = [tag("audio", src=data_url("audio/wav", encode(beeps([], 1)))) for _ in range(3)]
+    (tmp_path / "r.html").write_bytes(report_page("evaluate", "beep", *clips))
+    page = visit((tmp_path / "r.html").as_uri())
+    page.mouse.click(1, 1)  # a browser plays only after a click
+    for clip in page.locator("audio").all():
+        clip.evaluate("sound => Object.assign(sound, { muted: true, loop: true }).play()")
+    assert page.eval_on_selector_all("audio", "clips => clips.map(clip => clip.paused)") == [True, True, False]
 
 
 def test_the_report_on_commands_does_too(open_report):

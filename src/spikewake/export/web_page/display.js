@@ -2,7 +2,7 @@
 import { byId, element } from "elements";
 import { wordText } from "heard";
 import { Scope, SPAN_SECONDS } from "scope";
-import { chartedModel, chosenScore } from "settings";
+import { chartedModel, chosenThreshold } from "settings";
 import { models } from "spikewake";
 import { between, Trace } from "trace";
 
@@ -13,6 +13,7 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 const wordElements = describeWords();
 let shown = { trace: new Trace(chartedModel()) };
 let scope = new Scope(byId("scope"), chartedModel());
+let preface = "";
 let [stale, drawing] = [false, false];
 describeModels();
 new ResizeObserver(redraw).observe(byId("scope"));
@@ -39,8 +40,12 @@ export function clear() {
   showAt(new Trace(chartedModel()));
 }
 
+export function beginMessagesWith(text) {
+  preface = text;
+}
+
 export function say(...parts) {
-  byId("status").replaceChildren(...parts);
+  byId("status").replaceChildren(...(preface ? [preface] : []), ...parts);
 }
 
 export function complain(...parts) {
@@ -92,7 +97,7 @@ export async function redraw() {
 
 function draw({ trace, cursor, live }) {
   if (scope.model !== trace.model) scope = new Scope(byId("scope"), trace.model);
-  scope.setThreshold(chosenScore(trace.model));
+  scope.setThreshold(trace.steps.length ? trace.threshold : chosenThreshold());
   if (cursor === undefined) {
     scope.draw(trace, trace.end - SPAN_SECONDS, trace.end);
     showMeters(live ? trace : new Trace(trace.model), trace.end);

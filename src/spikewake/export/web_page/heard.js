@@ -1,6 +1,7 @@
 // The list of what was heard: a group for each file and for each spell of the microphone, the newest first.
 import { byId, element } from "elements";
 import { clockText } from "lanes";
+import { chosenThreshold, sensitivityText } from "settings";
 import { models } from "spikewake";
 
 const MOST_IN_A_GROUP = 1000;
@@ -11,9 +12,11 @@ export class Group {
   #summary = element("small", {});
   #items = element("ol", {});
 
-  constructor(title) {
-    this.element = element("div", {}, element("h3", {}, element("bdi", {}, title), " ", this.#summary), this.#items);
-    this.#toTop();
+  /** All of a group is heard at one threshold, which it names once another is chosen. */
+  constructor(title, threshold) {
+    const earlier = element("small", { "data-threshold": threshold, hidden: "" }, ` ${sensitivityText(threshold)}`);
+    const heading = element("h3", {}, element("bdi", {}, title), " ", this.#summary, earlier);
+    [this.element, this.threshold] = [element("div", {}, heading, this.#items), threshold];
   }
 
   summarise(text) {
@@ -26,7 +29,7 @@ export class Group {
 
   addLive(detection) {
     if (!this.element.isConnected) this.#items.replaceChildren(); // the list was cleared
-    this.#toTop();
+    showOnTop([this]);
     this.#items.prepend(itemFor(detection));
     this.#items.children[MOST_IN_A_GROUP]?.remove();
   }
@@ -42,11 +45,17 @@ export class Group {
       this.#items.append(item);
     }
   }
+}
 
-  #toTop() {
-    list.prepend(this.element);
-    list.scrollTop = 0;
-  }
+export function showOnTop(groups) {
+  for (const group of [...groups].reverse()) list.prepend(group.element);
+  list.scrollTop = 0;
+  markSensitivities();
+}
+
+export function markSensitivities() {
+  const chosen = String(chosenThreshold());
+  for (const label of list.querySelectorAll("[data-threshold]")) label.hidden = label.dataset.threshold === chosen;
 }
 
 export function clearHeard() {

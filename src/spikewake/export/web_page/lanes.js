@@ -1,4 +1,5 @@
 // What each lane of the scope paints. A view holds the model, its frames and steps in sight, and `x`, which places a time.
+import { firingScore } from "settings";
 
 const [DARKEST_Q8, BRIGHTEST_Q8] = [3400, 9400]; // from under a quiet room's hiss to loud speech: 70 dB
 const RAMP = [[8, 11, 18], [40, 22, 84], [120, 36, 128], [205, 68, 110], [250, 145, 90], [253, 245, 190]];
@@ -62,7 +63,10 @@ export function paintScore(pen, view) {
     pen.fillText(word, x(time - 0.15) - 6, 4, width / 3);
   }
   pen.globalAlpha = 0.45;
-  for (let left = 0; left < width; left += 8) pen.fillRect(left, y(view.threshold), 4, 1);
+  for (let left = 0, next = 0; left < width; left += 8) {
+    while (next < steps.length && x(steps[next].time) < left) next++;
+    pen.fillRect(left, y(firingScore(view.model, (steps[next] ?? view).threshold)), 4, 1);
+  }
 }
 
 export function paintOperations(pen, view) {

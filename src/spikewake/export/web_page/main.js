@@ -1,35 +1,52 @@
 // Connects the controls, the microphone and dropped files to the module and the display.
+import "bar";
 import * as display from "display";
 import { byId } from "elements";
 import * as files from "files";
 import { NARROW } from "flaws";
-import { clearHeard, Group, wordText } from "heard";
+import { droppedFiles } from "folders";
+import { clearHeard, Group, markSensitivities, wordText } from "heard";
 import { clockText } from "lanes";
 import { SPAN_SECONDS } from "scope";
 import { chartedModel, chosenThreshold, modelChoice, sensitivityChoice } from "settings";
 import { listen, microphones } from "spikewake";
 import { Trace } from "trace";
 
-const [listenButton, openButton, fileInput] = ["listen", "open", "file"].map(byId);
-let task = new AbortController();
-let live; // the microphone's detector
-let dropped = []; // the last files, until the microphone starts
+/** Work of which only one piece runs at a time. */
+class Task {
+  #controller = new AbortController();
 
-/** Ends the last task, and runs `next` with a signal that aborts when another starts. */
-async function switchTo(next) {
-  task.abort();
-  const { signal } = (task = new AbortController());
-  files.stopPlaying();
-  showListening(next === hearMicrophone);
-  display.complain();
-  try {
-    await next(signal);
-  } catch (fault) {
-    if (signal.aborted) return;
-    showListening(false);
-    display.say();
-    display.complain(fault.message);
+  stop() {
+    this.#controller.abort();
   }
+
+  /** Ends the last piece, and runs `next` with a signal that aborts when this one is ended. */
+  async run(next) {
+    this.stop();
+    const { signal } = (this.#controller = new AbortController());
+    try {
+      await next(signal);
+    } catch (fault) {
+      if (signal.aborted) return;
+      showListening(false);
+      display.say();
+      display.complain(fault.message);
+    }
+  }
+}
+
+const [listenButton, openButton, fileInput] = ["listen", "open", "file"].map(byId);
+const hearing = new Task(); // of the microphone, or of a batch of files
+const viewing = new Task(); // of one file, in the player and the charts
+let live; // the microphone's detector and trace
+let dropped; // the last files or a promise of them, until the microphone starts or the list is cleared
+let hasPlayed; // since the batch began
+
+function startHearing(next) {
+  viewing.stop();
+  files.closeFile();
+  display.complain();
+  hearing.run(next);
 }
 
 function showListening(listening) {
@@ -43,11 +60,21 @@ function isListening() {
   return listenButton.classList.contains("listening");
 }
 
+/** It would hear the player, and the charts show one sound at a time. Later messages say so, if it was on. */
+function stopMicrophone() {
+  display.beginMessagesWith(isListening() ? "The microphone is off. " : "");
+  if (!isListening()) return;
+  hearing.stop();
+  showListening(false);
+  display.say();
+}
+
 async function hearMicrophone(signal) {
-  dropped = [];
-  files.closeFile();
+  dropped = null;
+  showListening(true);
+  display.beginMessagesWith("");
   display.say("Waiting for the microphone…");
-  const trace = new Trace(chartedModel());
+  const trace = new Trace(chartedModel(), chosenThreshold());
   const onStep = (step) => {
     trace.onStep(step);
     trace.forgetBefore(step.time - SPAN_SECONDS);
@@ -55,57 +82,76 @@ async function hearMicrophone(signal) {
   };
   let group;
   const onDetection = (detection) => {
-    (group ??= new Group("Microphone")).addLive(detection);
+    if (group?.threshold !== trace.threshold) group = new Group("Microphone", trace.threshold);
+    group.addLive(detection);
     display.say("Heard “", wordText(detection), `” at ${clockText(detection.time, 0)}. Listening.`);
   };
   const { detector, track, ended } = await listen(onDetection, { observer: { ...trace, onStep }, signal });
-  (live = detector).setThreshold(chosenThreshold());
+  live = { detector, trace };
+  setLiveThreshold();
   const { channelCount, sampleRate } = track.getSettings();
   const lack = " This model expects two microphones, and hears one in place of both.";
   display.say("Listening.", channelCount < microphones ? lack : "", sampleRate <= 8000 ? ` ${NARROW}` : "");
   await ended;
 }
 
+function setLiveThreshold() {
+  live.detector.setThreshold((live.trace.threshold = chosenThreshold()));
+}
+
 function hearFiles(chosen) {
-  if (!chosen.length) return;
-  dropped = [...chosen];
-  files.closeFile();
+  [dropped, hasPlayed] = [chosen, false];
+  stopMicrophone();
   display.clear();
-  switchTo((signal) => files.hearFiles(dropped, togglePlay, signal));
+  startHearing(async (signal) => {
+    const { best, summary } = await files.hearFiles(await chosen, togglePlay, signal);
+    signal.throwIfAborted();
+    if (best && !hasPlayed) await viewing.run((signal) => files.cue(best, signal));
+    if (!signal.aborted) display.say(...summary);
+  });
 }
 
-function togglePlay(file, detection, button) {
-  if (files.isPlaying(button)) files.stopPlaying();
-  else switchTo((signal) => files.play(file, detection, button, signal));
+function togglePlay(result, detection, button) {
+  const wasPlaying = files.isPlaying(button);
+  viewing.stop();
+  files.stopPlaying();
+  if (wasPlaying) return;
+  hasPlayed = true;
+  stopMicrophone();
+  display.complain();
+  viewing.run((signal) => files.play(result, detection, button, signal));
 }
 
-listenButton.addEventListener("click", () => {
-  switchTo(isListening() ? () => display.say("The microphone is off.") : hearMicrophone);
-});
+listenButton.addEventListener("click", () => (isListening() ? stopMicrophone() : startHearing(hearMicrophone)));
 sensitivityChoice.addEventListener("change", () => {
-  live?.setThreshold(chosenThreshold());
-  hearFiles(dropped);
+  if (live) setLiveThreshold();
+  if (dropped) hearFiles(dropped);
+  markSensitivities();
   display.redraw();
 });
 modelChoice.addEventListener("change", () => {
-  if (isListening()) switchTo(hearMicrophone);
-  else if (files.isOpen()) switchTo(files.rechart);
+  if (isListening()) startHearing(hearMicrophone);
+  else if (files.isOpen()) viewing.run(files.rechart);
   else display.clear();
 });
 byId("clear").addEventListener("click", () => {
-  dropped = [];
+  dropped = null;
   clearHeard();
+  if (isListening()) return;
+  display.beginMessagesWith("");
+  display.clear();
+  startHearing(() => display.say("The list is cleared."));
 });
 openButton.addEventListener("click", () => fileInput.click());
 fileInput.addEventListener("change", () => {
-  hearFiles(fileInput.files);
+  if (fileInput.files.length) hearFiles([...fileInput.files]);
   fileInput.value = ""; // or the same file could not be chosen again
 });
 for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {
     event.preventDefault(); // or the browser would leave the page for the file
     document.body.classList.toggle("dragging", name === "dragover");
-    if (name === "drop") hearFiles(event.dataTransfer.files);
+    if (name === "drop" && event.dataTransfer.files.length) hearFiles(droppedFiles(event.dataTransfer.items));
   });
 }
 

@@ -1,6 +1,7 @@
 // Lanes that share one time axis: the spectrogram, each stage's spikes, the score and the operations.
 import { element } from "elements";
 import * as lanes from "lanes";
+import { firingScore } from "settings";
 import { between } from "trace";
 
 export const SPAN_SECONDS = 6;
@@ -34,9 +35,11 @@ export class Scope {
     }
   }
 
-  setThreshold(score) {
-    if (score === this.#threshold) return;
-    this.#threshold = score;
+  /** The latest one. Each step is drawn under its own. */
+  setThreshold(threshold) {
+    if (threshold === this.#threshold) return;
+    this.#threshold = threshold;
+    const score = firingScore(this.model, threshold);
     this.#lanes.find((lane) => lane.kind === "score").note.textContent = `fires at ${score.toFixed(2)}`;
   }
 

@@ -16,8 +16,12 @@ export function chosenThreshold() {
   return sensitivityChoice.value || null;
 }
 
-export function chosenScore(model) {
-  return (model.sensitivities[sensitivityChoice.value] ?? model).threshold;
+export function firingScore(model, threshold) {
+  return (model.sensitivities[threshold] ?? model).threshold;
+}
+
+export function sensitivityText(threshold) {
+  return threshold ? `at ${threshold} sensitivity` : "at the exported sensitivity";
 }
 
 export function chartedModel() {

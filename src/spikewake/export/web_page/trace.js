@@ -4,11 +4,11 @@ export class Trace {
   frames = [];
   steps = [];
   onFrame = (frame) => this.frames.push(frame);
-  onStep = (step) => this.steps.push(step);
+  onStep = (step) => this.steps.push({ ...step, threshold: this.threshold });
 
-  /** It serves as a detector's `observer`. */
-  constructor(model) {
-    this.model = model;
+  /** It serves as a detector's `observer`. Keep `threshold` as the detector has it: each step records its own. */
+  constructor(model, threshold = null) {
+    [this.model, this.threshold] = [model, threshold];
   }
 
   get end() {
