@@ -49,7 +49,7 @@ def test_a_missing_or_damaged_voice_is_named_and_not_kept(site, tmp_path):
     said = []
     assert voices.find_voices(["en_US-gone-low", "en_US-cut-low"], ENGLISH, tmp_path / "voices", said.append) == []
     assert said[0].startswith("skipped the voice en_US-gone-low: ")
-    assert "404" in said[0]
+    assert said[0].endswith("the model hub has no en_US-gone-low.onnx.json in rhasspy/piper-voices (404)")
     assert "skipped the voice en_US-cut-low: en_US-cut-low.onnx is damaged" in said[2]
     assert not list((tmp_path / "voices").rglob("*.onnx"))
 

@@ -39,6 +39,7 @@ class Sources:
     synthetic_negatives: Sequence[Source] = ()  # never held out, since they cannot show a rate of false accepts
     credits: Sequence[str] = ()
     languages: Mapping[Source, str] = field(default_factory=dict)  # of those negatives whose language is known
+    lacking_voices: Sequence[str] = ()  # those that were wanted for the synthetic speech, and could not be had
     judging: int = 0  # if above 0, only so many of the first negatives have a share held out
 
     def listed(self) -> Self:

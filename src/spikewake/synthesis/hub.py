@@ -1,10 +1,12 @@
 """Files from the model hub, and the networks in them."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 
 import onnxruntime
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError
 
 from spikewake.errors import DownloadError, TrainingError
 
@@ -17,7 +19,10 @@ def fetch(repository: str, path: str, folder: Path, announce: Callable[[], None]
     try:
         return Path(hf_hub_download(repository, path, local_dir=folder, token=False))
     except Exception as fault:  # those of the hub, of its HTTP client and of the disk have no common base
-        reason = str(fault.__cause__ or fault).strip().partition("\n")[0]
+        cause = fault if isinstance(fault, HfHubHTTPError) else fault.__cause__ or fault
+        if isinstance(cause, HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND:
+            raise DownloadError(f"the model hub has no {PurePosixPath(path).name} in {repository} (404)") from None
+        reason = str(cause).strip().partition("\n")[0]
         raise DownloadError(f"cannot download {path}: {reason}") from None
 
 

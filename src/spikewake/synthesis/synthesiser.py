@@ -103,7 +103,10 @@ class Synthesiser:
         wants_kokoro = kokoro.NAME in names if names else kokoro.native_letters(self._language)
         self._kokoro = kokoro.find_kokoro(self._language, cache / "voices" / kokoro.NAME, say) if wants_kokoro else None
         borrow = not (self._kokoro and self._language.reader)  # English voices know neither tones nor moras
-        self._voices = find_voices(pipers, self._language, cache / "voices", say, borrow) if pipers or not names else []
+        self._lacking = [kokoro.NAME] * bool(wants_kokoro and not self._kokoro)
+        self._voices = []
+        if pipers or not names:
+            self._voices = find_voices(pipers, self._language, cache / "voices", say, borrow, self._lacking)
         counts = COUNTS_WITH_A_READER if self._language.reader else COUNTS
         self._counts = counts | WITH_TONES if self._language.has_tones else counts
         self._espeak = self._settings.espeak and has_espeak(self._language)
@@ -111,6 +114,11 @@ class Synthesiser:
         self.voices += ["Kokoro-82M (Apache-2.0)"] * bool(self._kokoro) + ["espeak-ng"] * self._espeak
         if self._espeak and not (self._voices or self._kokoro):
             say("warning: only espeak-ng can speak, and a model of its voices alone misses many real ones")
+        elif self._lacking and self.voices:
+            say(
+                f"warning: going on with {', '.join(self.voices)}, and without {', '.join(self._lacking)}. "
+                "A model that has heard fewer voices may miss more real ones; --voice gives others"
+            )
 
     def _check_ignored(self, phrase: str) -> None:
         self._language.check(phrase, "spell the phrase to ignore as it sounds")
@@ -177,6 +185,7 @@ class Synthesiser:
         `synthesisers` are those of all the model's words, this one included.
         """
         [word] = (word for word in sources.words if word.text == self._text)
+        sources = replace(sources, lacking_voices=list(dict.fromkeys([*sources.lacking_voices, *self._lacking])))
         if word.positives and not (self.voices or self._ignored):
             self._say("warning: there is no synthetic voice, so it learns from the recordings alone")
             return sources

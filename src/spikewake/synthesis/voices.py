@@ -37,12 +37,13 @@ class Voice:
         return float(self.config.num_speakers**0.25 * (SLOW_SHARE if self.name.endswith("-high") else 1))
 
 
-def _own_names(language: Language, folder: Path, say: Say) -> list[str]:
+def _own_names(language: Language, folder: Path, say: Say, lacking: list[str]) -> list[str]:
     """The language's voices, from those of its region with the most speakers. Each speaker comes in one quality."""
     try:
         catalogue = json.loads(fetch(REPOSITORY, "voices.json", folder).read_bytes())
     except (DownloadError, ValueError) as fault:
         say(f"skipped Piper's list of voices: {fault}")
+        lacking.append(f"Piper's for {language.tag}")
         return []
     names = filter(None, map(NAME.fullmatch, catalogue))
     own = [x for x in names if x["family"] == language.family.replace("nb", "no")]
@@ -78,22 +79,31 @@ def _voice(name: str, folder: Path, say: Say) -> Voice:
     return Voice(fetch_network(REPOSITORY, path, folder, lambda: say(f"downloading the voice {name}")), config)
 
 
-def _usable(names: Iterable[str], folder: Path, say: Say) -> Iterator[Voice]:
+def _usable(names: Iterable[str], folder: Path, say: Say, lacking: list[str]) -> Iterator[Voice]:
     for name in dict.fromkeys(names):
         try:
             yield _voice(name, folder, say)
         except (OSError, ValueError, KeyError, DownloadError, TrainingError) as fault:
             say(f"skipped the voice {name}: {fault}")
+            lacking.append(Path(name).name)
 
 
-def find_voices(names: Sequence[str], language: Language, folder: Path, say: Say, borrow: bool = True) -> list[Voice]:
-    """Each name is one of Piper's, or an .onnx file. A voice that cannot be had is named and skipped.
+def find_voices(
+    names: Sequence[str],
+    language: Language,
+    folder: Path,
+    say: Say,
+    borrow: bool = True,
+    lacking: list[str] | None = None,
+) -> list[Voice]:
+    """Each name is one of Piper's, or an .onnx file. A voice that cannot be had is named, and added to `lacking`.
 
     With no names, a language gets its own voices, and may `borrow` English ones, which speak it with an accent.
     """
     if wrong := [name for name in names if not (NAME.fullmatch(name) or Path(name).is_file())]:
         raise TrainingError(f"the voice {wrong[0]} is not a file, kokoro, or a name like {ENGLISH[0]}")
+    lacking = [] if lacking is None else lacking
     if names or language.family == "en":
-        return list(_usable(names or ENGLISH, folder, say))
-    own = islice(_usable(_own_names(language, folder, say), folder, say), OWN_VOICES)
-    return [*own, *_usable(ENGLISH[:2] * borrow, folder, say)]
+        return list(_usable(names or ENGLISH, folder, say, lacking))
+    own = islice(_usable(_own_names(language, folder, say, lacking), folder, say, lacking), OWN_VOICES)
+    return [*own, *_usable(ENGLISH[:2] * borrow, folder, say, lacking)]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from importlib.util import find_spec
 from typing import TypeVar
 
 import torch
@@ -27,6 +28,8 @@ def joined(device_type: str) -> Iterator[torch.device]:
     if device_type == "cuda":
         if _local_rank() >= torch.cuda.device_count():
             raise TrainingError(f"--device cuda needs a GPU for each process; PyTorch sees {torch.cuda.device_count()}")
+        if not find_spec("triton"):
+            raise TrainingError("--device cuda needs Triton, which is missing: run pip install triton, or use the CPU")
         torch.cuda.set_device(device := torch.device("cuda", _local_rank()))
     if launched := distributed.is_torchelastic_launched() and not distributed.is_initialized():
         distributed.init_process_group(distributed.get_default_backend_for_device(device), timeout=PATIENCE)
