@@ -212,6 +212,13 @@ class TrunkRecipe(Table):
         return bool(self.dropout and self.frozen_layers)
 
 
+class ForWordsRecipe(Table):
+    """A trunk's usual thresholds. The defaults are cautious, since nobody has measured the trunk."""
+
+    threshold: float = Field(0.8176, gt=0, lt=1)
+    threshold_without_speech: float = Field(0.8176, gt=0, lt=1)
+
+
 class TeacherRecipe(Table):
     model: str = ""
     weight: float = Field(1, gt=0)

@@ -7,6 +7,7 @@ import pytest
 import torch
 import tunes
 from beeps import beep_model, encode
+from toy_speech import all_sound_is_speech
 
 from spikewake import Model
 from spikewake.train import run as training
@@ -24,7 +25,8 @@ def train(run, tmp_path):
     def train(*arguments):
         return run("train", "--cache", "cache", *["--recipe", "quick.toml"] * ("--recipe" not in arguments), *arguments)
 
-    return train
+    with all_sound_is_speech():
+        yield train
 
 
 def test_damaged_files_are_listed_and_the_rest_is_used(train, run, any_model_passes):
@@ -113,6 +115,14 @@ def test_bad_input_is_one_clear_error(train, arguments, message):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_a_missing_gpu_is_named(train):
     assert "needs a GPU" in train("tune", *FOLDERS, "--device", "cuda").stderr
+
+
+def test_a_gpu_without_triton_is_one_clear_error(train, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
+    monkeypatch.setitem(sys.modules, "triton", None)
+    result = train("tune", *FOLDERS, "--device", "cuda")
+    assert (result.exit_code, "needs Triton" in result.stderr.splitlines()[-1]) == (1, True)
 
 
 def test_a_missing_extra_is_named(train, monkeypatch):

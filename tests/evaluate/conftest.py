@@ -1,7 +1,14 @@
 import pytest
 from beeps import beep_model, beeps
+from toy_speech import all_sound_is_speech
 
 from evaluate.folders import write
+
+
+@pytest.fixture(autouse=True)
+def _beeps_are_speech():
+    with all_sound_is_speech():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 import pytest
 import torch
 import tunes
+from toy_speech import all_sound_is_speech
 
 from spikewake.data.gather import gather
 from spikewake.train.output import Output
@@ -8,6 +9,12 @@ from spikewake.train.run import train
 from spikewake.train.trunk import load_trunk
 
 CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _tunes_are_speech():
+    with all_sound_is_speech():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +29,7 @@ def training_set_for(corpus):
 
 @pytest.fixture(scope="session")
 def run_training(corpus):
+    @all_sound_is_speech()  # `trained` is made before the fixtures of this package
     def run_training(recipe, out, say=lambda _: None):
         return train(
             tunes.sources(corpus), recipe, load_trunk(recipe), Output(out, True), corpus / "cache", CPU, say

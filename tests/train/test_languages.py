@@ -68,7 +68,7 @@ def recipe_for(words, steps, **branches):
         branches={"layers": [{"width": 16, "filter_taps": 20}], "routed_after": 1, "embedding": True} | branches,
         batch={"words": 10, "part_words": 0},
         training={"steps": steps, "mining_rounds": 2},
-        trigger={"false_accepts_per_hour": 100},
+        trigger={"false_accepts_per_hour": 1000},
     )
 
 

@@ -7,13 +7,16 @@ import torch
 import tunes
 
 from spikewake import Detector, Model
+from spikewake.data.corpus import CLIP
 from spikewake.errors import TrainingError
+from spikewake.evaluate.rates import Evidence
 from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
 from spikewake.model import STEP
 from spikewake.recipe import Recipe
 from spikewake.train import calibrate, run
 from spikewake.train.quantise import silence_stage
 from spikewake.train.trainer import Trainer
+from spikewake.train.trunk import load_trunk, usual_thresholds
 
 
 def test_it_learns_the_word_and_ignores_other_tunes(trained):
@@ -33,20 +36,45 @@ def test_the_card_says_what_was_done(trained, corpus):
 
 
 def test_the_sensitivities_lie_where_the_tail_gives_their_rates(trained, training_set_for, monkeypatch):
-    assert [x.false_accepts_per_hour for x in trained.sensitivities.values()] == [25, 100, 400]
-    recipe, peaks = tunes.recipe(trigger={"false_accepts_per_hour": 100}), -100 * np.log(np.arange(0.5, 200))
-    monkeypatch.setattr(calibrate, "highest_peaks", lambda *_: (peaks, None))
+    assert [x.false_accepts_per_hour for x in trained.sensitivities.values()] == [None] * 3  # it has too little speech
+    recipe, peaks = tunes.recipe(trigger={"false_accepts_per_hour": 400}), -100 * np.log(np.arange(0.5, 200))
+    monkeypatch.setattr(calibrate, "_evidence", lambda *_: Evidence(peaks, peaks, 1))
     named = calibrate.with_sensitivities(trained, recipe, training_set_for(recipe), 1).sensitivities
     offsets = [x.threshold_q8 - trained.trigger.threshold_q8 for x in named.values()]
     assert offsets == pytest.approx([100 * np.log(4), 0, -100 * np.log(4)], abs=20)
 
 
+def learned_from(hours):
+    """A training set with synthetic speech, so many hours of recorded speech, and none that is held out."""
+    speech = SimpleNamespace(lasts=lambda _, least: hours >= least, hours_in=lambda _: np.zeros(1))
+    negatives = np.ones(1, CLIP)
+    return SimpleNamespace(negatives=negatives, dev_negatives=negatives, cache=None, speech=speech)
+
+
+@pytest.mark.parametrize(
+    ("stated", "hours", "threshold"),
+    [({"threshold": 0.3, "threshold_without_speech": 0.6}, x, y) for x, y in [(10, 0.3), (0, 0.6)]]
+    + [(None, 10, 0.82)],
+)
+def test_the_usual_threshold_is_the_one_on_the_trunks_card(stated, hours, threshold, tmp_path, monkeypatch):
+    monkeypatch.setattr(calibrate, "_evidence", lambda *_: Evidence(np.empty(0, int), np.empty(0, int), 0))
+    trunk = load_trunk(Recipe())
+    recipe = {key: x for key, x in (trunk.card.recipe | {"for_words": stated}).items() if x is not None}
+    replace(trunk, card=replace(trunk.card, recipe=recipe)).save(path := tmp_path / "mine.model")
+    own = Recipe().changed(trunk={"model": str(path)})
+    model = calibrate.with_thresholds(Model.load("alexa"), own, learned_from(hours), 1)
+    assert model.threshold == pytest.approx(threshold, abs=0.005)
+
+
+def test_a_word_that_is_added_takes_the_usual_threshold_of_the_models_trunk():
+    assert usual_thresholds(Recipe(), Model.load("alexa-large")) == Recipe.load("trunk-large").for_words
+
+
 @pytest.mark.parametrize(("highest", "threshold_q8"), [([900, -300], 48), ([900, 200], 201)])
 def test_one_chance_peak_does_not_raise_the_usual_threshold(highest, threshold_q8, monkeypatch):
     peaks = np.array([*highest, *range(-400, -3300, -100)])
-    monkeypatch.setattr(calibrate, "highest_peaks", lambda *_: (peaks, None))
-    monkeypatch.setattr(calibrate, "hours_of", lambda *_: 1.8)
-    audio = SimpleNamespace(negatives={"synthetic": np.ones(1, bool)}, dev_negatives=None, cache=None)
+    monkeypatch.setattr(calibrate, "_evidence", lambda *_: Evidence(peaks, peaks, 1.8))
+    audio = learned_from(hours=10)
     assert calibrate.with_thresholds(Model.load("alexa"), Recipe(), audio, 1).trigger.threshold_q8 == threshold_q8
 
 
@@ -129,12 +157,13 @@ def test_a_sick_layer_is_named_with_its_remedy(run_training, tmp_path, monkeypat
 def test_ctc_and_a_listener_learn_too(run_training, tmp_path):
     recipe = tunes.recipe(
         training={"steps": 400, "loss": "ctc"},
-        trigger={"smoothing_ms": 30, "false_accepts_per_hour": 200},
+        trigger={"smoothing_ms": 30, "false_accepts_per_hour": 400},
         listener={"layers": [{"width": 16}], "wakes_per_hour": 800},
     )
     model, rng = run_training(recipe, tmp_path / "a.model"), np.random.default_rng(1)
     assert len(Detector(model).process(np.concatenate([tunes.hum(rng, tunes.WORD, 0.8) for _ in range(20)]))) >= 15
     assert len(Detector(model).process(tunes.chatter(rng, 100))) <= 15
+    assert [x.false_accepts_per_hour for x in model.sensitivities.values()] == [100, 400, 1600]
 
 
 def test_hiss_is_muted_and_the_word_is_not(trained):

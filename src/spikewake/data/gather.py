@@ -13,6 +13,7 @@ from spikewake.data.corpus import NO_CLIPS, Folders, Loader, hold_out
 from spikewake.data.phones import NO_PHONES, Alignments
 from spikewake.data.progress import Say
 from spikewake.data.sources import Sources, Word
+from spikewake.data.speech import Speech
 from spikewake.data.training_set import TrainingSet, splices_of
 from spikewake.errors import TrainingError
 from spikewake.features.filter_banks import design
@@ -68,6 +69,7 @@ class _Gatherer:
         self._refuse_overlaps()
         self.cache = FeatureCache(cache_root, design(recipe.front_end))
         self.loader = Loader(self.cache, recipe, self.all_files(sources.rooms), workers, self._skip)
+        self.speech = Speech(self.cache, self.loader.places, workers)
         self._first_synthetic = 1 + sum(map(len, groups))  # a number that no recorded folder has
         self.recorded: list[Array] = []  # the positives and negatives so far, before any were held out
 
@@ -148,7 +150,7 @@ class _Gatherer:
             held_out = negatives[:0]
         else:
             judges = negatives["folder"] < (sources.judging or len(sources.negatives))
-            kept, held_out = hold_out(negatives[judges], self._recipe.training.held_out)
+            kept, held_out = self.speech.hold_out(negatives[judges], self._recipe.training.held_out)
             negatives = np.concatenate([kept, negatives[~judges]])
         if sources.negatives and not len(held_out):
             raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
@@ -170,6 +172,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     words, dev_words, synthetic_dev_words = map(list, zip(*map(audio.takes, sources.words), strict=True))
     twins, (negatives, dev_negatives) = audio.twins(tags), audio.negatives()
     cache, loader = audio.cache, audio.loader
+    audio.speech.voice_in(dev_negatives)  # now, since the files may change or go while it trains
     return TrainingSet(
         cache,
         words,
@@ -188,4 +191,5 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         folder_languages=audio.folder_languages(tags),
         places=loader.places,
         near_misses=audio.near_misses(),
+        speech=audio.speech,
     )

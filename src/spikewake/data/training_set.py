@@ -12,6 +12,7 @@ from spikewake.data.cache import FeatureCache, Job
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.data.phones import NO_PHONES, Phones, Places
 from spikewake.data.sampler import sampler_of_takes
+from spikewake.data.speech import Speech
 from spikewake.data.splices import spliced_takes
 from spikewake.data.stitches import Stitcher
 from spikewake.recipe import Recipe
@@ -37,6 +38,7 @@ class TrainingSet:
     folder_languages: Mapping[int, int] = field(default_factory=dict)  # of the negatives
     places: Places = field(default_factory=dict)  # of the recorded originals
     near_misses: Array = field(default_factory=NO_CLIPS.copy)
+    speech: Speech | None = None  # finds it in the recorded negatives
 
     def fingerprint(self) -> str:
         """Changes when a file that is trained on changes, or the split does."""

@@ -14,8 +14,8 @@ from spikewake.evaluate.clips import classify, fitted, read_clips
 from spikewake.evaluate.cost import cost_of
 from spikewake.evaluate.inputs import seen_in_training
 from spikewake.evaluate.measure import measure
-from spikewake.evaluate.rates import rate_interval, share_interval
-from spikewake.evaluate.summary import Summary, aligned, confusions, duration, figure, work_in, work_lines
+from spikewake.evaluate.rates import share_interval
+from spikewake.evaluate.summary import Summary, aligned, confusions, figure, rate_lines, rate_of, work_in, work_lines
 from spikewake.evaluate.verdict import judge_commands
 from spikewake.files.fingerprints import spread
 from spikewake.model import Model, Threshold
@@ -69,7 +69,7 @@ def _in_a_stream(
 ) -> tuple[Summary, dict[Path, str], list[str]]:
     """Recall and false triggers over all the words, with what was skipped, and the warnings.
 
-    A clip in which no word stands out cannot be placed in the stream, and counts as a miss.
+    A clip that is silent cannot be placed in the stream, and counts as a miss.
     """
     result = measure(model, files, negatives, noise, rooms, threshold=threshold, snrs_db=STREAM_SNRS_DB, progress=True)
     words, conditions = result.words.values(), {}
@@ -79,10 +79,8 @@ def _in_a_stream(
         hits = sum(word.conditions[name].hits for word in words)
         conditions[name] = {"recall": hits / takes, "hits": hits, "takes": takes}
     false_triggers = {
-        "count": count,
-        "hours": result.hours,
-        "per_hour": count / result.hours,
-        "interval_95": rate_interval(count, result.hours),
+        **rate_of(count, result.hours),
+        "in_speech": rate_of(sum(word.negatives.speech_false_accepts for word in words), result.speech_hours),
         "by_word": {text: word.negatives.false_accepts for text, word in result.words.items()},
     }
     stream = {"conditions": conditions, "false_triggers": false_triggers, **work_in(result)}
@@ -163,12 +161,7 @@ def stream_lines(summary: Summary) -> Iterator[str]:
             f"{row['recall']:.1%} {name} ({row['hits']}/{row['takes']})" for name, row in stream["conditions"].items()
         )
         yield "Recall in a stream: " + ", ".join(recalls)
-        triggers = stream["false_triggers"]
-        low, high = map(figure, triggers["interval_95"])
-        yield (
-            f"False triggers: {figure(triggers['per_hour'])} an hour "
-            f"({triggers['count']} in {duration(triggers['hours'])}; 95% interval {low} to {high})"
-        )
+        yield from rate_lines("False triggers", stream["false_triggers"])
         yield from work_lines(stream)
 
 

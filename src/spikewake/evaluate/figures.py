@@ -93,9 +93,10 @@ def _by_snr(found: WordResult) -> dict[str, ConditionResult]:
 
 def trade_off(found: WordResult, summary: Summary, theme: Theme) -> Figure:
     """Misses against false accepts as the threshold moves, with a dot at the threshold in use."""
-    chart, axes = _chart("False accepts an hour", "Missed")
-    accepts = summary["false_accepts"]
-    hours, peaks_q8 = accepts["hours"], found.negatives.peaks_q8
+    accepts, peaks_q8, of = summary["false_accepts"]["in_speech"], found.negatives.speech_peaks_q8, "speech"
+    if not accepts["hours"]:
+        accepts, peaks_q8, of = summary["false_accepts"], found.negatives.peaks_q8, "sound with no speech"
+    (chart, axes), hours = _chart(f"False accepts an hour of {of}", "Missed"), accepts["hours"]
     most = math.ceil(max(20, 30 * hours, 2 * accepts["count"]))
     # Just above the (n+1)th peak, n false accepts get through. With no peak left, any score at all is heard.
     thresholds_q8 = np.append(peaks_q8, np.iinfo(np.int16).min)[: most + 1] + 1

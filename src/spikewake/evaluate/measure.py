@@ -8,12 +8,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from spikewake.detector import FLUSH_SAMPLES
-from spikewake.errors import ModelError
+from spikewake.errors import AudioError, ModelError
 from spikewake.evaluate.conditions import Condition, in_noise
 from spikewake.evaluate.inputs import Inputs
 from spikewake.evaluate.results import AS_RECORDED, ConditionResult, Result, TakeClip, WordResult
 from spikewake.evaluate.scoring import NegativeScorer, Outcome, RecordingScorer, TakeScorer
-from spikewake.evaluate.sources import Skip, Take, read_recordings
+from spikewake.evaluate.sources import Skip, Take, UncountedTakesError, read_recordings
 from spikewake.evaluate.streams import LEAD_IN_SAMPLES, Environment
 from spikewake.model import Model, Threshold
 from spikewake.model.words import with_languages
@@ -69,8 +69,7 @@ def measure(
         inputs.require(tests[word].takes, "positives", paths)
 
     scorer = NegativeScorer(model, threshold_q8, [test.word for test in tests.values()], clips)
-    for piece in environment.without_word(shown(inputs["negatives"], "negatives"), inputs.skip):
-        scorer.hear(piece)
+    scorer.hear_all(environment.without_word(shown(inputs["negatives"], "negatives"), inputs.skip))
     inputs.require(scorer.samples, "negatives", inputs["negatives"])
     work, asleep = scorer.work_per_second(), scorer.share_asleep()
     found = scorer.finish(environment.hiss(FLUSH_SAMPLES))
@@ -90,10 +89,12 @@ def measure(
                 found[test.word],
                 test.weakest,
                 test.strongest,
+                len(test.uncounted),
             )
             for word, test in tests.items()
         },
         hours=scorer.samples / SAMPLE_RATE / 3600,
+        speech_hours=scorer.speech_hours,
         work_per_second=work,
         asleep=asleep,
         noise_files=len(inputs.usable("noise")),
@@ -124,17 +125,25 @@ class _RecallTest:
         ]
         self._recorded = RecordingScorer(self.model, self.threshold_q8, self.word) if self.as_recorded else None
         self.takes: list[Path] = []
+        self.uncounted: set[Path] = set()
+        self._is_located: list[bool] = []
         self.weakest: list[TakeClip] = []
         self.strongest: TakeClip | None = None
 
     def run(self, files: Iterable[Path], skip: Skip) -> None:
-        for recording, numbers in read_recordings(files, self.model.card.words[self.word], skip):
+        def skipped(path: Path, fault: AudioError) -> None:
+            skip(path, fault)
+            if isinstance(fault, UncountedTakesError):
+                self.uncounted.add(path)
+
+        for recording, numbers in read_recordings(files, self.model.card.words[self.word], skipped):
             outcomes = self._recorded.hear(recording) if self._recorded else [None] * len(recording.takes)
             for take, number, outcome in zip(recording.takes, numbers, outcomes, strict=True):
                 self._hear(take, number, outcome)
 
     def _hear(self, take: Take, number: int, recorded: Outcome | None) -> None:
         self.takes.append(take.path)
+        self._is_located.append(take.is_located)
         mixtures, microphones = (
             self.environment.mixtures(take, number, self.conditions),
             self.model.front_end.microphones,
@@ -156,5 +165,8 @@ class _RecallTest:
         return clip.heard, 0 if clip.heard else place, clip.peak_q8
 
     def results(self) -> dict[str, ConditionResult]:
-        first = {AS_RECORDED: self._recorded.result()} if self._recorded else {}
-        return first | {each.name: scorer.result() for each, scorer in zip(self.conditions, self._scorers, strict=True)}
+        first = {AS_RECORDED: self._recorded.result(self._is_located)} if self._recorded else {}
+        return first | {
+            each.name: scorer.result(self._is_located)
+            for each, scorer in zip(self.conditions, self._scorers, strict=True)
+        }

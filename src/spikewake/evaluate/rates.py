@@ -1,6 +1,7 @@
 """Rates and shares: their uncertainty, and the threshold that gives a rate of false accepts."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
@@ -13,6 +14,14 @@ from spikewake.units import Array
 TAIL_PEAKS = 30
 TAIL_PEAKS_AN_HOUR = 300  # any more are the bulk of the peaks, which falls off far more slowly than the tail
 FARTHEST_Q8 = 3 * 256  # a fit is not trusted further than this above the highest peak, or above a score of 0.5
+
+
+class Evidence(NamedTuple):
+    """What audio without the word shows. Peaks are in falling order."""
+
+    peaks_q8: Array  # in all of it
+    speech_peaks_q8: Array
+    speech_hours: float
 
 
 def rate_interval(count: int, hours: float) -> tuple[float, float]:
@@ -52,3 +61,21 @@ def threshold_for(peaks_q8: Array, hours: float, per_hour: float) -> int:
     # Whatever the fit says, this audio itself must not pass the rate by a whole event.
     counted = float(peaks_q8[min(math.ceil(allowed), tail)])
     return min(math.floor(max(fitted, counted)) + 1, np.iinfo(np.int16).max)
+
+
+def hours_needed(per_hour: float) -> float:
+    """With less speech, even no false accept at all would not show the rate."""
+    return rate_interval(0, 1)[1] / per_hour
+
+
+def choose_threshold(evidence: Evidence, per_hour: float, usual_q8: int, margin: float = 1) -> int:
+    """The one rule of `train` and `evaluate`: the tail of the speech where there is enough, and else the usual one.
+
+    Audio of any kind can raise that, by passing it more often than the speech allows, but only speech can lower it.
+    It aims at `per_hour` divided by `margin`.
+    """
+    peaks_q8, speech_peaks_q8, hours = evidence
+    aimed = per_hour / margin
+    threshold_q8 = threshold_for(speech_peaks_q8, hours, aimed) if hours >= hours_needed(per_hour) else usual_q8
+    too_many = peaks_q8[max(1, math.floor(hours * aimed)) :]  # a single peak may be chance
+    return min(int(too_many.max(initial=threshold_q8 - 1)) + 1, np.iinfo(np.int16).max)

@@ -81,7 +81,6 @@ def render(model: Model, result: Result, summary: Summary) -> bytes:
 def _tiles(summary: Summary) -> Element:
     accepts, work, delay = summary["false_accepts"], summary["per_second"], summary["median_delay_ms"]
     name, first = next(iter(summary["conditions"].items()))
-    low, high = map(figure, accepts["interval_95"])
     takes = f"{first['hits']} of {first['takes']} takes"
     if summary["mean_recall"] is None:
         recall = tile(f"Takes heard (recall), {name}", f"{first['recall']:.1%}", takes)
@@ -92,11 +91,7 @@ def _tiles(summary: Summary) -> Element:
     return tag(
         "div",
         recall,
-        tile(
-            "Wakes by mistake (false accepts) an hour",
-            figure(accepts["per_hour"]),
-            f"{accepts['count']} in {duration(accepts['hours'])}; 95% interval {low} to {high}",
-        ),
+        _false_accepts_tile(accepts),
         tile("Median delay", "none" if delay is None else f"{delay} ms", "after the word's end"),
         tile(
             "Spikes a second",
@@ -106,6 +101,16 @@ def _tiles(summary: Summary) -> Element:
         ),
         class_="tiles",
     )
+
+
+def _false_accepts_tile(accepts: Summary) -> Element:
+    speech, title = accepts["in_speech"], "Wakes by mistake (false accepts) an hour of speech"
+    in_all = f"{accepts['count']} in all {duration(accepts['hours'])} of the negatives"
+    if not speech["hours"]:
+        return tile(title, "unknown", f"there is no speech; {in_all}")
+    low, high = map(figure, speech["interval_95"])
+    counted = f"{speech['count']} in {duration(speech['hours'])}; 95% interval {low} to {high}"
+    return tile(title, figure(speech["per_hour"]), f"{counted}; {in_all}")
 
 
 def _sensitivities(summary: Summary) -> Element:

@@ -56,7 +56,7 @@ class ConditionResult:
 
     condition: Condition | None  # None is as recorded
     peaks_q8: Array  # the highest threshold at which each take would be heard
-    delays: Array  # seconds from the word's end to its detection, or NaN for a miss
+    delays: Array  # seconds from the word's end to its detection: NaN for a miss, or infinite if the end is unknown
     repeats: int  # further detections of a take that was heard
     strays: int  # detections away from the word, or of another word
 
@@ -66,7 +66,7 @@ class ConditionResult:
 
     @property
     def hits(self) -> int:
-        return int(np.isfinite(self.delays).sum())
+        return int((~np.isnan(self.delays)).sum())
 
     def hits_at(self, threshold_q8: int) -> int:
         return int((self.peaks_q8 >= threshold_q8).sum())
@@ -80,6 +80,8 @@ class Negatives:
     first_false_accepts: list[Moment]
     peaks_q8: Array  # the highest, in falling order
     clips: list[MomentClip]  # the worst false accepts, then the closest calls
+    speech_false_accepts: int  # those of them in speech, or just after it
+    speech_peaks_q8: Array
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class WordResult:
     negatives: Negatives
     weakest: list[TakeClip]  # the worst first
     strongest: TakeClip | None
+    uncounted: int = 0  # files with sound, whose takes could not be told apart
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ class Result:
     sensitivities: dict[str, Sensitivity]
     words: dict[str, WordResult]
     hours: float  # of audio without the words
+    speech_hours: float  # in that audio
     work_per_second: Work  # in that audio
     asleep: float  # the share of that audio's steps in which the spectrum and the network were skipped
     noise_files: int  # 0 means pink noise

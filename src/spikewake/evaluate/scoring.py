@@ -3,12 +3,15 @@
 import heapq
 import itertools
 import math
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from spikewake.data import voice_activity
 from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.evaluate.conditions import Condition
 from spikewake.evaluate.rates import peaks_of
@@ -23,6 +26,7 @@ from spikewake.units import SAMPLE_RATE, Array
 MOST_PEAKS = 10_000
 MOST_LISTED = 100
 _BATCH_SAMPLES = 60 * SAMPLE_RATE
+_THREADS = 4
 
 
 class ModelRunner:
@@ -78,8 +82,9 @@ class _Scorer:
         self._outcomes: list[Outcome] = []
         self._repeats = self._strays = 0
 
-    def result(self) -> ConditionResult:
+    def result(self, is_located: Sequence[bool]) -> ConditionResult:
         peaks_q8, delays = map(np.array, zip(*self._outcomes, strict=True))
+        delays = np.where(np.isnan(delays) | is_located, delays, np.inf)
         return ConditionResult(self._condition, peaks_q8, delays, self._repeats, self._strays)
 
 
@@ -135,19 +140,81 @@ class RecordingScorer(_Scorer):
         return self._outcomes[-len(recording.takes) :]
 
 
+def _highest(*peaks_q8: Array) -> Array:
+    return np.sort(np.concatenate(peaks_q8))[::-1][:MOST_PEAKS]
+
+
+def _worst(most: int, clips: list[MomentClip]) -> list[MomentClip]:
+    return heapq.nlargest(most, clips, lambda x: (x.accepted, x.moment.score_q8))
+
+
 class _Counts:
     def __init__(self) -> None:
         self.count = 0
         self.first: list[Moment] = []
         self.peaks_q8: Array = np.empty(0, np.int32)
         self.clips: list[MomentClip] = []
+        self.speech_count = 0
+        self.speech_peaks_q8: Array = np.empty(0, np.int32)
 
 
 class NegativeScorer:
-    """Follows the stream without the words. It keeps the audio of each word's `clips` worst moments."""
+    """Follows the audio without the words. It keeps the audio of each word's `clips` worst moments.
+
+    The pieces with speech make one stream and the others a second, so that no other file can change their scores.
+    """
 
     def __init__(self, model: Model, threshold_q8: int, words: Sequence[int], clips: int) -> None:
-        self._runner, self._trigger, self._clips = ModelRunner(model, threshold_q8), model.trigger, clips
+        self._streams = defaultdict[bool, _Stream](lambda: _Stream(model, threshold_q8, words, clips))
+        self._words, self._clips = words, clips
+        self.samples, self.speech_hours = 0, 0.0
+
+    def hear_all(self, pieces: Iterable[Piece]) -> None:
+        """Finding the speech takes longer than the model does, so threads do it a few pieces ahead."""
+        ahead: deque[tuple[Piece, Future[Array]]] = deque()
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for piece in pieces:
+                ahead.append((piece, pool.submit(voice_activity.find_voice, piece.samples[:, 0])))
+                if len(ahead) > _THREADS:
+                    self._hear(*ahead.popleft())
+            for waiting in ahead:
+                self._hear(*waiting)
+
+    def _hear(self, piece: Piece, search: Future[Array]) -> None:
+        voice = search.result()
+        self._streams[len(voice) > 0].hear(piece, voice)
+        self.samples += len(piece.samples)
+        self.speech_hours += voice_activity.speech_hours(voice)
+
+    def work_per_second(self) -> Work:
+        counts = zip(*(each.runner.stream.work() for each in self._streams.values()), strict=True)
+        return Work(*(sum(count) * SAMPLE_RATE / self.samples for count in counts))
+
+    def share_asleep(self) -> float:
+        runners = [each.runner for each in self._streams.values()]
+        return sum(x.slept for x in runners) / max(sum(x.steps for x in runners), 1)
+
+    def finish(self, tail: Array) -> dict[int, Negatives]:
+        """Each word's result. `tail` lets a sound at the very end fire."""
+        found = [each.finish(tail) for each in self._streams.values()]
+        return {word: self._joined([counts[word] for counts in found]) for word in self._words}
+
+    def _joined(self, parts: list[_Counts]) -> Negatives:
+        return Negatives(
+            sum(x.count for x in parts),
+            [moment for x in parts for moment in x.first][:MOST_LISTED],
+            _highest(*(x.peaks_q8 for x in parts)),
+            _worst(self._clips, [clip for x in parts for clip in x.clips]),
+            sum(x.speech_count for x in parts),
+            _highest(*(x.speech_peaks_q8 for x in parts)),
+        )
+
+
+class _Stream:
+    """Pieces without the words, end to end."""
+
+    def __init__(self, model: Model, threshold_q8: int, words: Sequence[int], clips: int) -> None:
+        self.runner, self._trigger, self._clips = ModelRunner(model, threshold_q8), model.trigger, clips
         self._threshold_q8 = threshold_q8
         self._counts = {word: _Counts() for word in words}
         # Whether a step is a peak depends on this much audio on both sides of it.
@@ -155,26 +222,21 @@ class NegativeScorer:
         self._pieces: deque[tuple[int, Piece]] = deque()  # the recent ones, each with the clock at its start
         self._steps: list[Array] = []
         self._settled = 0  # the clock up to which all is counted
+        self._voice = np.empty((0, 2))  # its recent stretches, in seconds of the stream
         self.samples = 0
 
-    def hear(self, piece: Piece) -> None:
+    def hear(self, piece: Piece, voice: Array) -> None:
         self._pieces.append((self.samples, piece))
-        self._steps.append(np.frombuffer(b"".join(self._runner.each_step(piece.samples)), STEP))
+        self._voice = np.concatenate([self._voice, voice + self.samples / SAMPLE_RATE])
+        self._steps.append(np.frombuffer(b"".join(self.runner.each_step(piece.samples)), STEP))
         self.samples += len(piece.samples)
         if self.samples - self._margin >= self._settled + _BATCH_SAMPLES:
             self._settle(self.samples - self._margin)
 
-    def work_per_second(self) -> Work:
-        return Work(*(count * SAMPLE_RATE / self._runner.clock for count in self._runner.stream.work()))
-
-    def share_asleep(self) -> float:
-        return self._runner.slept / max(self._runner.steps, 1)
-
-    def finish(self, tail: Array) -> dict[int, Negatives]:
-        """Each word's result. `tail` lets a sound at the very end fire."""
-        self._steps.append(self._runner.hear(tail))
-        self._settle(self._runner.clock)
-        return {word: Negatives(x.count, x.first, x.peaks_q8, x.clips) for word, x in self._counts.items()}
+    def finish(self, tail: Array) -> dict[int, _Counts]:
+        self._steps.append(self.runner.hear(tail))
+        self._settle(self.runner.clock)
+        return self._counts
 
     def _settle(self, until: int) -> None:
         steps = np.concatenate(self._steps)
@@ -182,28 +244,35 @@ class NegativeScorer:
         for word, counts in self._counts.items():
             accepts = fired[fired["word"] == word]
             counts.count += len(accepts)
+            counts.speech_count += int(self._in_speech(accepts["clock"]).sum())
             listed = accepts[: MOST_LISTED - len(counts.first)]
-            counts.first += [self._moment(int(step["clock"]), int(step["score_q8"])) for step in listed]
+            counts.first += [self._moment(x, int(self._scores(steps, word, x)[0])) for x in listed["clock"].tolist()]
 
             peaks_q8, clocks = _peaks(steps, word, self._trigger)
             fresh = (clocks > self._settled) & (clocks <= until)
-            counts.peaks_q8 = np.sort(np.concatenate([counts.peaks_q8, peaks_q8[fresh]]))[::-1][:MOST_PEAKS]
+            counts.peaks_q8 = _highest(counts.peaks_q8, peaks_q8[fresh])
+            counts.speech_peaks_q8 = _highest(counts.speech_peaks_q8, peaks_q8[fresh & self._in_speech(clocks)])
             calls = fresh & (peaks_q8 < self._threshold_q8)
             moments = [(False, *call) for call in zip(peaks_q8[calls].tolist(), clocks[calls].tolist(), strict=True)]
-            moments += [(True, self._height(steps, word, clock), clock) for clock in accepts["clock"].tolist()]
+            moments += [(True, int(self._scores(steps, word, x).max()), x) for x in accepts["clock"].tolist()]
             clips = [
                 MomentClip(self._moment(clock, score_q8), accepted, self._around(clock))
                 for accepted, score_q8, clock in heapq.nlargest(self._clips, moments)
             ]
-            counts.clips = heapq.nlargest(self._clips, counts.clips + clips, lambda x: (x.accepted, x.moment.score_q8))
+            counts.clips = _worst(self._clips, counts.clips + clips)
         self._settled, self._steps = until, [steps[steps["clock"] > until - self._margin]]
         while len(self._pieces) > 1 and self._pieces[1][0] <= until - BEFORE_SAMPLES:
             self._pieces.popleft()
+        self._voice = self._voice[self._voice[:, 1] + voice_activity.LINGERS_S >= until / SAMPLE_RATE]
 
-    def _height(self, steps: Array, word: int, clock: int) -> int:
-        """The highest score from a detection to the end of the trigger's pause."""
-        first = int(np.searchsorted(steps["clock"], clock))
-        return int(scores_of(steps[first : first + self._trigger.refractory + 1], word).max())
+    def _in_speech(self, clocks: Array) -> Array:
+        return voice_activity.in_speech(self._voice, clocks / SAMPLE_RATE)
+
+    def _scores(self, steps: Array, word: int, clock: int) -> Array:
+        """Those that are compared with the threshold, from a detection to the end of the trigger's pause."""
+        fired, hold = int(np.searchsorted(steps["clock"], clock)), self._trigger.hold
+        margins_q8 = scores_of(steps[fired - hold + 1 : fired + self._trigger.refractory + 1], word)
+        return np.asarray(sliding_window_view(margins_q8, hold).min(axis=1))
 
     def _moment(self, clock: int, score_q8: int) -> Moment:
         clock = min(clock, self.samples)
@@ -215,7 +284,7 @@ class NegativeScorer:
         return next(((start, piece) for start, piece in reversed(self._pieces) if start < clock), self._pieces[0])
 
     def _around(self, clock: int) -> Array:
-        first, end, microphones = clock - BEFORE_SAMPLES, clock + AFTER_SAMPLES, self._runner.microphones
+        first, end, microphones = clock - BEFORE_SAMPLES, clock + AFTER_SAMPLES, self.runner.microphones
         return np.concatenate(
             [piece.samples[max(first - start, 0) : max(end - start, 0), :microphones] for start, piece in self._pieces]
         )

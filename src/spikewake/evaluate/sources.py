@@ -14,7 +14,7 @@ from spikewake.audio.pieces import read_pieces
 from spikewake.augment.waveforms import read_room
 from spikewake.errors import AudioError
 from spikewake.features.multi_take import take_spans
-from spikewake.features.word_span import loudness, stretches
+from spikewake.features.word_span import LONGEST_TAKE_S, loudness, stretches
 from spikewake.units import SAMPLE_RATE, Array
 
 Skip = Callable[[Path, AudioError], None]  # hears of each file that cannot be used
@@ -28,6 +28,10 @@ SPEECH_MINUTES = 5  # from the start of a file, so that long negatives are not d
 SHORTEST_SPEECH_SAMPLES = SAMPLE_RATE // 4
 FAINT_CHANNEL = 10 ** (-10 / 20)  # of the loudest
 FAINTEST_NOISE = 3  # in steps of int16; less is dither
+
+
+class UncountedTakesError(AudioError):
+    """A file has sound, but is too long for one take, and no row of takes stands out in it."""
 
 
 def two_channels(piece: Array) -> Array:
@@ -45,6 +49,7 @@ class Take:
     samples: Array  # int16 [samples, 2]
     word: slice  # of the samples
     start: int = 0  # in the file's samples
+    is_located: bool = True  # or else `word` is the whole file, in which the word does not stand out
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,10 @@ def _levels_q8(samples: Array) -> Array:
 
 
 def read_recording(path: Path, word: str = "") -> Recording:
-    """Finds each take as training does, but by plain loudness, so that every model meets the same stream."""
+    """Finds each take as training does, but by plain loudness, so that every model meets the same stream.
+
+    A short file in which none stands out is one take. To skip it would leave out just those that are hard to hear.
+    """
     pieces = list(itertools.islice(read_pieces(path), MOST_MINUTES + 1))
     if len(pieces) > MOST_MINUTES:
         raise AudioError(f"{path}: a file of takes may last {MOST_MINUTES} minutes at most")
@@ -68,8 +76,16 @@ def read_recording(path: Path, word: str = "") -> Recording:
     samples = two_channels(recorded)
     levels_q8 = _levels_q8(samples)
     phrase_s = LETTER_S * len(word.replace(" ", "")) if " " in word else 0
+    try:
+        spans = take_spans(levels_q8, np.ones(1), FRAME_SAMPLES / SAMPLE_RATE, path, phrase_s)
+    except AudioError as fault:
+        if len(samples) < SHORTEST_SPEECH_SAMPLES or samples[:, 0].std() < FAINTEST_NOISE:
+            raise
+        if len(samples) > LONGEST_TAKE_S * SAMPLE_RATE:
+            raise UncountedTakesError(str(fault)) from None
+        return Recording(recorded, [Take(path, samples, slice(0, len(samples)), is_located=False)])
     takes = []
-    for span in take_spans(levels_q8, np.ones(1), FRAME_SAMPLES / SAMPLE_RATE, path, phrase_s):
+    for span in spans:
         low, first, end, high = (FRAME_SAMPLES * frame for frame in span)
         takes.append(
             Take(
@@ -97,8 +113,10 @@ def read_recordings(files: Iterable[Path], word: str, skip: Skip) -> Iterator[tu
 
 
 def read_take(path: Path) -> Take:
-    """The file's first take."""
-    return read_recording(path).takes[0]
+    """The file's first take, which must stand out."""
+    if not (take := read_recording(path).takes[0]).is_located:
+        raise AudioError(f"{path}: no word stands out from the background")
+    return take
 
 
 def read_noise(files: Sequence[Path], seed: int, skip: Skip) -> list[Array]:

@@ -119,8 +119,8 @@ class Environment:
         """The files end to end. Dry audio keeps its samples, except that digital silence becomes hiss."""
         ringing = np.zeros((MAX_ROOM_SAMPLES, 2), np.float32)
         for number, path in enumerate(files):
-            rng, start = self._rng(path, number), 0
-            room = _pick(self.rooms, rng) if self.rooms else None
+            start = 0
+            room = _pick(self.rooms, self._rng(path, number)) if self.rooms else None
             try:
                 for piece in read_pieces(path):
                     samples = two_channels(piece)
@@ -129,7 +129,7 @@ class Environment:
                         sound = np.pad(sound, ((0, len(samples) + MAX_ROOM_SAMPLES - len(sound)), (0, 0)))
                         sound[:MAX_ROOM_SAMPLES] += ringing
                         samples, ringing = _to_pcm(_fitted(sound[: len(samples)])), sound[len(samples) :]
-                    _fill_silence(samples, rng)
+                    _fill_silence(samples, self._rng(path, start))  # the same, whatever files come before
                     yield Piece(path, start, samples)
                     start += len(samples)
             except AudioError as fault:

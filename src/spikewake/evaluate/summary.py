@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spikewake.evaluate.conditions import STANDARD_CONDITIONS
-from spikewake.evaluate.rates import rate_interval, threshold_for
+from spikewake.evaluate.rates import Evidence, choose_threshold, hours_needed, rate_interval
 from spikewake.evaluate.results import ConditionResult, Result, WordResult
 from spikewake.model import score_from_q8, score_to_q8
 from spikewake.units import Array
@@ -19,12 +19,8 @@ STANDARD_NAMES = [condition.name for condition in STANDARD_CONDITIONS]
 def summarise(result: Result, word: str, per_hour: float) -> Summary:
     """`per_hour` is the rate of false accepts to find a threshold for."""
     conditions, negatives = result.words[word].conditions, result.words[word].negatives
-    hours_needed = rate_interval(0, 1)[1] / per_hour  # with less, even no false accept at all would not show the rate
-    is_supported = result.hours >= hours_needed
-    wanted_q8, own_q8 = threshold_for(negatives.peaks_q8, result.hours, per_hour), result.own_threshold_q8
-    if not is_supported:  # too little audio can show that a threshold is too low, but never that one is high enough
-        is_too_low = rate_interval(int((negatives.peaks_q8 >= own_q8).sum()), result.hours)[0] > per_hour
-        wanted_q8 = max(wanted_q8, own_q8) if is_too_low else own_q8
+    evidence = Evidence(negatives.peaks_q8, negatives.speech_peaks_q8, result.speech_hours)
+    wanted_q8 = choose_threshold(evidence, per_hour, result.own_threshold_q8)
     rows = {
         name: {
             "snr_db": condition.snr_db,
@@ -47,10 +43,8 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
         "mean_recall": _mean_recall(rows),
         "median_delay_ms": _median_ms(np.concatenate([condition.delays for condition in conditions.values()])),
         "false_accepts": {
-            "count": negatives.false_accepts,
-            "hours": result.hours,
-            "per_hour": negatives.false_accepts / result.hours,
-            "interval_95": rate_interval(negatives.false_accepts, result.hours),
+            **rate_of(negatives.false_accepts, result.hours),
+            "in_speech": rate_of(negatives.speech_false_accepts, result.speech_hours),
             "first": [
                 {
                     "file": str(moment.path),
@@ -68,14 +62,21 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
         },
         "requested": {
             "per_hour": per_hour,
-            "supported": is_supported,
-            "is_the_models": wanted_q8 == own_q8,
-            "hours_needed": hours_needed,
+            "supported": result.speech_hours >= hours_needed(per_hour),
+            "is_the_models": wanted_q8 == result.own_threshold_q8,
+            "hours_needed": hours_needed(per_hour),
             **_at(wanted_q8, result.words[word]),
         },
+        "uncounted_files": result.words[word].uncounted,
         "skipped": [{"file": str(path), "message": message} for path, message in result.skipped.items()],
         "warnings": result.warnings,
     }
+
+
+def rate_of(count: int, hours: float) -> Summary:
+    """No audio shows no rate."""
+    per_hour, interval = (count / hours, rate_interval(count, hours)) if hours else (None, None)
+    return {"count": count, "hours": hours, "per_hour": per_hour, "interval_95": interval}
 
 
 def work_in(result: Result) -> Summary:
@@ -88,6 +89,7 @@ def _at(threshold_q8: int, found: WordResult) -> Summary:
     return {
         "threshold": _short_score(threshold_q8),
         "false_accepts": int((found.negatives.peaks_q8 >= threshold_q8).sum()),
+        "speech_false_accepts": int((found.negatives.speech_peaks_q8 >= threshold_q8).sum()),
         "conditions": rows,
         "mean_recall": _mean_recall(rows),
     }
@@ -105,7 +107,7 @@ def _mean_recall(rows: dict[str, Summary]) -> float | None:
 
 
 def _median_ms(delays: Array) -> int | None:
-    return round(1000 * float(np.nanmedian(delays))) if np.isfinite(delays).any() else None
+    return round(1000 * float(np.median(delays[np.isfinite(delays)]))) if np.isfinite(delays).any() else None
 
 
 def _short_score(score_q8: int) -> float:
@@ -170,13 +172,13 @@ def recall_table(summary: Summary) -> list[list[str]]:
 
 
 def sensitivity_table(summary: Summary) -> list[list[str]]:
-    hours, first = summary["false_accepts"]["hours"], next(iter(summary["conditions"]))
-    rows = [["Sensitivity", f"Recall, {first}", "Mean recall", "False accepts an hour"]]
+    hours, first = summary["false_accepts"]["in_speech"]["hours"], next(iter(summary["conditions"]))
+    rows = [["Sensitivity", f"Recall, {first}", "Mean recall", "False accepts", "An hour of speech"]]
     for name, row in summary["sensitivities"].items():
         label = f"{name}, {row['threshold']}" + (" (in use)" if row["threshold"] == summary["threshold"] else "")
         mean = "-" if row["mean_recall"] is None else f"{row['mean_recall']:.1%}"
-        accepts = f"{figure(row['false_accepts'] / hours)} ({row['false_accepts']})"
-        rows.append([label, _share(row["conditions"][first]), mean, accepts])
+        rate = figure(row["speech_false_accepts"] / hours) if hours else "-"
+        rows.append([label, _share(row["conditions"][first]), mean, str(row["false_accepts"]), rate])
     return rows
 
 
@@ -184,21 +186,36 @@ def _share(row: dict[str, float]) -> str:
     return f"{row['recall']:.1%} ({row['hits']}/{row['takes']})"
 
 
+def rate_lines(heading: str, accepts: Summary) -> Iterator[str]:
+    """The rate in the speech, which is the one that is promised, and that in all the negatives."""
+    for where, part in ("in the speech", accepts["in_speech"]), ("in all the negatives", accepts):
+        if not part["hours"]:
+            yield f"{heading} in speech: unknown, since the negatives hold none"
+            continue
+        low, high = map(figure, part["interval_95"])
+        yield (
+            f"{heading} {where}: {figure(part['per_hour'])} an hour "
+            f"({part['count']} in {duration(part['hours'])}; 95% interval {low} to {high})"
+        )
+
+
 def advice(summary: Summary) -> Iterator[str]:
-    requested, hours = summary["requested"], summary["false_accepts"]["hours"]
-    rate, threshold = f"{requested['per_hour']:g} false accepts an hour", requested["threshold"]
+    """What the negatives show. It says which threshold to use only where the verdict does not."""
+    requested, hours = summary["requested"], summary["false_accepts"]["in_speech"]["hours"]
+    rate, threshold = f"{requested['per_hour']:g} false accepts an hour of speech", requested["threshold"]
     effect = f"which lets {requested['false_accepts']} through in this audio"
     if requested["supported"]:
-        yield f"For {rate}, use the threshold {threshold}, {effect}."
+        yield f"A rate of {rate} lies at the threshold {threshold}, {effect}."
         return
     yield (
-        f"At {duration(hours)}, the negatives are too short to set a threshold for {rate}, "
-        f"which needs {duration(requested['hours_needed'])}."
+        f"With {f'{duration(hours)} of' if hours else 'no'} speech, the negatives are too short to set a threshold "
+        f"for {rate}, which needs {duration(requested['hours_needed'])}."
     )
-    if requested["is_the_models"]:
-        yield f"Keep the model's own, {threshold}, {effect}."
-    else:
-        yield f"They do show that the model's own is too low. Start from {threshold}, {effect}."
+    if not requested["is_the_models"]:
+        yield "They wake it more often than so little speech allows, so the model's own is too low to rely on."
+    if summary["verdict"]["threshold"] is None:
+        start = "Keep the model's own," if requested["is_the_models"] else "Use at least"
+        yield f"{start} {threshold}, {effect}."
 
 
 def confusions(summary: Summary) -> Iterator[str]:
@@ -219,7 +236,6 @@ def work_lines(summary: Summary) -> Iterator[str]:
 
 def lines(summary: Summary) -> Iterator[str]:
     """For the terminal."""
-    accepts = summary["false_accepts"]
     yield f"{summary['word']} ({summary['language']}): {setting(summary)}"
     yield ""
     yield from aligned(recall_table(summary))
@@ -228,11 +244,7 @@ def lines(summary: Summary) -> Iterator[str]:
     yield ""
     if notes := list(audio_notes(summary)):
         yield from (*notes, "")
-    low, high = map(figure, accepts["interval_95"])
-    yield (
-        f"False accepts: {figure(accepts['per_hour'])} an hour "
-        f"({accepts['count']} in {duration(accepts['hours'])}; 95% interval {low} to {high})"
-    )
+    yield from rate_lines("False accepts", summary["false_accepts"])
     if summary["median_delay_ms"] is not None:
         yield f"Median delay: {summary['median_delay_ms']} ms after the word's end"
     yield from work_lines(summary)

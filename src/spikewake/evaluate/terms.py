@@ -8,7 +8,8 @@ _INTERVAL = {"95% interval": "The range in which the true figure very likely lie
 
 OF_A_WORD = {
     "Take": "One recording of someone who says the word.",
-    "Negatives": "The audio without the word: other speech, music and household sound.",
+    "Negatives": "The audio without the word: other speech, music and household sound. Only the speech can show "
+    "that it seldom wakes by mistake.",
     "Recall": "The share of the takes in which the model heard the word. Higher is better.",
     "False accept": "The model woke although nobody said the word. Fewer is better.",
     **_INTERVAL,

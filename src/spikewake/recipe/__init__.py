@@ -18,6 +18,7 @@ from spikewake.recipe_tables import (
     BatchRecipe,
     BranchesRecipe,
     EncoderRecipe,
+    ForWordsRecipe,
     FrontEndRecipe,
     LanguageRecipe,
     LanguageTag,
@@ -63,6 +64,7 @@ class Recipe(Table):
     augment: AugmentRecipe = AugmentRecipe()
     synthesis: SynthesisRecipe = SynthesisRecipe()
     trunk: TrunkRecipe = TrunkRecipe()
+    for_words: ForWordsRecipe = ForWordsRecipe()
     teacher: TeacherRecipe = TeacherRecipe()
     phones: PhonesRecipe = PhonesRecipe()
     training: TrainingRecipe = TrainingRecipe()
@@ -183,6 +185,7 @@ class Recipe(Table):
     def for_card(self) -> dict[str, Any]:
         """Without the folders, which would tell where the user's files are, and what the model does not use."""
         unused = ["languages", "branches"] * (not self.languages) + ["teacher"] * (not self.teacher.model)
+        unused += ["for_words"] * (self.for_words == ForWordsRecipe())
         table = self.model_dump(mode="json", exclude={"credits", *unused})
         for name in table.keys() & {"trunk", "teacher"}:
             table[name]["model"] = Path(table[name]["model"]).name

@@ -2,5 +2,5 @@
 
 import os
 
-# Both libraries read these as they are imported, and only this package imports them, or Piper, which imports the first.
+# Both libraries read these as they are imported, and Piper imports the first.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")

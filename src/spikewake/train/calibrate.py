@@ -1,101 +1,124 @@
 """Chooses a model's thresholds on held-out audio, and measures the integer model there."""
 
+import itertools
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spikewake.data.corpus import hours_of, log_mel_of
+from spikewake.data.corpus import log_mel_of
 from spikewake.data.training_set import TrainingSet
+from spikewake.data.voice_activity import LINGERS_S, in_speech
 from spikewake.evaluate.clips import classify
-from spikewake.evaluate.rates import TAIL_PEAKS, rate_interval, threshold_for
-from spikewake.model import Model
+from spikewake.evaluate.rates import TAIL_PEAKS, Evidence, choose_threshold, hours_needed, rate_interval, threshold_for
+from spikewake.model import Model, score_to_q8
 from spikewake.model.branching import Branching
 from spikewake.model.stages import Silence, Trigger
 from spikewake.recipe import Recipe
+from spikewake.recipe_tables import ForWordsRecipe
 from spikewake.train.scan import count_detections, count_heard, highest_peaks, steps_of_takes
-from spikewake.units import Array
+from spikewake.train.trunk import usual_thresholds
+from spikewake.units import SAMPLE_RATE
 
 # Other audio often gives twice the rate of the audio that chose the threshold, and more where that held few events.
 MARGIN, MARGIN_OF_FEW, FEW_EVENTS = 2, 3, 10
-FEWEST_EVENTS = 0.1  # audio in which the rate allows fewer is no better than none
 MOST_CONFUSED = 5
-# Where no negatives can choose: scores of 0.82, and of 0.65 for a word that learned from synthetic speech on a trunk.
-UNMEASURED_THRESHOLD_Q8, ON_A_TRUNK_THRESHOLD_Q8 = 384, 160
-# What such a word needs on each trunk for about 0.4 false accepts an hour, once it has learned from recorded speech.
-USUAL_THRESHOLDS_Q8 = {"small": 48, "large": -32}
+LEARNED_SPEECH_HOURS = 2  # a word that has learned from so much recorded speech scores other speech lower
+MOST_OTHER_PEAKS = 100_000  # that may lie above those of the speech
 RATE_FACTORS = {"low": 0.25, "medium": 1, "high": 4}  # each sensitivity's false accepts, as a multiple of the recipe's
 OFFSETS_Q8 = 64, 384  # a sensitivity must differ audibly from the next, and a fitted tail is not trusted further
 
 
-def aimed_rate(per_hour: float, hours: float) -> float:
-    """The rate to set in so many held-out hours, so that other audio stays under `per_hour`."""
-    return per_hour / (MARGIN_OF_FEW if hours * per_hour < FEW_EVENTS else MARGIN)
+def _margin(per_hour: float, hours: float) -> float:
+    return MARGIN_OF_FEW if hours * per_hour < FEW_EVENTS else MARGIN
 
 
-def _held_out_peaks(model: Model, training_set: TrainingSet, allowed: float, threads: int) -> Array:
-    most = 1 + max(TAIL_PEAKS, math.ceil(allowed))
-    return highest_peaks(model, training_set.cache, training_set.dev_negatives, most, threads)[0]
+def _speech_hours(training_set: TrainingSet) -> float:
+    """Of the held-out negatives."""
+    return float(training_set.speech.hours_in(training_set.dev_negatives).sum()) if training_set.speech else 0
 
 
-def _threshold_q8(model: Model, training_set: TrainingSet, per_hour: float, threads: int) -> int:
-    trunk = Recipe.of_card(model.card).trunk
-    is_on_a_trunk = trunk.frozen_layers and not model.branches
-    knows_speech = is_on_a_trunk and training_set.negatives["synthetic"].any()
-    guess_q8 = ON_A_TRUNK_THRESHOLD_Q8 if knows_speech else UNMEASURED_THRESHOLD_Q8
-    if not (hours := hours_of(training_set.dev_negatives, training_set.cache)):
-        return guess_q8
-    peaks = _held_out_peaks(model, training_set, hours * per_hour, threads)
-    threshold_q8 = threshold_for(peaks, hours, per_hour)
-    if hours * per_hour < 1 and knows_speech:
-        # So long an extrapolation says little about other speech: only repeated peaks raise the usual threshold.
-        usual_q8 = USUAL_THRESHOLDS_Q8.get(trunk.model, max(USUAL_THRESHOLDS_Q8.values()))
-        threshold_q8 = max(min(threshold_q8, int(peaks[1:].max(initial=usual_q8 - 1)) + 1), usual_q8)
-    elif hours * per_hour < 1:
-        threshold_q8 = max(threshold_q8, 0)  # the boundary that training used
-    return threshold_q8 if hours * per_hour >= FEWEST_EVENTS else max(threshold_q8, guess_q8)
+def _evidence(model: Model, training_set: TrainingSet, per_hour: float, threads: int) -> Evidence:
+    """It has the peaks for rates up to `per_hour`.
+
+    The clips with speech make streams of their own, so that no other file can change their scores.
+    """
+    cache, clips, hours = training_set.cache, training_set.dev_negatives, _speech_hours(training_set)
+    voices = training_set.speech.voice_in(clips) if training_set.speech else []
+    has_voice, most = np.array([len(voice) > 0 for voice in voices], bool), 2 + TAIL_PEAKS + math.ceil(hours * per_hour)
+    peaks_q8 = speech_q8 = other_q8 = np.empty(0, np.int32)
+    if has_voice.any():
+        voices = [voice for voice in voices if len(voice)]
+        peaks_q8, places = highest_peaks(model, cache, clips[has_voice], most + MOST_OTHER_PEAKS, threads)
+        frame_s = model.front_end.hop / SAMPLE_RATE
+        spoken = (
+            peak_q8
+            for peak_q8, (clip, frame) in zip(peaks_q8, places.tolist(), strict=True)
+            # At a clip's very start, it answers the end of the clip before.
+            if frame * frame_s <= LINGERS_S or in_speech(voices[clip], np.array(frame * frame_s))
+        )
+        speech_q8 = np.fromiter(itertools.islice(spoken, most), np.int32)
+    if not has_voice.all():
+        other_q8 = highest_peaks(model, cache, clips[~has_voice], most, threads)[0]
+    return Evidence(np.sort(np.concatenate([peaks_q8, other_q8]))[::-1], speech_q8, hours)
 
 
-def _levelled(model: Model, top: Branching, training_set: TrainingSet, rates: list[float], threads: int) -> Branching:
-    """Each branch's biases move, so that the model's one threshold gives it its own rate of false accepts."""
+def _usual_q8(model: Model, recipe: Recipe, training_set: TrainingSet, base: Model | None) -> int:
+    """A trunk's thresholds were measured on words that learned from synthetic speech, and with none on no branch."""
+    negatives, cautious = training_set.negatives, ForWordsRecipe()
+    usual = usual_thresholds(recipe, base) if negatives["synthetic"].any() else cautious
+    if usual != cautious and training_set.speech and len(training_set.dev_negatives):
+        recorded = negatives[negatives["original"] & ~negatives["synthetic"]]
+        if training_set.speech.lasts(recorded, LEARNED_SPEECH_HOURS):
+            return score_to_q8(usual.threshold)
+    return score_to_q8((cautious if model.branches else usual).threshold_without_speech)
+
+
+def _levelled(model: Model, top: Branching, shares: list[float], own_q8: Callable[[Model, float], int]) -> Branching:
+    """Each branch's biases move, so that the model's one threshold gives it its own share of the false accepts."""
     branches = []
-    for branch, per_hour in zip(top.branches, rates, strict=True):
+    for branch, share in zip(top.branches, shares, strict=True):
         alone = replace(model, readout=replace(top, branches=(branch,)))
         # A word may have no near miss in the held-out speech, but it has in training, where the boundary was 0.
-        own_q8 = max(_threshold_q8(alone, training_set, per_hour, threads), 0)
+        shift_q8 = model.trigger.threshold_q8 - max(own_q8(alone, share / sum(shares)), 0)
         output = branch.readout.output
-        bias_q8 = (output.bias_q8.astype(int) + model.trigger.threshold_q8 - own_q8).clip(-32768, 32767)
+        bias_q8 = (output.bias_q8.astype(int) + shift_q8).clip(-32768, 32767)
         output = replace(output, bias_q8=bias_q8.astype(np.int16))
         branches.append(replace(branch, readout=replace(branch.readout, output=output)))
     return replace(top, branches=tuple(branches))
 
 
-def with_thresholds(model: Model, recipe: Recipe, training_set: TrainingSet, threads: int) -> Model:
-    per_hour = aimed_rate(
-        recipe.trigger.false_accepts_per_hour, hours_of(training_set.dev_negatives, training_set.cache)
-    )
+def with_thresholds(
+    model: Model, recipe: Recipe, training_set: TrainingSet, threads: int, base: Model | None = None
+) -> Model:
+    """`base` is the model that this one's branches will be added to."""
+    per_hour, usual_q8 = recipe.trigger.false_accepts_per_hour, _usual_q8(model, recipe, training_set, base)
+    margin = _margin(per_hour, _speech_hours(training_set))
+
+    def threshold_q8(of: Model, share: float = 1) -> int:
+        rate = per_hour * share
+        return choose_threshold(_evidence(of, training_set, rate, threads), rate, usual_q8, margin)
+
     if isinstance(model.readout, Branching):
         shares = [language.false_accept_share for language in recipe.languages if language.words]
-        rates = [per_hour * share / sum(shares) for share in shares]
-        return replace(model, readout=_levelled(model, model.readout, training_set, rates, threads))
+        return replace(model, readout=_levelled(model, model.readout, shares, threshold_q8))
     if listener := model.listener:
-        waker = Trigger(0, 1, listener.awake)
+        waker, rate = Trigger(0, 1, listener.awake), recipe.listener.wakes_per_hour
         alone = Model(model.front_end, model.encoder, listener.layers, listener.readout, waker, model.card, Silence())
-        wake_q8 = _threshold_q8(
-            replace(alone, settle=model.settle), training_set, recipe.listener.wakes_per_hour, threads
-        )
-        model = replace(model, listener=replace(listener, wake_q8=wake_q8))
-    threshold_q8 = _threshold_q8(model, training_set, per_hour, threads)
-    return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
+        evidence = _evidence(replace(alone, settle=model.settle), training_set, rate, threads)
+        model = replace(model, listener=replace(listener, wake_q8=choose_threshold(evidence, rate, usual_q8)))
+    return replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8(model)))
 
 
 def with_sensitivities(model: Model, recipe: Recipe, training_set: TrainingSet, threads: int) -> Model:
-    """The tail of the held-out peaks says how far the threshold must move for each rate."""
-    hours, stated = hours_of(training_set.dev_negatives, training_set.cache), recipe.trigger.false_accepts_per_hour
-    if model.card.whole_clips or hours * (aimed := aimed_rate(stated, hours)) < FEWEST_EVENTS:
+    """The tail of the held-out speech says how far the threshold must move for each rate."""
+    hours, stated = _speech_hours(training_set), recipe.trigger.false_accepts_per_hour
+    if model.card.whole_clips or hours < hours_needed(stated):
         return model
-    peaks = _held_out_peaks(model, training_set, hours * aimed * RATE_FACTORS["high"], threads)
+    aimed = stated / _margin(stated, hours)
+    peaks = _evidence(model, training_set, aimed * RATE_FACTORS["high"], threads).speech_peaks_q8
     own_q8, sensitivities = threshold_for(peaks, hours, aimed), {}
     for name, factor in RATE_FACTORS.items():
         distance_q8 = np.clip(abs(threshold_for(peaks, hours, aimed * factor) - own_q8), *OFFSETS_Q8)
@@ -131,7 +154,7 @@ def held_out_figures(model: Model, training_set: TrainingSet, threads: int) -> d
     figures |= confusions(model, training_set)
     if len(takes) > 1:
         figures["named"] = [int((classify(model, log_mel_of(clips, cache)) == word).sum()) for word, clips in takes]
-    if hours := hours_of(training_set.dev_negatives, cache):
+    if hours := _speech_hours(training_set):
         false_accepts = count_detections(model, cache, training_set.dev_negatives, threads)
         interval = [float(f"{bound:.3g}") for bound in rate_interval(false_accepts, hours)]
         figures |= {"hours": float(f"{hours:.3g}"), "false_accepts": false_accepts, "per_hour_95": interval}

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 # The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
 _FIRST_DEFAULTS: dict[str, dict[str, object]] = {
     "trunk": {"model": "speech", "dropout": None},
+    "for_words": dict.fromkeys(["threshold", "threshold_without_speech"]),
     "batch": {"near_misses": None},
     "branches": {"embedding": True, "orthogonality": 1},
     "training": {"near_miss_weight": None},

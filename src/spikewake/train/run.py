@@ -117,14 +117,15 @@ def _resume(trainer: Trainer, checkpoint: Checkpoint, say: Say) -> None:
         say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
 
 
-def _calibrated(trainer: Trainer, extension: Extension | None) -> Model:
+def _calibrated(trainer: Trainer, extension: Extension | None, sources: Sources) -> Model:
     training_set, threads = trainer.training_set, torch.get_num_threads()
     model = replace(trainer.model(), trigger=extension.model.trigger) if extension else trainer.model()
     count("measuring", 0, 1)
-    model = with_thresholds(model, trainer.recipe, training_set, threads)
+    model = with_thresholds(model, trainer.recipe, training_set, threads, extension.model if extension else None)
     model = with_sensitivities(model, trainer.recipe, training_set, threads)
     held_out = held_out_figures(model, training_set, threads) | everyday_figures(model, trainer.recipe, training_set)
     figures = {"held_out": held_out, "encoder_steps_q8": trainer.encoder_steps}
+    figures |= {"lacking_voices": list(sources.lacking_voices)} if sources.lacking_voices else {}
     return replace(model, card=replace(model.card, figures=figures))
 
 
@@ -172,7 +173,7 @@ def train(
 
     if checkpoint:
         checkpoint.save(trainer.state())
-    model = _calibrated(trainer, extension)
+    model = _calibrated(trainer, extension, sources)
     whole, has_failed = (
         extension.joined(model) if extension else model,
         kind.makes_a_detector and summary.has_failed(model),

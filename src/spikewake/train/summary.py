@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from spikewake.evaluate.rates import hours_needed
 from spikewake.model import Model
-from spikewake.train.calibrate import FEWEST_EVENTS, aimed_rate
 from spikewake.train.everyday import CONDITIONS, FEWEST_RECORDED
 
 # Synthetic takes are far easier than real voices, so a model that misses many of them is of no use.
 FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
 MANY_TAKES = 20
+CONFUSED_FROM = 0.5  # of a phrase's takes
 WEAK_BELOW = {False: 0.6, True: 0.75}  # the mean everyday recall, by whether the takes are synthetic
 
 
@@ -67,18 +68,21 @@ def _false_accepts(model: Model, per_hour: float) -> Iterator[str]:
     if model.card.whole_clips:
         yield "it has learned no other speech, and takes that for its words; for a stream, use the recipe `commands`"
     elif "hours" not in figures:
-        yield "false accepts are not measured, since there were no --negatives; the threshold is a guess"
+        yield f"false accepts are not measured, since no held-out negatives hold speech; {_guess(model)}"
     else:
         low, high = figures["per_hour_95"]
-        events = figures["hours"] * aimed_rate(per_hour, figures["hours"])
-        is_guess = events < FEWEST_EVENTS
-        source = "; the threshold is a guess" if is_guess else ", which chose the threshold"
+        is_shown = figures["hours"] >= hours_needed(per_hour)
         yield (
-            f"false accepts: {figures['false_accepts']} in {figures['hours']:g} held-out hours "
-            f"(95% interval {low:g} to {high:g} an hour){source}"
+            f"false accepts: {figures['false_accepts']} in {figures['hours']:g} held-out hours of speech "
+            f"(95% interval {low:g} to {high:g} an hour)" + ", which chose the threshold" * is_shown
         )
-        if events < 1:
-            yield f"  that is too little audio to show {per_hour:g} an hour: give more negatives"
+        if not is_shown:
+            needed = f"which takes {hours_needed(per_hour):.3g} held-out hours of speech"
+            yield f"  that is too little audio to show {per_hour:g} an hour, {needed}; {_guess(model)}"
+
+
+def _guess(model: Model) -> str:
+    return "the threshold is a guess" if model.branches else f"the threshold, {model.threshold:.2f}, is a guess"
 
 
 def _confusions(figures: dict[str, Any]) -> Iterator[str]:
@@ -88,19 +92,40 @@ def _confusions(figures: dict[str, Any]) -> Iterator[str]:
             yield f"{heading}, in synthetic voices: {', '.join(listed)}"
 
 
-def _verdict(figures: dict[str, Any]) -> Iterator[str]:
+def _lacking_voices(model: Model) -> Iterator[str]:
+    if lacking := model.card.figures.get("lacking_voices"):
+        yield f"it learned without the voices {', '.join(lacking)}, so it may miss more real ones"
+        yield "  train again with --force once they can be had, or give others with --voice"
+
+
+def _cures_for_confusion(model: Model) -> Iterator[str]:
+    figures = model.card.figures["held_out"]
+    if len(model.card.words) > 1 or not (phrases := [text for text, fired, _ in figures.get("confused", ()) if fired]):
+        return
+    options = " ".join(f"--not {shlex.quote(text)}" for text in phrases)
+    yield f"  to have it ignore what you may say near it, train again with --force {options}"
+
+
+def _verdict(figures: dict[str, Any], per_hour: float) -> Iterator[str]:
     if not (everyday := figures.get("everyday")):
         return
     recalls, is_synthetic = everyday["recall"], everyday["synthetic"]
     listed = ", ".join(f"{recall:.0%} {condition}" for condition, recall in recalls.items())
     yield f"everyday recall of {everyday['takes']} held-out {'synthetic ' * is_synthetic}takes: {listed}"
     if sum(recalls.values()) < WEAK_BELOW[is_synthetic] * len(recalls):
-        cure = "more recordings" if "hours" in figures else "negatives, which allow a lower threshold, and recordings"
+        cure = (
+            "more recordings"
+            if "hours" in figures
+            else "speech as negatives, which allows a lower threshold, and recordings"
+        )
         yield f"verdict: weak. It will miss often: give it {cure}"
         return
-    unknown = ["real voices"] * is_synthetic + ["false accepts"] * ("hours" not in figures)
+    unknown = ["real voices"] * is_synthetic + ["false accepts"] * (figures.get("hours", 0) < hours_needed(per_hour))
     unknown += ["noisy places"] * (len(recalls) < len(CONDITIONS))
-    yield "verdict: ready to try" + f"; {' and '.join(unknown)} are still untested" * bool(unknown)
+    rows = [*figures.get("confused", ()), *figures.get("ignored", ())]
+    confused = [f'"{text}"' for text, fired, takes in rows if fired and fired >= CONFUSED_FROM * takes]
+    verdict = f"confusable. It also wakes on {', '.join(confused)}" if confused else "ready to try"
+    yield f"verdict: {verdict}" + f"; {' and '.join(unknown)} are still untested" * bool(unknown)
 
 
 def _next_steps(model: Model, path: Path | None) -> Iterator[str]:
@@ -113,7 +138,7 @@ def _next_steps(model: Model, path: Path | None) -> Iterator[str]:
         elif "hours" in figures:
             yield "  if it wakes by mistake, listen with --keep, and teach it those clips with `spikewake train --from`"
         else:
-            yield "  for a measured rate, train with negatives; `spikewake data download negatives` gets some"
+            yield "  for a measured rate, train with speech; `spikewake data download negatives` gets some"
     if path and not model.card.whole_clips:
         # A bare name could be taken for a shipped model, and a leading hyphen for an option.
         name = str(path) if path.suffix and str(path)[0] != "-" else str(path.absolute())
@@ -124,8 +149,10 @@ def describe(model: Model, per_hour: float, path: Path | None = None) -> Iterato
     yield from _recall(model)
     yield from _false_accepts(model, per_hour)
     yield from _confusions(model.card.figures["held_out"])
+    yield from _lacking_voices(model)
     if not has_failed(model):
-        yield from _verdict(model.card.figures["held_out"])
+        yield from _verdict(model.card.figures["held_out"], per_hour)
+        yield from _cures_for_confusion(model)
         yield from _next_steps(model, path)
 
 

@@ -11,6 +11,7 @@ from spikewake.features.filter_banks import design
 from spikewake.model import Model
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
+from spikewake.recipe_tables import ForWordsRecipe
 from spikewake.train.dequantise import load_lower_layers
 from spikewake.train.narrowing import load_narrowed
 
@@ -18,11 +19,15 @@ SHIPPED = Path(__file__).parents[1] / "trunks"
 _SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"
 
 
+def _is_shipped(name: str) -> bool:
+    return name in (file.stem for file in SHIPPED.iterdir())
+
+
 def load_trunk(recipe: Recipe) -> Model | None:
     """The recipe's trunk, once it is known to fit."""
     if not (name := recipe.trunk.model):
         return None
-    path = SHIPPED / f"{name}.model" if name in (file.stem for file in SHIPPED.iterdir()) else name
+    path = SHIPPED / f"{name}.model" if _is_shipped(name) else name
     trunk, count = Model.load(path), recipe.trunk.layers
     theirs = Recipe.from_table(trunk.card.recipe, f"the recipe of the trunk {name}")
     if len(theirs.layers) != len(trunk.layers):
@@ -42,6 +47,16 @@ def load_trunk(recipe: Recipe) -> Model | None:
                 f"of {stage.width} there, and a narrower one needs trunk.frozen = 0"
             )
     return trunk
+
+
+def usual_thresholds(recipe: Recipe, base: Model | None = None) -> ForWordsRecipe:
+    """Those on the card of the frozen trunk under the recipe, or under the `base` model that it adds to."""
+    if base:
+        trunk = Recipe.of_card(base.card).trunk  # a card names a user's trunk without its folder
+        model = Model.load(SHIPPED / f"{trunk.model}.model") if _is_shipped(trunk.model) else None
+    else:
+        trunk, model = recipe.trunk, load_trunk(recipe)
+    return Recipe.of_card(model.card).for_words if model and trunk.frozen_layers else ForWordsRecipe()
 
 
 def _with_dropout(spikes: Spikes, share: float, is_training: bool) -> Spikes:
