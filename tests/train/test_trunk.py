@@ -1,12 +1,14 @@
 import hashlib
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 import tunes
 
+from spikewake.data.corpus import NO_CLIPS
 from spikewake.errors import RecipeError
 from spikewake.model import Model
 from spikewake.recipe import Recipe
@@ -139,3 +141,12 @@ def test_a_model_from_before_dropout_says_that_it_had_none():
     card = Model.load("alexa").card
     older = replace(card, recipe=card.recipe | {"trunk": {"model": "small"}})
     assert (Recipe.of_card(older).trunk.dropout, Recipe().trunk.dropout) == (0, 0.12)
+
+
+def test_the_usual_thresholds_do_not_orphan_a_checkpoint(tmp_path):
+    recipe, training_set = Recipe.load("trunk"), SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio")
+    trunk, without = load_trunk(recipe), Recipe.from_table(recipe.model_dump(exclude={"for_words"}))
+    released = replace(trunk, card=replace(trunk.card, recipe={**trunk.card.recipe}))
+    del released.card.recipe["for_words"]
+    named = without.model_dump_json(exclude_defaults=True).encode() + b"audio" + released.to_bytes(version=1)
+    assert hashlib.sha256(named).hexdigest()[:8] in Checkpoint(tmp_path / "a", recipe, trunk, training_set).path.name

@@ -5,6 +5,7 @@ import io
 import pickle
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,10 @@ from spikewake.network import Network
 from spikewake.recipe import Recipe
 
 FORMAT_VERSION = 1
+_UNLEARNED = {"for_words"}  # it changes no weight, so it must not change a checkpoint's name
 # The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
 _FIRST_DEFAULTS: dict[str, dict[str, object]] = {
     "trunk": {"model": "speech", "dropout": None},
-    "for_words": dict.fromkeys(["threshold", "threshold_without_speech"]),
     "batch": {"near_misses": None},
     "branches": {"embedding": True, "orthogonality": 1},
     "training": {"near_miss_weight": None},
@@ -38,6 +39,11 @@ def _as_first_released(recipe: Recipe) -> Recipe:
     for name, defaults in _FIRST_DEFAULTS.items():
         table[name] = {key: x for key, x in table[name].items() if defaults.get(key, ()) not in (None, x)}
     return Recipe.from_table(table)
+
+
+def _learned_bytes(trunk: Model) -> bytes:
+    recipe = {key: table for key, table in trunk.card.recipe.items() if key not in _UNLEARNED}
+    return replace(trunk, card=replace(trunk.card, recipe=recipe)).to_bytes(version=1)
 
 
 def _read(path: Path) -> dict[str, Any] | None:
@@ -87,10 +93,12 @@ class Checkpoint:
 
         def named(recipe: Recipe, more: bytes) -> Path:
             # Without the defaults, so that a new key in a later release does not orphan the file.
-            run = hashlib.sha256(recipe.model_dump_json(exclude_defaults=True).encode() + audio + more)
+            run = hashlib.sha256(
+                recipe.model_dump_json(exclude_defaults=True, exclude=_UNLEARNED).encode() + audio + more
+            )
             return out.with_name(f"{out.name}.{run.hexdigest()[:8]}.checkpoint")
 
-        self.path = named(recipe, trunk.to_bytes(version=1) if trunk else b"")
+        self.path = named(recipe, _learned_bytes(trunk) if trunk else b"")
         # Release 0.1 left the trunk out of the name. There, only the frozen weights can show that it is the same.
         self._first_path = named(_as_first_released(recipe), b"")
 
