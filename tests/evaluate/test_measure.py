@@ -76,13 +76,14 @@ def test_real_speech_agrees_with_the_detector_and_with_peaks_found_all_at_once(s
     audio = np.concatenate([piece[0] for path in files for piece in read_pieces(path)]) | 1  # no digital silence
     for number, part in enumerate(np.array_split(audio, 20)):
         write(f"real/{number:02}.wav", part)
-    result = measure(model, {"alexa": folders[1:]}, [Path("real")], threshold=0.3, snrs_db=[None])
+    result = measure(model, {"alexa": folders[1:]}, [Path("real")], threshold=0.3, snrs_db=[None], clips=1)
     negatives, detector, stream = result.words["alexa"].negatives, Detector(model, 0.3), model.stream()
     detections = detector.process(audio) + detector.flush()
     assert detections
     assert [score_from_q8(moment.score_q8) for moment in negatives.first_false_accepts] == [d.score for d in detections]
     peaks_q8, _ = peaks_of(np.frombuffer(stream.process(audio), STEP)["score_q8"], model.trigger)
     assert negatives.peaks_q8[:10].tolist() == peaks_q8[:10].tolist()
+    assert negatives.clips[0].moment.score_q8 == peaks_q8[0]
     assert result.hours * 3600 == pytest.approx(len(audio) / 16000)
     assert np.array(result.work_per_second) * result.hours * 3600 == pytest.approx(stream.work())
     assert result.words["alexa"].conditions["clean"].hits

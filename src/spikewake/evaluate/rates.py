@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 from scipy.signal import find_peaks
 from scipy.special import betaincinv, gammaincinv
 
+from spikewake import _runtime
 from spikewake.model.stages import Trigger
 from spikewake.units import Array
 
@@ -37,9 +37,14 @@ def share_interval(count: int, total: int) -> tuple[float, float]:
     return low, float(betaincinv(count + 1, total - count, 0.975)) if count < total else 1.0
 
 
-def peaks_of(scores_q8: Array, trigger: Trigger) -> tuple[Array, Array]:
+def held_scores(margins_q8: Array, trigger: Trigger) -> Array:
+    """The scores that the runtime makes of a word's margins, which are what its step records hold."""
+    return np.frombuffer(_runtime.held(np.ascontiguousarray(margins_q8, np.int32), trigger.hold), np.int32)
+
+
+def peaks_of(margins_q8: Array, trigger: Trigger) -> tuple[Array, Array]:
     """The highest thresholds at which separate detections would fire, in falling order, and their steps."""
-    held = minimum_filter1d(scores_q8, trigger.hold, origin=(trigger.hold - 1) // 2, mode="nearest")
+    held = held_scores(margins_q8, trigger)
     steps = find_peaks(held, distance=trigger.refractory + 1)[0]
     steps = steps[np.argsort(-held[steps], kind="stable")]
     return held[steps], steps

@@ -167,7 +167,7 @@ def _example(model: Model, result: Result, word: str) -> Iterator[Element]:
 
 def _clips(found: WordResult) -> Element:
     def item(verdict: str, bad: bool, score_q8: int, samples: Array, *source: Element | str) -> Element:
-        score = "no score" if score_q8 <= NO_SCORE_Q8 else f"score {score_from_q8(score_q8):.3f}"
+        score = "no score" if score_q8 <= NO_SCORE_Q8 else f"highest score {score_from_q8(score_q8):.3f}"
         heading = tag("p", tag("b", verdict, class_="bad" if bad else ""), f" · {score}")
         return tag("li", heading, note(*source), _audio(samples, verdict))
 

@@ -9,12 +9,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from spikewake.data import voice_activity
 from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.evaluate.conditions import Condition
-from spikewake.evaluate.rates import peaks_of
+from spikewake.evaluate.rates import held_scores, peaks_of
 from spikewake.evaluate.results import ConditionResult, Moment, MomentClip, Negatives, Work
 from spikewake.evaluate.sources import Recording
 from spikewake.evaluate.streams import LATEST_HIT_SAMPLES, Mixture, Piece
@@ -54,14 +53,14 @@ class ModelRunner:
         return np.frombuffer(self.stream.process(np.ravel(samples[:, : self.microphones])), STEP)
 
 
-def scores_of(steps: Array, word: int) -> Array:
+def _margins_of(steps: Array, word: int) -> Array:
     """Only the best word of a step can fire, so the others have no score."""
     return np.where(steps["word"] == word, steps["score_q8"], NO_SCORE_Q8)
 
 
 def _peaks(steps: Array, word: int, trigger: Trigger) -> tuple[Array, Array]:
     """A word's peaks in falling order, with their clocks. The padding lets the first and last steps be peaks."""
-    peaks_q8, places = peaks_of(np.pad(scores_of(steps, word), 1, constant_values=NO_SCORE_Q8), trigger)
+    peaks_q8, places = peaks_of(np.pad(_margins_of(steps, word), 1, constant_values=NO_SCORE_Q8), trigger)
     return peaks_q8, steps["clock"][places - 1]
 
 
@@ -271,8 +270,8 @@ class _Stream:
     def _scores(self, steps: Array, word: int, clock: int) -> Array:
         """Those that are compared with the threshold, from a detection to the end of the trigger's pause."""
         fired, hold = int(np.searchsorted(steps["clock"], clock)), self._trigger.hold
-        margins_q8 = scores_of(steps[fired - hold + 1 : fired + self._trigger.refractory + 1], word)
-        return np.asarray(sliding_window_view(margins_q8, hold).min(axis=1))
+        margins_q8 = _margins_of(steps[fired - hold + 1 : fired + self._trigger.refractory + 1], word)
+        return held_scores(margins_q8, self._trigger)[hold - 1 :]
 
     def _moment(self, clock: int, score_q8: int) -> Moment:
         clock = min(clock, self.samples)

@@ -99,10 +99,10 @@ class Host:
         model, card, found = self._model, self._model.card, []
         if card.whole_clips:
             raise ModelError("the model names whole clips, and cannot detect: take the last row of `logits`")
-        steps = np.frombuffer(self._trigger.process_logits(self.logits(outputs)), STEP)
-        for _, score_q8, word, fired in steps.tolist():
+        for logits_q8 in self.logits(outputs):
+            [(_, _, word, fired)] = np.frombuffer(self._trigger.process_logits(logits_q8), STEP).tolist()
             self._clock += model.step_samples
             if fired:
-                time, score = self._clock / SAMPLE_RATE, score_from_q8(score_q8)
+                time, score = self._clock / SAMPLE_RATE, score_from_q8(self._trigger.scores()[word])
                 found.append(Detection(time, card.words[word], score, card.languages[word]))
         return found

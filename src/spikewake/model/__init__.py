@@ -39,6 +39,7 @@ FORMAT_VERSION = 2
 MAX_FILE_BYTES = 64 << 20
 SETTLE_SAMPLES, MAX_SETTLE = 2 * SAMPLE_RATE, 255
 SHIPPED = Path(__file__).parents[1] / "models"
+# A step's record. Its `score_q8` is the step's margin, of which `_runtime.held` makes the score.
 STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
 NO_SCORE_Q8 = -32768  # a step's score while the network is asleep or muted: SW_NO_SCORE in the runtime
 SENSITIVITIES = {"low": 256, "medium": 0, "high": -256}  # each one's offset_q8, where a card gives none
