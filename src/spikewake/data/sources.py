@@ -9,6 +9,7 @@ from typing import Any, Self
 from spikewake.data.progress import Say
 from spikewake.data.word_folders import read_word_folders
 from spikewake.errors import RecipeError, TrainingError
+from spikewake.files import system_text
 from spikewake.files.listing import Source, list_recordings
 from spikewake.recipe import Recipe
 
@@ -61,7 +62,7 @@ class Sources:
 
         def found(names: list[str]) -> list[Source]:
             try:
-                return [(root / Path(name).expanduser()).resolve() for name in names]
+                return [(root / Path(system_text(name)).expanduser()).resolve() for name in names]
             except (RuntimeError, ValueError) as fault:  # an unknown ~user, a loop of links, or a null character
                 raise RecipeError(f"cannot find {', '.join(map(repr, names))}: {fault}") from None
 
