@@ -1,8 +1,9 @@
-"""Keeps a model's false accepts in half of the dev speech, learns from them, and measures before and after.
+"""Keeps a model's false accepts in the dev speech, adds true takes to them, learns from them, and measures.
 
-OMP_NUM_THREADS=1 python benchmarks/mistakes.py CORPUS alexa computer
+OMP_NUM_THREADS=1 python benchmarks/mistakes.py CORPUS computer:computer mine.model:jarvis
 
-The shipped models hardly err on dev, so the threshold is first lowered to about five false accepts an hour.
+Each trial is a model and a folder of CORPUS/wake. The shipped models hardly err on dev, so the threshold is first
+lowered until they do.
 """
 
 import subprocess
@@ -17,19 +18,18 @@ import numpy as np
 import platformdirs
 from runs import heading, line
 
-from spikewake import Detector, Model, fine_tune
-from spikewake.audio import read_blocks
+from spikewake import Model, TrainingError, fine_tune
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import Loader, hours_of
+from spikewake.data.corpus import Loader
 from spikewake.evaluate.measure import measure
-from spikewake.evaluate.rates import threshold_for
 from spikewake.files.listing import list_recordings
 from spikewake.recipe import Recipe
-from spikewake.train.fine_tuning import true_words
-from spikewake.train.scan import count_detections, highest_peaks
+from spikewake.train.fine_tuning_summary import detections_in
+from spikewake.train.scan import highest_peaks
+from spikewake.units import Array
 
-PER_HOUR, MOST_PEAKS = 5, 100
-SNRS_DB = None, 10, 0
+MISTAKES, SNRS_DB = 20, (10, 0)
+MIXES = (0, True), (1, True), (3, True), (10, True), (100, False)  # true takes, and with the mistakes?
 
 
 def keep(model: Path, files: list[Path], folder: Path) -> list[Path]:
@@ -40,60 +40,57 @@ def keep(model: Path, files: list[Path], folder: Path) -> list[Path]:
 
 
 class Trial:
-    def __init__(self, corpus: Path, name: str, work: Path, cache: Path) -> None:
-        """The speech is the first and the second half of each collection, which share hardly a speaker."""
-        self._corpus, self._name, self._work, model = corpus, name, work, Model.load(name)
-        self.cache = FeatureCache(cache, model.front_end)
-        self.loader = Loader(self.cache, Recipe(), [], 1, lambda *_: None)
+    def __init__(self, corpus: Path, source: str, name: str, work: Path, root: Path) -> None:
+        self._corpus, self._name, model = corpus, name, Model.load(source)
+        cache = FeatureCache(root, model.front_end)
+        loader = Loader(cache, Recipe(), [], 1, lambda *_: None)
         collections = [list_recordings(x) for x in lists.speech_lists(corpus, lists.WORDS[name], "dev", work)]
-        self.seen, self.unseen = (
-            self.loader.sounds([np.array_split(np.array(files), 2)[half] for files in collections], varied=False)
-            for half in (0, 1)
-        )
-        peaks_q8, places = highest_peaks(model, self.cache, self.seen, MOST_PEAKS, 1)
-        threshold_q8 = threshold_for(peaks_q8, hours_of(self.seen, self.cache), PER_HOUR)
+        speech = loader.sounds(collections, varied=False)
+        peaks_q8, places = highest_peaks(model, cache, speech, MISTAKES, 1)
+        threshold_q8 = min(int(peaks_q8[-1]), model.trigger.threshold_q8)
         self.before = replace(model, trigger=replace(model.trigger, threshold_q8=threshold_q8))
         self.before.save(work / "before")
-        self._suspects = sorted(set(self.loader.files_of(self.seen[places["clip"]])))  # the rest cannot wake it
-        self.kept = keep(work / "before", self._suspects, work / "kept")
+        self.mistakes = keep(work / "before", sorted(set(loader.files_of(speech[places["clip"]]))), work / "mistakes")
+        rng, self.takes = np.random.default_rng(0), list[Path]()
+        for split in "dev", "train":  # those that a shipped model has not learned come first, since they score lower
+            kept = keep(work / "before", list_recordings(corpus / "wake" / name / split), work / split)
+            self.takes += [kept[number] for number in rng.permutation(len(kept))]
 
-    def recall(self, model: Model, split: str) -> str:
+    def recall(self, model: Model, split: str) -> Array:
         word, noise = lists.WORDS[self._name], [self._corpus / kind / split for kind in ("noise", "music")]
         takes = {word: [self._corpus / "wake" / self._name / split]}
-        found = measure(model, takes, self._suspects[:1], noise, snrs_db=SNRS_DB, mixes=3).words[word]
-        return ", ".join(f"{100 * x.hits / len(found.takes):.1f}" for x in found.conditions.values())
-
-    def false_accepts(self, model: Model) -> list[int]:
-        """In the files that gave the clips, each heard alone, and in the other half of the speech."""
-        detector = Detector(model)
-        sounds = (np.concatenate([block[0] for block in read_blocks(file)]) for file in self._suspects)
-        again = sum(len(detector.process(sound) + detector.flush()) for sound in sounds)
-        return [again, count_detections(model, self.cache, self.unseen, 1)]
-
-    def guard(self, split: str) -> list[str]:
-        """How many kept clips of the word itself, and of the false accepts, are taken for the word."""
-        takes = list_recordings(self._corpus / "wake" / self._name / split)
-        cells = []
-        for files in (keep(self._work / "before", takes, self._work / "words"), self.kept):
-            found = true_words(self.before, self.cache, self.loader.sounds([files], varied=False))
-            cells.append(f"{len(set(found.clips['start']))} of {len(files)}")
-        return cells
+        found = measure(model, takes, self.mistakes[:1], noise, snrs_db=SNRS_DB, as_recorded=True, mixes=2).words[word]
+        return np.array([100 * x.hits / len(found.takes) for x in found.conditions.values()])
 
 
 @click.command()
 @lists.argument
-@click.argument("names", nargs=-1, type=click.Choice(list(lists.WORDS)))
+@click.argument("trials", metavar="MODEL:FOLDER...", nargs=-1)
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True, help="Of the takes.")
 @click.option("--cache", type=Path, envvar="SPIKEWAKE_CACHE", default=platformdirs.user_cache_path("spikewake"))
-def main(corpus: Path, names: tuple[str, ...], split: str, cache: Path) -> None:
-    columns = "Its mistakes", "3 other hours", "Recall: clean, 10 dB, 0 dB"
-    print(heading("", *columns, "True words left out", "False accepts left out"))
-    for name in names:
+def main(corpus: Path, trials: tuple[str, ...], split: str, cache: Path) -> None:
+    print(heading("Model", "True takes", "Left out", "Mistakes", "Estimated loss", "Recall: clean, 10 dB, 0 dB"))
+    for source, _, name in (trial.rpartition(":") for trial in trials):
         with tempfile.TemporaryDirectory() as work:
-            trial = Trial(corpus, name, Path(work), cache)
-            after = fine_tune(trial.before, negatives=trial.kept, cache=cache).model
-            for stage, model, guard in (f"`{name}`", trial.before, trial.guard(split)), ("After", after, ["", ""]):
-                print(line(stage, *trial.false_accepts(model), trial.recall(model, split), *guard), flush=True)
+            trial = Trial(corpus, source, name, Path(work), cache)
+            recall = trial.recall(trial.before, split)
+            print(
+                line(f"`{source}`", "", "", f"{len(trial.mistakes)} clips", "", ", ".join(map("{:.1f}".format, recall)))
+            )
+            for takes, has_mistakes in MIXES:
+                clips, share = (
+                    trial.takes[:takes] + trial.mistakes * has_mistakes,
+                    f"{takes}{' alone' * (not has_mistakes)}",
+                )
+                try:
+                    after = fine_tune(trial.before, negatives=clips, cache=cache).model
+                except TrainingError:
+                    print(line("", share, "", "refused", "", ""), flush=True)
+                    continue
+                figures, counts = after.card.figures["refined"], detections_in(trial.mistakes, trial.before, after)
+                gains = ", ".join(map("{:+.1f}".format, trial.recall(after, split) - recall))
+                cells = figures["left_out"], "{} to {}".format(*counts), figures["recall_cost"]["points"], gains
+                print(line("", share, *cells), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ from spikewake.model import Model
 from spikewake.model.words import as_in_card, checked_word
 from spikewake.recipe import Recipe, Size, shipped_recipes
 from spikewake.synthesis.synthesiser import Synthesiser
-from spikewake.train import processes, run, summary
+from spikewake.train import processes, run
 from spikewake.train.extend import Extension
 from spikewake.train.fine_tuning import fine_tuned
+from spikewake.train.fine_tuning_summary import describe_fine_tuning
 from spikewake.train.from_text import complete
 from spikewake.train.options import File, Folders, Options, Session, paths_of
 from spikewake.train.result import Trained, checked_result
@@ -122,10 +123,14 @@ def fine_tune(
     Args:
         model: A model, a shipped model's name, or a file.
         word: Which of the model's words `positives` holds, if it has several.
-        positives: Takes of the word, which it rehearses beside the templates in its card.
+        positives: Takes of the word, which it rehearses beside the templates in its card. Some are held out, to
+            judge its recall.
         ignored: Phrases that must not wake it. They are synthesised, and so is the word, to rehearse it.
         voices: Those that say them, as in `train_word`.
         **options: Those of `Options`, but for `phones` and `dev_negatives`.
+
+    Raises:
+        TrainingError: It would cost over 2 points of recall, or the negatives hold only the word. Nothing is written.
     """
     chosen, original = Options(**options), _model(model)
     words, takes = original.card.words, paths_of(positives)
@@ -137,7 +142,7 @@ def fine_tune(
     with chosen.session() as (cache, device, say, output):
         trained = None
         if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen, _texts(ignored), _texts(voices)):
-            lines = list(summary.describe_fine_tuning(tuned))
+            lines = list(describe_fine_tuning(tuned.card.figures["refined"]))
             trained = Trained(tuned, tuned.card.figures, lines, output.save(tuned) if output else None)
         return checked_result(trained, output, say)
 
