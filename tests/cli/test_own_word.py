@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import tunes
 from beeps import encode
+from toy_speech import all_sound_is_speech
 
 from spikewake import Model
 from spikewake.data.default_negatives import default_folder, negatives_and_noise
@@ -107,6 +108,7 @@ def test_a_long_phrase_gets_longer_windows_and_a_sentence_is_refused(train, only
     assert "synthesising" not in result.stderr
 
 
+@all_sound_is_speech()
 def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak, any_model_passes):
     rng, root = np.random.default_rng(0), default_folder()
     names = [f"dev-{part}/{part}-{n}.wav" for part in ("clean", "other") for n in range(4)]

@@ -16,9 +16,7 @@ from spikewake.units import SAMPLE_RATE
 
 MOST_TOGETHER = 64  # SW_MAX_MODELS in the runtime
 _MIN_MERGE_SAMPLES = SAMPLE_RATE // 2
-Event = tuple[
-    int, int, int, int, int
-]  # its clock, word's number, score and margin, and the input that heard it
+Event = tuple[int, int, int, int, int]  # its clock, word's number, score and margin, and the input that heard it
 
 
 def channel_inputs(model: Model, channels: int) -> Sequence[int | list[int]]:

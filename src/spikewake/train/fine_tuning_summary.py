@@ -12,7 +12,7 @@ from spikewake.errors import AudioError
 from spikewake.live.spotter import spot, with_channels
 from spikewake.model import Model
 from spikewake.train.recall_guard import FROM_TEMPLATES, MOST_POINTS, Cost
-from spikewake.train.summary import _confusions
+from spikewake.train.summary import describe_confusions
 
 
 def detections_in(files: Sequence[Path], before: Model, after: Model) -> list[int]:
@@ -45,7 +45,7 @@ def describe_fine_tuning(figures: dict[str, Any]) -> Iterator[str]:
         yield "held-out synthetic takes of the word: {} heard before, {} after, of {}".format(
             *figures["synthetic_heard"]
         )
-    yield from _confusions(figures)
+    yield from describe_confusions(figures)
     if raised := figures["raised"]:
         yield f"to keep recall, its scores were raised by {raised:g} in log-odds, so other sounds wake it a little more"
     cost = Cost(**figures["recall_cost"])

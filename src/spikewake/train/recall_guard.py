@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from spikewake.data.batches import PLACE, Planner
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import log_mel_of
 from spikewake.data.mixer import Mixer
+from spikewake.evaluate.rates import held_scores
 from spikewake.model import NO_SCORE_Q8, STEP, Model
 from spikewake.recipe import Recipe
 from spikewake.train.rehearsal import blended, made_up_noise, revoiced, template_clips, textured
@@ -55,7 +55,7 @@ def _leads(model: Model, word: int, probes: Sequence[Array]) -> Array:
         stream.reset()
         steps = np.frombuffer(stream.process_levels(log_mel), STEP)
         scores_q8 = np.where(steps["word"] == word, steps["score_q8"], NO_SCORE_Q8)
-        peaks_q8.append(minimum_filter1d(scores_q8, model.trigger.hold).max())
+        peaks_q8.append(held_scores(scores_q8, model.trigger).max())
     return np.asarray((np.array(peaks_q8) - model.trigger.threshold_q8) / 256)
 
 

@@ -85,7 +85,7 @@ def _guess(model: Model) -> str:
     return "the threshold is a guess" if model.branches else f"the threshold, {model.threshold:.2f}, is a guess"
 
 
-def _confusions(figures: dict[str, Any]) -> Iterator[str]:
+def describe_confusions(figures: dict[str, Any]) -> Iterator[str]:
     for kind, heading in ("confused", "most easily confused"), ("ignored", "told to ignore"):
         if rows := [row for row in figures.get(kind, ()) if row[1] or kind == "ignored"]:
             listed = (f'"{text}" (fired on {fired} of {takes})' for text, fired, takes in rows)
@@ -148,20 +148,9 @@ def _next_steps(model: Model, path: Path | None) -> Iterator[str]:
 def describe(model: Model, per_hour: float, path: Path | None = None) -> Iterator[str]:
     yield from _recall(model)
     yield from _false_accepts(model, per_hour)
-    yield from _confusions(model.card.figures["held_out"])
+    yield from describe_confusions(model.card.figures["held_out"])
     yield from _lacking_voices(model)
     if not has_failed(model):
         yield from _verdict(model.card.figures["held_out"], per_hour)
         yield from _cures_for_confusion(model)
         yield from _next_steps(model, path)
-
-
-def describe_fine_tuning(model: Model) -> Iterator[str]:
-    figures = model.card.figures["refined"]
-    if "false_accepts" in figures:
-        yield "false accepts in these negatives: {} before, {} after".format(*figures["false_accepts"])
-    if "synthetic_heard" in figures:
-        yield "held-out synthetic takes of the word: {} heard before, {} after, of {}".format(
-            *figures["synthetic_heard"]
-        )
-    yield from _confusions(figures)
