@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -105,3 +106,20 @@ def test_a_kill_leaves_no_process_waiting(tmp_path, victim, code, said):
     # This returns only when every process that holds the pipes has ended.
     done = subprocess.run([sys.executable, script, victim], capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode, said in done.stderr) == (code, True)
+
+
+def test_a_moved_folder_is_not_decoded_again_but_a_copy_gets_its_own_frames(tmp_path):
+    (here := tmp_path / "here").mkdir()
+    for name, start in ("a.wav", 0.2), ("b.wav", 0.5), ("room.wav", 0.1):
+        (here / name).write_bytes(encode(beeps([start], 1)))
+    cache = FeatureCache(tmp_path / "cache", FRONT_END)
+
+    def fetch(folder):
+        variants = Variant(), Variant(room=folder / "room.wav")
+        return np.array(cache.fetch([Job(folder / name, variants) for name in ("a.wav", "b.wav")], 1)).tolist()
+
+    first, stored = fetch(here), len(cache.frames())
+    shutil.copytree(here, there := tmp_path / "there")  # as a move to another disk does
+    shutil.rmtree(here)
+    assert (fetch(there), len(cache.frames())) == (first, stored)
+    assert fetch(shutil.copytree(there, here)) != first == fetch(there)

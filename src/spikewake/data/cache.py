@@ -1,16 +1,18 @@
 """Log-mel features of recordings, decoded once and kept on disk.
 
 A cache folder holds one append-only file of frames and an SQLite index. A file's key holds its size
-and times, so a changed file is decoded again. An entry is indexed only after its frames are on disk.
+and times, so a changed file is decoded again, and a moved one is known by its content. An entry is indexed only
+after its frames are on disk.
 """
 
 import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -42,14 +44,29 @@ class Job:
     piece_minutes: int = 1
 
     def key(self) -> str:
-        files = [self.path, *(variant.room for variant in self.variants if variant.room)]
-        stamps = [(os.path.realpath(file), (s := file.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for file in files]
+        return self.key_by(lambda x: (os.path.realpath(x), (s := x.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns))
+
+    def key_by(self, stamp: Callable[[Path], object]) -> str:
+        stamps = [stamp(file) for file in (self.path, *(variant.room for variant in self.variants if variant.room))]
         shapes = [
             (x.speed_percent, x.room is not None, *(astuple(x.distortion) if x.distortion else ()))
             for x in self.variants
         ]
         pieces = [self.piece_minutes] * (self.piece_minutes > 1)
         return hashlib.sha256(json.dumps([stamps, shapes, *pieces]).encode()).hexdigest()[:32]
+
+
+def _content_keys(jobs: dict[str, Job]) -> dict[str, str]:
+    @cache  # for the rooms
+    def digest(path: Path) -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    keys = {}
+    for key, job in jobs.items():
+        with suppress(OSError):  # decoding names the cause
+            keys[key] = job.key_by(digest)
+    return keys
 
 
 class FeatureCache:
@@ -60,6 +77,9 @@ class FeatureCache:
         self._frames_path = self.folder / "levels.i16"
         with self._locked() as index:
             index.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, spans TEXT, end INTEGER)")
+            index.execute(
+                "CREATE TABLE IF NOT EXISTS files (content TEXT, path BLOB, key TEXT, UNIQUE (content, path))"
+            )
             self._frames_path.touch()
             if (index.execute("SELECT MAX(end) FROM entries").fetchone()[0] or 0) > self._frame_count():
                 index.execute("DELETE FROM entries")  # someone cut or removed the frames
@@ -82,8 +102,32 @@ class FeatureCache:
                 found[keys[-1]] = f"{job.path}: {fault.strerror}"
         found |= self._look_up(keys)
         if missing := {key: job for key, job in zip(keys, jobs, strict=True) if key not in found}:
+            found |= self._moved(missing)
+        if missing := {key: job for key, job in missing.items() if key not in found}:
             found |= self._decode_all(missing, workers)
         return [AudioError(entry) if isinstance(entry := found[key], str) else entry for key in keys]
+
+    def _moved(self, jobs: dict[str, Job]) -> dict[str, Entry | str]:
+        """Notes each job's content, and gives it the entry of a file with that content which is gone.
+
+        A copy gets frames of its own, since a clip is traced to its file by its first frame.
+        """
+        contents, old_keys = _content_keys(jobs), {}
+        with self._locked() as index:
+            for key, content in contents.items():
+                path = os.fsencode(jobs[key].path.resolve())
+                for old_path, old_key in index.execute(
+                    "SELECT path, key FROM files WHERE content = ?", [content]
+                ).fetchall():
+                    if old_path == path or not Path(os.fsdecode(old_path)).exists():
+                        old_keys[key] = old_key
+                        index.execute("DELETE FROM files WHERE content = ? AND path = ?", (content, old_path))
+                        break
+                index.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", (content, path, key))
+        entries = {key: x for key, x in self._look_up(list(old_keys.values())).items() if not isinstance(x, str)}
+        moved: dict[str, Entry | str] = {key: entries[old] for key, old in old_keys.items() if old in entries}
+        self._index(moved)
+        return moved
 
     def _decode_all(self, jobs: dict[str, Job], workers: int) -> dict[str, Entry | str]:
         tasks: list[dict[str, Job]] = []
