@@ -82,6 +82,7 @@ class LayerRecipe(Table):
     taps: int = Field(1, ge=1, le=16)
     stride: int = Field(1, ge=1, le=16)
     filter_taps: int = Field(12, ge=1, le=24)
+    filter_decay: float = Field(1, gt=0, le=1)
     batch_norm: bool = True
     gain: float = Field(3, gt=0, le=32)
     levels: int = Field(15, ge=1, le=31)
@@ -165,7 +166,10 @@ class AugmentRecipe(Table):
     speed: float = Field(0.12, ge=0, le=0.3)
     rooms: Share = 0.35
     distorted: Share = 0.18
+    echo: Share = 0
     tempo: float = Field(0.22, ge=0, le=0.5)
+    drawn_out: Share = 0
+    paused: Share = 0
     formants: _Span[Annotated[float, Field(ge=0.5, le=2)]] = (0.88, 1.28)
     warp_bands: float = Field(0.7, ge=0, le=8)
     colour_db: float = Field(3, ge=0, le=12)
@@ -229,7 +233,7 @@ class PhonesRecipe(Table):
     last_weight: float = Field(0.35, ge=0)
     layers: list[Annotated[int, Field(ge=0)]] = Field([1, 2], min_length=1, max_length=8)
     delays_ms: list[Annotated[float, Field(ge=0, le=500)]] = [90, 150]
-    back: list[Annotated[int, Field(ge=0, le=8)]] = []
+    back: list[Annotated[int, Field(ge=-1, le=8)]] = []
     share: Share = 0.5
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from spikewake.data.batches import FRONT, PLACE, TALKERS, Planner
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
 from spikewake.data.mixer import Mixer
+from spikewake.data.phones import Phones
 from spikewake.features.filter_banks import band_edges, design
 from spikewake.features.log_mel import OCTAVE_DB
 from spikewake.recipe import Recipe
@@ -116,3 +117,40 @@ def test_a_codec_changes_the_sound_and_keeps_its_place(container, name, rate, bi
     assert abs(correlate(coded[0], sound[0]).argmax() + 1 - sound.shape[1]) < 16
     assert 0.001 < np.std(coded - sound) / np.std(sound) < 1
     assert codec.apply(np.zeros((2, 1), np.float32)).shape == (2, 1)
+
+
+def test_an_echo_decays_at_a_rooms_rate(mixed):
+    batch, db = mixed(echo=1, hiss_dbfs=[-120, -120])
+    rt60_s, share, damping = batch.mix_plan.echo.rooms[batch.word == 0].T
+    falls_db = []
+    for levels, positions in zip(
+        db[batch.word == 0, :, WORD_BAND], batch.mix_plan.positions[batch.word == 0], strict=True
+    ):
+        end = np.flatnonzero((positions[FRONT] >= 30) & (positions[FRONT] < 90))[-1] + 1
+        falls_db.append(levels[end : end + 5].mean() - levels[end + 20 : end + 25].mean())
+    assert np.median(falls_db / (60 * 0.2 / (rt60_s * (1 - damping * WORD_BAND / 39)))) == pytest.approx(1, abs=0.1)
+    assert share.min() < 0.3 < 0.9 < share.max()
+
+
+def test_a_drawn_out_word_is_longer_and_still_whole(mixed):
+    batch, _ = mixed(drawn_out=1)
+    front = batch.mix_plan.positions[batch.word == 0, FRONT]
+    lengths = ((front >= 30) & (front < 90)).sum(1)
+    assert 85 < np.median(lengths) < 110
+    assert (np.where(front >= 0, front, 999).min(1) <= 31).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pause_comes_only_between_words_and_moves_no_answer(seed):
+    recipe = Recipe.from_table({"augment": PLAIN | {"paused": 1, "tempo": 0}})
+    word, speech = (np.array([(start, 130, 0, 0, True, False, (30, 90))], CLIP) for start in (0, 200))
+    phones = Phones(1, np.array([-1, 30, 90]), np.array([-1, 0, -1]), ["A"], np.array([-1, 55]))
+    batch = Planner(recipe, [word], speech, speech[:0], phones=phones).plan(np.random.default_rng(seed))
+    for front, answer in zip(
+        batch.mix_plan.positions[batch.word == 0, FRONT], batch.answer[batch.word == 0], strict=True
+    ):
+        [times] = np.nonzero((front >= 30) & (front < 90))
+        assert front[times].tolist() == list(range(30, 90))
+        assert np.flatnonzero(np.diff(times) > 1).tolist() == [24]
+        assert 10 < np.diff(times).max() <= 71
+        assert 3 * (np.flatnonzero(answer)[0] + 1) - times[-1] == pytest.approx(5, abs=3)

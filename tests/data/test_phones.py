@@ -128,3 +128,13 @@ def test_lists_name_files_in_a_script_that_the_locale_lacks(tmp_path):
     (tmp_path / "phones.tsv").write_text("takes/北京é.wav\t0.2\t0.5\tK\n", encoding="utf-8")
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, "-c", IN_AN_ASCII_LOCALE], cwd=tmp_path, env=ascii_only, check=True)
+
+
+def test_the_next_phone_is_named_only_within_a_recording():
+    phones = Phones(4, np.array([-1, 0, 10, 20, 30]), np.array([-1, 0, 1, -1, 2]))
+    assert phones.before(np.array([-1, 5, 15, 25]), np.array([-1]), 50).tolist() == [-1, 1, -1, -1]
+
+
+def test_words_that_join_are_found_in_every_variant(read):
+    rows = "0\t0.1\tSIL", "0.1\t0.3\tK\tkey", "0.3\t0.4\tIY", "0.4\t0.6\tAH\ta", "0.6\t0.7\tSIL", "0.7\t0.9\tK\tkey"
+    assert read("".join(f"a.wav\t{row}\n" for row in rows)).word_starts.tolist() == [-1, 140, 280]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spikewake.augment.channel import draw_channel, draw_passbands
+from spikewake.augment.echo import draw_echo
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.data.mixer import MixPlan
 from spikewake.data.phones import NO_PHONES, Phones
@@ -19,6 +20,7 @@ from spikewake.recipe import Recipe
 from spikewake.units import Array
 
 PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
+NO_PLACES = np.empty(0, PLACE)
 FRONT, BEFORE, AFTER, TALKERS, NOISE, MORE_NOISE, TRACKS = 0, 1, 2, slice(3, 6), 6, 7, 8
 TALKER_CHANCES = 0.65, 0.2, 0.15  # of one, two and three
 WORD, PART_WORD, TWIN, NEAR_MISS, SPEECH, MINED, NOTHING, HISS = range(8)
@@ -29,6 +31,7 @@ COLD_START_S = 0.0, 0.25  # from the start of a stream to the sound in front
 NOISE_UNDER_TALKERS_DB = 8  # or the two together would often bury the word
 PLAYED_BACK = 0.3  # of the band limits lie before the room, as in a loudspeaker, and so leave its noise whole
 PHONE_REACH_S = 0.5  # a layer is not asked for a phone that ended longer ago
+DRAWN_OUT_TEMPO, PAUSE_S = (0.45, 0.8), (0.1, 0.7)
 TOO_EARLY = 0.45  # an answer before this share of the word is a false accept
 
 
@@ -112,7 +115,7 @@ class Planner:
         self._centres = band_edges(recipe.front_end)[1:-1]
         self._curves = np.cos(np.pi * np.arange(1, 7, dtype=np.float32)[:, None] * bands)
 
-    def plan(self, rng: np.random.Generator, mined: Array) -> Batch:
+    def plan(self, rng: np.random.Generator, mined: Array = NO_PLACES) -> Batch:
         augment, windows, frames = self._recipe.augment, self.windows, len(self._time)
         is_word = self._kind == WORD
         early, late = (ms * self._per_s / 1000 for ms in self._recipe.training.answer_ms)
@@ -120,8 +123,13 @@ class Planner:
 
         # Each track plays its clip so that frame `anchor` falls at the window's frame `at`.
         tempo = np.exp(rng.uniform(-augment.tempo, augment.tempo, (windows, TRACKS)))
-        length = (end - start) / tempo[:, FRONT]
         latest = frames - 1 - max(late, 0)
+        if augment.drawn_out:
+            slow = np.maximum(rng.uniform(*DRAWN_OUT_TEMPO, windows), (end - start) / latest)
+            tempo[:, FRONT] = np.where(rng.random(windows) < augment.drawn_out, slow, tempo[:, FRONT])
+        length = (end - start) / tempo[:, FRONT]
+        join, pause = self._pauses(rng, clips["start"], start, end, latest - length)
+        length += pause
         ends_at = np.minimum(np.maximum(latest - rng.random(windows) * END_SPREAD_S * self._per_s, length), latest)
         if self._recipe.training.whole_clips:
             ends_at = (frames + length) / 2 + rng.uniform(-1, 1, windows) * augment.shift_ms * self._per_s / 1000
@@ -150,8 +158,10 @@ class Planner:
         languages = self._languages_in(word, tracks["folder"], heard)
 
         source = self._source_frames(rng, anchor, at, tempo)
+        is_paused = self._pause(source[:, FRONT], join, pause)
         sounding = heard[..., None] & (self._time >= first[..., None]) & (self._time < last[..., None])
         sounding[:, FRONT] &= (source[:, FRONT] >= low[:, None]) & (source[:, FRONT] < high[:, None])
+        sounding[:, FRONT] &= ~is_paused
         measured = sounding.copy()
         measured[:, FRONT] &= (source[:, FRONT] >= start[:, None]) & (source[:, FRONT] < end[:, None])
         positions = np.full(source.shape, -1)
@@ -167,7 +177,8 @@ class Planner:
         opens_at = (ends_at - length - rng.uniform(*COLD_START_S, windows) * self._per_s).clip(0).astype(int)
         opens_at *= rng.random(windows) < augment.cold_start
         channel = draw_channel(self._recipe, passband, opens_at, rng)
-        mix_plan = MixPlan(positions, measured, bend, colour, loudness, hiss, rng.random(windows), channel)
+        phase, echo = rng.random(windows), draw_echo(augment.echo, windows, rng)
+        mix_plan = MixPlan(positions, measured, bend, colour, loudness, hiss, phase, channel, echo)
 
         since_end = (np.arange(self._steps) + 1) * self._recipe.step_frames - ends_at[:, None]
         answer = is_word[:, None] & (since_end >= early) & (since_end <= late)
@@ -185,6 +196,25 @@ class Planner:
             opened,
             self._kind == NEAR_MISS,
         )
+
+    def _pauses(self, rng: np.random.Generator, clips: Array, start: Array, end: Array, room: Array) -> list[Array]:
+        """Where two words join in what matters of each clip, and for how many frames the talker stops there."""
+        if not (share := self._recipe.augment.paused):
+            return [start, np.zeros(self.windows, int)]
+        joins = self._phones.word_starts
+        first, last = np.searchsorted(joins, clips + start, "right"), np.searchsorted(joins, clips + end)
+        chosen = joins.take(rng.integers(first, np.maximum(last, first + 1)), mode="clip")
+        pause = np.minimum(rng.uniform(*PAUSE_S, self.windows) * self._per_s, room.clip(0)).astype(int)
+        return [chosen - clips, pause * (first < last) * (rng.random(self.windows) < share)]
+
+    def _pause(self, source: Array, join: Array, pause: Array) -> Array:
+        """Plays what comes before the join that much earlier, in place, and returns the frames between."""
+        is_paused = np.zeros(source.shape, bool)
+        for window in np.flatnonzero(pause):
+            resumes = np.searchsorted(source[window], join[window])
+            stops = max(resumes - pause[window], 0)
+            source[window, :stops], is_paused[window, stops:resumes] = source[window, resumes - stops : resumes], True
+        return is_paused
 
     def _add_background(self, rng: np.random.Generator, tracks: Array, heard: Array, loudness: Array) -> None:
         """Fills in the other talkers and the noise."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from spikewake import _kernels
 from spikewake.augment.channel import Channel
+from spikewake.augment.echo import Echo
 from spikewake.data.cache import FeatureCache
 from spikewake.features.log_mel import FULL_SCALE_OCTAVES, OCTAVE_DB, band_shares, measure_log_mel
 from spikewake.model.stages import FrontEnd
@@ -38,6 +39,7 @@ class MixPlan:
     hiss_dbfs: Array  # [windows]
     hiss_phase: Array  # [windows], from 0 to 1
     channel: Channel
+    echo: Echo
 
     def rows(self, rows: slice) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -49,12 +51,15 @@ class Mixer:
         self._shares = band_shares(front_end)
         hiss = hiss_log_mel(front_end) / 256
         self._unit_hiss = np.exp2(hiss).astype(np.float32) / power_of(np.array(HISS_DBFS))
+        self._flicker = self._unit_hiss / self._unit_hiss.mean(0)
+        self._heights = np.tile(np.linspace(0, 1, front_end.bands, dtype=np.float32), front_end.microphones)
 
     def log_mel(self, mix_plan: MixPlan, threads: int) -> Array:
         """int16 [windows, frames, bands]."""
         frames, stored = mix_plan.positions.shape[2], self._cache.frames()
         first = (mix_plan.hiss_phase * (len(self._unit_hiss) - frames)).astype(int)
-        power = self._unit_hiss[first[:, None] + np.arange(frames)]
+        hiss_frames = first[:, None] + np.arange(frames)
+        power = self._unit_hiss[hiss_frames]
         power *= power_of(mix_plan.hiss_dbfs)[:, None, None]
         curves = mix_plan.bend, mix_plan.colour_db / OCTAVE_DB, power_of(mix_plan.loudness_dbfs)
         _kernels.mix(
@@ -67,7 +72,9 @@ class Mixer:
             self._shares,
             power,
         )
-        mix_plan.channel.apply(power, self._shares, SAMPLE_RATE / self._cache.front_end.hop)
+        frames_per_s = SAMPLE_RATE / self._cache.front_end.hop
+        mix_plan.echo.apply(power, self._flicker, hiss_frames[:, ::-1], self._heights, frames_per_s)
+        mix_plan.channel.apply(power, self._shares, frames_per_s)
         np.log2(np.maximum(power, 1, out=power), out=power)
         power *= 256
         return np.asarray(power.astype(np.int16))

@@ -43,7 +43,7 @@ class SpikingLayer(nn.Module):
         taps = (
             _uniform(-1, 1, recipe.filter_taps, width) / recipe.filter_taps**0.5 if filtered else torch.ones(1, width)
         )
-        self.filter = nn.Parameter(taps, filtered)
+        self.filter = nn.Parameter(taps * recipe.filter_decay ** torch.arange(len(taps))[:, None], filtered)
         self.gain = nn.Parameter(torch.ones(width), recipe.batch_norm)
         self.bias = nn.Parameter(torch.zeros(width))
         self.leak_logit = nn.Parameter(_uniform(*recipe.leak, width).logit(), recipe.learn_leak)
