@@ -2,19 +2,17 @@
 
 python benchmarks/align.py CORPUS phones.tsv
 
-On one core, English takes about 15 minutes, and Mandarin 10.
-About one file in eight has an unknown word or does not align, and is left out.
+labels.py does this for all of the training split, also where it has no text.
 """
 
-import csv
 from pathlib import Path
 
 import click
 import corpus as lists
 
 from spikewake.cli.progress import Display
-from spikewake.data.alignment import align
 from spikewake.data.progress import reporting_to
+from spikewake.trunk.alignment import align
 
 FOLDERS = "speech/", "wake/", "words/zh/"
 
@@ -26,8 +24,7 @@ FOLDERS = "speech/", "wake/", "words/zh/"
 def main(corpus: Path, out: Path, languages: tuple[str, ...]) -> None:
     if out.exists():
         raise click.ClickException(f"{out} exists")
-    with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
-        rows = [row for row in csv.DictReader(index, delimiter="\t") if row["split"] == "train" and row["text"]]
+    rows = [row for row in lists.rows(corpus, "train") if row["text"]]
     rows = [row for row in rows if row["language"] in languages and row["path"].startswith(FOLDERS)]
     with Display() as display, reporting_to(display) as say:
         align([(corpus / row["path"], row["text"]) for row in rows], out, say)

@@ -1,13 +1,13 @@
 """The lists of files that the shipped models and the benchmarks take from the corpus.
 
-docs/results/index.md describes the corpus.
+docs/reference/zoo.md describes the corpus.
 """
 
 import csv
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +20,11 @@ from spikewake.data.word_folders import read_word_folders
 from spikewake.files.fingerprints import spread
 
 WORDS = {"alexa": "alexa", "computer": "computer", "jarvis": "jarvis", "smart-mirror": "smart mirror"}  # by folder
+# The shipped wake words, and those of the telephone calls, in the ways that Whisper spells them too.
+NEVER_IN_A_TRUNK = (
+    r"al[ei]xa|computer|j[ae]rvis|smart.?mirror|nabu|naboo|m[iy].?croft|北京|خيارات|ar:options|luciérnaga|おはよう桜"
+    r"|operator|think.?engine|voyager"
+)
 LENT_EVERY = 5  # speakers
 DEFAULT_HOURS, DEFAULT_WORDS = {"dev-clean": 5.4, "dev-other": 5.1}, 4482  # what the default negatives have
 
@@ -31,6 +36,11 @@ def _check(_context: click.Context, _argument: click.Parameter, corpus: Path) ->
 
 
 argument = click.argument("corpus", type=click.Path(path_type=Path), callback=_check)
+
+
+def rows(corpus: Path, split: str) -> list[dict[str, str]]:
+    with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
+        return [row for row in csv.DictReader(index, delimiter="\t") if row["split"] == split]
 
 
 def _is_lent_to_dev(row: dict[str, str]) -> bool:
@@ -67,14 +77,18 @@ def speech_lists(corpus: Path, pattern: str, split: str, folder: Path, *, lend: 
     return [path for path in lists if f"{split}_speech_" in path.name]
 
 
+def _surroundings(corpus: Path) -> tuple[list[Path], list[Path]]:
+    """The noise, and the rooms."""
+    return [corpus / "noise" / "train", corpus / "music" / "train"], [corpus / "rooms" / "train"]
+
+
 def without_words(corpus: Path, pattern: str, folder: Path, every: int = 1, *, lend: bool = False) -> Sources:
     """Training on the train split, with the threshold chosen on dev speech."""
     return Sources(
         [],
         negative_lists(corpus, pattern, "train", folder, every, lend=lend),
         speech_lists(corpus, pattern, "dev", folder, lend=lend),
-        [corpus / "noise" / "train", corpus / "music" / "train"],
-        [corpus / "rooms" / "train"],
+        *_surroundings(corpus),
     )
 
 
@@ -94,10 +108,9 @@ def train_options(sources: Sources) -> list[str]:
 
 def lay_out_default_negatives(corpus: Path, folder: Path) -> None:
     """Stands in for the download, with links to as much of the train split's LibriSpeech and Speech Commands."""
-    with (corpus / "index.tsv").open(encoding="utf-8", newline="") as index:
-        rows = [row for row in csv.DictReader(index, delimiter="\t") if row["split"] == "train"]
-    speech = iter(row for row in rows if "/librispeech/" in row["path"])
-    words = [corpus / row["path"] for row in rows if re.match("speech-commands/[a-z]", row["path"])]
+    train = rows(corpus, "train")
+    speech = iter(row for row in train if "/librispeech/" in row["path"])
+    words = [corpus / row["path"] for row in train if re.match("speech-commands/[a-z]", row["path"])]
     links = {f"words/{file.parent.name}/{file.name}": file for file in spread(words, DEFAULT_WORDS)}
     links |= {f"words/{NOISE_FOLDER}/{file.name}": file for file in corpus.glob("speech-commands/_*/*.wav")}
     for part, hours in DEFAULT_HOURS.items():
@@ -135,16 +148,24 @@ def multilingual_sources(corpus: Path, folder: Path) -> Sources:
     )
 
 
-def trunk_sources(corpus: Path, folder: Path) -> Sources:
-    """All the training speech and words, less every file that holds a wake word."""
-    sources = without_words(corpus, "|".join(WORDS.values()), folder)
-    sources = replace(sources, negatives=[path for path in sources.negatives if "_speech_" in path.name])
-    sources = sources.with_word_folders(corpus / "speech-commands", print)
+def trunk_sources(corpus: Path, texts: Mapping[Path, str], phones: Path, folder: Path) -> Sources:
+    """All the training speech that has a transcript, and the single words, less every file that holds a test word.
+
+    The speech is one list, so that each collection counts by its hours.
+    """
+    unheard = re.compile(NEVER_IN_A_TRUNK, re.IGNORECASE)
+    speech = [
+        file for file, text in texts.items() if file.is_relative_to(corpus / "speech") and not unheard.search(text)
+    ]
+    (listed := folder / "train_speech.txt").write_text("".join(f"{file}\n" for file in speech), encoding="utf-8")
+    sources = Sources([], [listed], (), *_surroundings(corpus), phones).with_word_folders(
+        corpus / "speech-commands", print
+    )
     others = [
         Word(f"{takes.parts[-3]}:{takes.name}", [takes], [takes.parents[1] / "dev" / takes.name])
         for takes in sorted(corpus.glob("words/*/train/*"))
     ]
-    return replace(sources, words=[*sources.words, *others])
+    return replace(sources, words=[word for word in (*sources.words, *others) if not unheard.search(word.text)])
 
 
 def says_a_command(corpus: Path) -> str:

@@ -26,7 +26,8 @@ from spikewake.data.training_set import TrainingSet
 from spikewake.model import Card, Model
 from spikewake.recipe import Recipe
 from spikewake.train.calibrate import with_thresholds
-from spikewake.train.run import cores, optimise
+from spikewake.train.loop import optimise
+from spikewake.train.run import cores
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
 

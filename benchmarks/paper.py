@@ -33,7 +33,8 @@ from spikewake.features.log_mel import features_of
 from spikewake.model import Card
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train.run import cores, optimise
+from spikewake.train.loop import optimise
+from spikewake.train.run import cores
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
 

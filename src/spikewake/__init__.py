@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from spikewake.train.api import train_commands as train_commands
     from spikewake.train.api import train_languages as train_languages
     from spikewake.train.api import train_word as train_word
-    from spikewake.train.pretraining import pretrain_trunk as pretrain_trunk
     from spikewake.train.result import Trained as Trained
     from spikewake.train.result import TrainingFailed as TrainingFailed
+    from spikewake.trunk.pretraining import pretrain_trunk as pretrain_trunk
 
 # Without the names of training, so that `import *` works without the extra `train`.
 __all__ = [
@@ -50,7 +50,7 @@ _LAZY = {
     "model": ("Model",),
     "data.progress": ("Progress",),
     "train.api": ("fine_tune", "train_commands", "train_languages", "train_word"),
-    "train.pretraining": ("pretrain_trunk",),
+    "trunk.pretraining": ("pretrain_trunk",),
     "train.result": ("Trained", "TrainingFailed"),
 }
 

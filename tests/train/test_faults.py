@@ -20,7 +20,7 @@ from full_disk import room_for
 from spikewake.cli.terminal import print_error, print_line
 from spikewake.errors import SpikewakeError, TrainingError
 from spikewake.network import Network
-from spikewake.train import run
+from spikewake.train import loop, run
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.output import Output
 from spikewake.train.trunk import load_trunk
@@ -47,7 +47,7 @@ def in_a_process():
 def train(corpus, folder, spoil=None, *how):
     """Into `folder`/out, with a checkpoint after every step. It ends as the command would."""
     torch.set_num_threads(1)
-    run.CHECKPOINT_EVERY_S = 0
+    loop.CHECKPOINT_EVERY_S = 0
     run.summary.has_failed = lambda _: False  # three steps learn nothing, and a failed model would replace no file
     sys.stderr = (folder / "said").open("w", buffering=1)
     sources, out = tunes.sources(corpus), folder / "out" / "a.model"

@@ -9,11 +9,12 @@ from spikewake.cli.terminal import print_line
 from spikewake.data.collections import COLLECTIONS
 from spikewake.data.progress import reporting_to
 from spikewake.errors import needs_extra
+from spikewake.files.listing import list_recordings
 
 
 @click.group()
 def data() -> None:
-    """Public recordings to train on, and phones for your own."""
+    """Public recordings to train on, and labels for your own."""
 
 
 @data.command("download", cls=options.StrictCommand)
@@ -38,20 +39,43 @@ def download_command(name: str, out: Path | None, url: str | None) -> None:
     print_line(f"wrote {out}")
 
 
+def _refuse_existing(out: Path) -> None:
+    if out.exists():
+        raise click.UsageError(f"{out} exists; choose another --out")
+
+
+@data.command("transcribe", cls=options.StrictCommand)
+@click.argument("speech", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@options.output("--out", [".tsv"], "The file to write, for `data align`.", required=True)
+def transcribe_command(speech: tuple[Path, ...], out: Path) -> None:
+    """Write down English recordings of up to 29 s with Whisper, which runs on this machine.
+
+    SPEECH is a folder, a file or a .txt list. Run the same command again to resume.
+    """
+    with needs_extra("pretrain"):
+        from spikewake.cli.progress import Display
+        from spikewake.trunk.transcription import transcribe
+
+    _refuse_existing(out)
+    files = [file for source in speech for file in list_recordings(source)]
+    with Display() as display, reporting_to(display) as say:
+        written = transcribe(files, out, say)
+    print_line(f"wrote {out}, with the text of {written} of {len(files)} recordings")
+
+
 @data.command("align", cls=options.StrictCommand)
 @click.argument("transcripts", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.output("--out", [".tsv"], "The file to write, for --phones.", required=True)
 def align_command(transcripts: Path, out: Path) -> None:
     """Find where each phone lies in English or Mandarin recordings of up to a minute.
 
-    TRANSCRIPTS has a line for each recording: its path, a tab, and what is said.
+    TRANSCRIPTS has a line for each recording: its path, a tab, and what is said. Run the same command again to resume.
     """
     with needs_extra("pretrain"):
         from spikewake.cli.progress import Display
-        from spikewake.data.alignment import align, read_transcripts
+        from spikewake.trunk.alignment import align, read_transcripts
 
-    if out.exists():
-        raise click.UsageError(f"{out} exists; choose another --out")
+    _refuse_existing(out)
     listed = read_transcripts(transcripts)
     with Display() as display, reporting_to(display) as say:
         aligned = align(listed, out, say)

@@ -26,6 +26,6 @@ def pretrain(speech: tuple[Path, ...], data: Path, **chosen: Any) -> None:
     Run the same command again to resume. --speech, --noise and --rooms repeat, and also take a file or a .txt list.
     """
     with needs_extra("train"):
-        from spikewake.train.pretraining import pretrain_trunk
+        from spikewake.trunk.pretraining import pretrain_trunk
 
     show(pretrain_trunk, speech, data, **chosen)

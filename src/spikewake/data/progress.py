@@ -9,7 +9,10 @@ from typing import TypeVar
 
 Say = Callable[[str], None]
 _Item = TypeVar("_Item")
-STAGES = "downloading", "unpacking", "aligning", "synthesising", "decoding", "screening", "training", "measuring"
+STAGES = (
+    "downloading", "unpacking", "transcribing", "aligning", "synthesising", "decoding", "screening", "training",
+    "measuring",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,8 @@ class Progress:
 
     Attributes:
         message: The sentence. In a stage it is a short status, which may be empty.
-        stage: Empty for a sentence. Else "downloading", "unpacking", "aligning", "synthesising", "decoding",
-            "screening", "training" or "measuring". A stage reports about a hundred times, and may come again.
+        stage: Empty for a sentence. Else "downloading", "unpacking", "transcribing", "aligning", "synthesising",
+            "decoding", "screening", "training" or "measuring". A stage reports about a hundred times, and may recur.
         done: Megabytes, files, steps or other units so far.
         total: How many there will be, or 0 if that is not known.
         seconds_left: In a stage, an estimate for the whole run.

@@ -8,6 +8,7 @@ from spikewake.errors import ModelError
 from spikewake.files.fingerprints import unpack_fingerprints
 
 MAX_CARD_BYTES = 1 << 20
+_OPTIONAL = "sensitivities", "phones"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Card:
         whole_clips: Whether it names a clip's word at the clip's end. Such a model cannot listen to a stream.
         sensitivities: For `low`, `medium` and `high`, the `offset_q8` from the model's threshold, and the `per_hour`
             false accepts for which it was set. `Model.sensitivities` gives them as thresholds.
+        phones: Of a trunk, the speech sounds that it learned to name.
     """
 
     words: list[str]
@@ -36,10 +38,11 @@ class Card:
     sketches: list[str] = field(default_factory=list)
     whole_clips: bool = False
     sensitivities: dict[str, dict[str, float]] = field(default_factory=dict)
+    phones: list[str] = field(default_factory=list)
 
     def pack(self) -> bytes:
         """As the JSON in a model file."""
-        fields = {name: value for name, value in asdict(self).items() if value or name != "sensitivities"}
+        fields = {name: value for name, value in asdict(self).items() if value or name not in _OPTIONAL}
         return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
 
 
@@ -55,7 +58,7 @@ def parse_card(text: bytes, words: int, name: str) -> Card:
             raise ValueError
     except (ValueError, TypeError, RecursionError):
         raise ModelError(f"{name} is invalid: its card cannot be read") from None
-    lists = card.words, card.languages, card.credits, card.sketches
+    lists = card.words, card.languages, card.credits, card.sketches, card.phones
     if not (
         all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
         and len(card.words) == len(card.languages) == words

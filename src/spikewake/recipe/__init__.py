@@ -5,14 +5,16 @@ import os
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
-from spikewake.errors import RecipeError
+from spikewake.errors import ModelError, RecipeError
 from spikewake.model import Card
 from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
+from spikewake.recipe import trunks
 from spikewake.recipe_tables import (
     AugmentRecipe,
     BatchRecipe,
@@ -39,12 +41,8 @@ from spikewake.recipe_tables import (
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 Size = Literal["small", "large"]
-# The layers of the shipped trunk of that name, and then the top layer, which learns the word.
-_LAYERS = {
-    "small": [*(LayerRecipe(width=width) for width in (80, 96, 96)), LayerRecipe(width=64, filter_taps=20)],
-    "large": [*(LayerRecipe(width=width) for width in (160, 192, 192, 192)), LayerRecipe(width=96, filter_taps=20)],
-    "tonal": [*(LayerRecipe(width=width) for width in (96, 128, 128, 112)), LayerRecipe(width=64, filter_taps=20)],
-}
+# Checkpoints are named by how a recipe differs from this, so it stays when the small trunk changes.
+_DEFAULT_LAYERS = [*(LayerRecipe(width=width) for width in (80, 96, 96)), trunks.TOP_LAYER]
 
 
 class Recipe(Table):
@@ -53,7 +51,7 @@ class Recipe(Table):
     credits: list[str] = Field([])
     front_end: FrontEndRecipe = FrontEndRecipe()
     encoder: EncoderRecipe = EncoderRecipe()
-    layers: list[LayerRecipe] = Field(_LAYERS["small"], min_length=1, max_length=8)
+    layers: list[LayerRecipe] = Field(_DEFAULT_LAYERS, min_length=1, max_length=8)
     readout: ReadoutRecipe = ReadoutRecipe()
     branches: BranchesRecipe = BranchesRecipe()
     listener: ListenerRecipe = ListenerRecipe()
@@ -97,14 +95,18 @@ class Recipe(Table):
     @model_validator(mode="before")
     @classmethod
     def _defaults_that_follow_other_keys(cls, table: Any) -> Any:
-        """A network of one's own has no trunk, a shipped trunk brings its layers, and branches replace the top one."""
+        """A network of one's own has no trunk, a trunk brings its shapes, and branches replace the top one."""
         if not isinstance(table, dict):
             return table
         trunk = table.get("trunk", {"model": ""} if table.keys() & {"front_end", "encoder", "layers"} else {})
-        name = str(trunk.get("model")) if isinstance(trunk, dict) else ""
-        *lower, top = _LAYERS.get(name, _LAYERS["small"])
-        trunk = {"layers": len(lower), "frozen": len(lower)} | trunk if name in _LAYERS else trunk
-        return {"layers": lower if table.get("languages") else [*lower, top]} | table | {"trunk": trunk}
+        name = trunk.get("model", TrunkRecipe().model) if isinstance(trunk, dict) else ""
+        shapes: dict[str, Any] = {"layers": _DEFAULT_LAYERS}
+        if isinstance(name, str) and (trunks.is_shipped(name) or (name and "layers" not in table)):
+            with suppress(ModelError):  # training names the fault; a recipe may be read before its trunk is made
+                shapes = trunks.shapes_of(trunks.open_trunk(name))
+                trunk = dict.fromkeys(["layers", "frozen"], max(len(shapes["layers"]) - 1, 1)) | trunk
+        layers = shapes["layers"][:-1] if table.get("languages") else shapes["layers"]
+        return shapes | {"layers": layers} | table | {"trunk": trunk}
 
     @model_validator(mode="after")
     def _check_languages(self) -> Self:
@@ -165,7 +167,7 @@ class Recipe(Table):
         if self.trunk.model == size:
             return self
         table = self.model_dump(exclude={"layers": True, "trunk": {"layers", "frozen"}})
-        if self.trunk.model not in _LAYERS or self != self.from_table(table):
+        if not trunks.is_shipped(self.trunk.model) or self != self.from_table(table):
             raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
         return self.from_table(table | {"trunk": table["trunk"] | {"model": size}})
 

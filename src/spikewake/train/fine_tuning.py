@@ -37,11 +37,12 @@ from spikewake.train.dequantise import load_integers
 from spikewake.train.extend import network_with_branches
 from spikewake.train.fine_tuning_summary import detections_in, refusal
 from spikewake.train.from_text import check_can_ignore, recipe_of_word, with_synthetic_speech
+from spikewake.train.loop import optimise
 from spikewake.train.moments import Moments
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.recall_guard import MOST_POINTS, POINTS_A_LOG_ODDS, Cost, made_up_takes, recall_costs
 from spikewake.train.rehearsal import made_up_noise, template_clips, textured
-from spikewake.train.run import cores, expect_training, optimise
+from spikewake.train.run import cores, expect_training
 from spikewake.train.scan import count_heard
 from spikewake.train.screen import named_spans
 from spikewake.train.trainer import Trainer

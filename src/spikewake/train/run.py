@@ -1,7 +1,6 @@
 """A training run, from folders of audio to a model file."""
 
 import os
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,16 +13,16 @@ from spikewake.data.gather import gather
 from spikewake.data.progress import Say, count, expect
 from spikewake.data.sources import Sources
 from spikewake.data.training_set import TrainingSet, splices_of, with_stitches
-from spikewake.files.fingerprints import pack_fingerprints, spread
-from spikewake.model import Card, Model
+from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train import processes, summary
 from spikewake.train.calibrate import held_out_figures, with_sensitivities, with_thresholds
+from spikewake.train.cards import first_card
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.everyday import everyday_figures
 from spikewake.train.extend import Extension
-from spikewake.train.health import diagnose, firing_rates
+from spikewake.train.loop import optimise
 from spikewake.train.output import Output
 from spikewake.train.rehearsal import word_templates
 from spikewake.train.result import Trained
@@ -31,11 +30,7 @@ from spikewake.train.screen import screened
 from spikewake.train.teacher import load_teacher
 from spikewake.train.trainer import Trainer
 
-CHECKPOINT_EVERY_S = 20
-CHECK_EVERY_STEPS = 50
-FEWEST_CHECKS = 10
 NEURON_STEP_S, SCREENING_S, MEASURING_S = 7e-5, 15, 10  # roughly, to say how long is left
-FINGERPRINTED_POSITIVES, FINGERPRINTED_OTHERS = 48, 72  # each costs 5 bytes of the model
 
 
 def cores() -> int:
@@ -46,21 +41,6 @@ def expect_training(recipe: Recipe) -> None:
     expect("training", recipe.training.steps * sum(layer.width for layer in recipe.layers) * NEURON_STEP_S)
     expect("screening", SCREENING_S)
     expect("measuring", MEASURING_S)
-
-
-def _card(sources: Sources, recipe: Recipe, training_set: TrainingSet, has_templates: bool) -> Card:
-    words, each = (
-        [word.text for word in sources.words],
-        FINGERPRINTED_OTHERS // max(1, len(training_set.other_files)) or 1,
-    )
-    fingerprinted = [*spread(training_set.positive_files, FINGERPRINTED_POSITIVES)]
-    fingerprinted += [file for files in training_set.other_files for file in spread(files, each)]
-    languages, whole_clips = [word.language or recipe.language for word in sources.words], recipe.training.whole_clips
-    templates = [word_templates(x, training_set.cache) for x in training_set.words if has_templates and not whole_clips]
-    credits = list(dict.fromkeys([*recipe.credits, *sources.credits]))
-    return Card(
-        words, languages, recipe.for_card(), {}, credits, pack_fingerprints(fingerprinted), templates, whole_clips
-    )
 
 
 def _summary(training_set: TrainingSet, has_negatives: bool) -> str:
@@ -76,27 +56,6 @@ def _summary(training_set: TrainingSet, has_negatives: bool) -> str:
     return f"{text}, with {synthetic} synthetic takes and {minutes:.0f} minutes of other synthetic speech"
 
 
-def optimise(trainer: Trainer, checkpoint: Checkpoint | None, say: Say) -> None:
-    """Runs the remaining steps, with progress and checks of the layers' health."""
-    saved_at, losses, told, status = time.monotonic(), [], set[str](), ""
-    while trainer.steps_done < trainer.steps:
-        loss, activity = trainer.step()
-        losses.append(loss)
-        done = trainer.steps_done
-        if trainer.has_ended_one_of(FEWEST_CHECKS) or done % CHECK_EVERY_STEPS == 0:
-            rates, losses = firing_rates(activity), losses[-CHECK_EVERY_STEPS:]
-            status = f"loss {torch.stack(losses).mean():.3f}, layers firing " + " ".join(
-                f"{rate:.0%}" for rate in rates
-            )
-            for finding in sorted(set(diagnose(rates, trainer.recipe)) - told):
-                told.add(finding)
-                say(f"warning: at step {done}, {finding}")
-        count("training", done, trainer.steps, status)
-        if checkpoint and processes.rank() == 0 and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
-            checkpoint.save(trainer.state())
-            saved_at = time.monotonic()
-
-
 def _kept(
     gathered: TrainingSet, texts: list[str], recipe: Recipe, trunk: Model | None, device: torch.device, say: Say
 ) -> TrainingSet:
@@ -109,12 +68,6 @@ def _kept(
         if list(map(len, training_set.words)) != list(map(len, gathered.words)):
             training_set = replace(training_set, splices=splices_of(training_set.words, recipe, training_set.cache))
         return with_stitches(training_set, recipe)
-
-
-def _resume(trainer: Trainer, checkpoint: Checkpoint, say: Say) -> None:
-    if state := processes.from_first(checkpoint.load(trainer.network, say) if processes.rank() == 0 else None):
-        trainer.restore(state)
-        say(f"resuming at step {trainer.steps_done} from {checkpoint.path}")
 
 
 def _calibrated(trainer: Trainer, extension: Extension | None, sources: Sources) -> Model:
@@ -140,7 +93,6 @@ def train(
     keep_checkpoint: bool = False,
     extension: Extension | None = None,
     screen: bool = True,
-    kind: type[Trainer] = Trainer,
 ) -> Trained | None:
     """Resumes from the checkpoint of a run with the same recipe and audio. Only the first process gets the result.
 
@@ -153,33 +105,22 @@ def train(
     training_set = _kept(gathered, [word.text for word in sources.words] * screen, recipe, trunk, device, say)
     say(_summary(training_set, bool(sources.negatives)))
 
-    card, build = (
-        _card(sources, recipe, training_set, kind.makes_a_detector),
-        extension.network if extension else Network,
-    )
-    trainer, checkpoint = kind(recipe, trunk, training_set, card, device, build, teacher), None
+    templates = [word_templates(x, training_set.cache) for x in training_set.words if not recipe.training.whole_clips]
+    card = replace(first_card(sources, recipe, training_set), sketches=templates)
+    trainer = Trainer(recipe, trunk, training_set, card, device, extension.network if extension else Network, teacher)
+    checkpoint = None
     if output:
         models = extension and extension.model, teacher
         base = b"".join(x.to_bytes(version=1) for x in models if x) + b"unscreened" * (not screen)
-        _resume(trainer, checkpoint := Checkpoint(output.path, recipe, trunk, gathered, base, training_set), say)
-    try:
-        optimise(trainer, checkpoint, say)
-    except KeyboardInterrupt:
-        if checkpoint and checkpoint.path.exists():
-            say("stopped; the same command resumes")
-        raise
+        checkpoint = Checkpoint(output.path, recipe, trunk, gathered, base, training_set)
+    optimise(trainer, checkpoint, say)
     if processes.rank() > 0:
         return None
 
-    if checkpoint:
-        checkpoint.save(trainer.state())
     model = _calibrated(trainer, extension, sources)
-    whole, has_failed = (
-        extension.joined(model) if extension else model,
-        kind.makes_a_detector and summary.has_failed(model),
-    )
+    whole, has_failed = extension.joined(model) if extension else model, summary.has_failed(model)
     path = output.save(whole, has_failed) if output else None
     if checkpoint and not keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)
-    lines = list(summary.describe(model, recipe.trigger.false_accepts_per_hour, path)) if kind.makes_a_detector else []
+    lines = list(summary.describe(model, recipe.trigger.false_accepts_per_hour, path))
     return Trained(whole, model.card.figures, lines, path, has_failed)

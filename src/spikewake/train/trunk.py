@@ -1,7 +1,5 @@
 """Starts a network from the lower layers of a model that already knows speech."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,31 +9,24 @@ from spikewake.features.filter_banks import design
 from spikewake.model import Model
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
+from spikewake.recipe.trunks import ENCODER_STEPS, LAYER_SHAPE, is_shipped, open_trunk
 from spikewake.recipe_tables import ForWordsRecipe
 from spikewake.train.dequantise import load_lower_layers
 from spikewake.train.narrowing import load_narrowed
-
-SHIPPED = Path(__file__).parents[1] / "trunks"
-_SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"
-
-
-def _is_shipped(name: str) -> bool:
-    return name in (file.stem for file in SHIPPED.iterdir())
 
 
 def load_trunk(recipe: Recipe) -> Model | None:
     """The recipe's trunk, once it is known to fit."""
     if not (name := recipe.trunk.model):
         return None
-    path = SHIPPED / f"{name}.model" if _is_shipped(name) else name
-    trunk, count = Model.load(path), recipe.trunk.layers
+    trunk, count = open_trunk(name), recipe.trunk.layers
     theirs = Recipe.from_table(trunk.card.recipe, f"the recipe of the trunk {name}")
     if len(theirs.layers) != len(trunk.layers):
         raise ModelError(f"the weights of the trunk {name} do not match its recipe")
 
     def shape(of: Recipe) -> dict[str, object]:
-        encoder = of.encoder.model_dump(exclude={"coarse_db", "fine_db", "learning_rate"})
-        layers = [layer.model_dump(include=set(_SHAPE)) for layer in of.layers[:count]]
+        encoder = of.encoder.model_dump(exclude=set(ENCODER_STEPS))
+        layers = [layer.model_dump(include=set(LAYER_SHAPE)) for layer in of.layers[:count]]
         return {"front_end": design(of.front_end).pack(), "encoder": encoder, f"first {count} layers": layers}
 
     if unlike := [part for part, own in shape(recipe).items() if own != shape(theirs)[part]]:
@@ -53,7 +44,7 @@ def usual_thresholds(recipe: Recipe, base: Model | None = None) -> ForWordsRecip
     """Those on the card of the frozen trunk under the recipe, or under the `base` model that it adds to."""
     if base:
         trunk = Recipe.of_card(base.card).trunk  # a card names a user's trunk without its folder
-        model = Model.load(SHIPPED / f"{trunk.model}.model") if _is_shipped(trunk.model) else None
+        model = open_trunk(trunk.model) if is_shipped(trunk.model) else None
     else:
         trunk, model = recipe.trunk, load_trunk(recipe)
     return Recipe.of_card(model.card).for_words if model and trunk.frozen_layers else ForWordsRecipe()

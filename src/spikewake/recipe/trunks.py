@@ -1,0 +1,38 @@
+"""Finds a trunk, and reads from its card the shapes that a recipe on it must have."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from spikewake.model import Model
+from spikewake.recipe_tables import LayerRecipe
+
+SHIPPED = Path(__file__).parents[1] / "trunks"
+LAYER_SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"  # beside the width
+ENCODER_STEPS = "coarse_db", "fine_db", "learning_rate"  # a trunk brings its own, so they are no part of its shape
+TOP_LAYER = LayerRecipe(width=64, filter_taps=20)
+
+
+def is_shipped(name: str) -> bool:
+    return name in (file.stem for file in SHIPPED.iterdir())
+
+
+@cache
+def _shipped(name: str) -> Model:
+    return Model.load(SHIPPED / f"{name}.model")
+
+
+def open_trunk(name: str) -> Model:
+    """A shipped trunk's name, or whatever `Model.load` takes."""
+    return _shipped(name) if is_shipped(name) else Model.load(name)
+
+
+def shapes_of(trunk: Model) -> dict[str, Any]:
+    """As a recipe's tables. The trunk's own top layer makes way for one that learns the word."""
+    recipe = trunk.card.recipe
+    layers = [{key: x[key] for key in ("width", *LAYER_SHAPE) if key in x} for x in recipe.get("layers", ())]
+    layers = layers if trunk.branches else layers[:-1]
+    top = {"width": max(TOP_LAYER.width, layers[-1].get("width", 0) // 2)} if layers else {}
+    encoder = {key: x for key, x in recipe.get("encoder", {}).items() if key not in ENCODER_STEPS}
+    layers.append(TOP_LAYER.model_dump() | top)
+    return {"front_end": recipe.get("front_end", {}), "encoder": encoder, "layers": layers}

@@ -1,0 +1,51 @@
+"""Runs a training's steps, with progress, checkpoints and checks of the layers' health."""
+
+import time
+
+import torch
+
+from spikewake.data.progress import Say, count
+from spikewake.train import processes
+from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.health import diagnose, firing_rates
+from spikewake.train.learner import Learner
+
+CHECKPOINT_EVERY_S = 20
+CHECK_EVERY_STEPS = 50
+FEWEST_CHECKS = 10
+
+
+def _run(learner: Learner, checkpoint: Checkpoint | None, say: Say) -> None:
+    saved_at, losses, told, status = time.monotonic(), [], set[str](), ""
+    while learner.steps_done < learner.steps:
+        loss, activity = learner.step()
+        losses.append(loss)
+        done = learner.steps_done
+        if learner.has_ended_one_of(FEWEST_CHECKS) or done % CHECK_EVERY_STEPS == 0:
+            rates, losses = firing_rates(activity), losses[-CHECK_EVERY_STEPS:]
+            status = f"loss {torch.stack(losses).mean():.3f}, layers firing " + " ".join(
+                f"{rate:.0%}" for rate in rates
+            )
+            for finding in sorted(set(diagnose(rates, learner.recipe)) - told):
+                told.add(finding)
+                say(f"warning: at step {done}, {finding}")
+        count("training", done, learner.steps, status)
+        if checkpoint and processes.rank() == 0 and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
+            checkpoint.save(learner.state())
+            saved_at = time.monotonic()
+
+
+def optimise(learner: Learner, checkpoint: Checkpoint | None, say: Say) -> None:
+    """Goes on from the checkpoint, if there is one, and leaves the last step's state in it."""
+    is_first = processes.rank() == 0
+    if checkpoint and (state := processes.from_first(checkpoint.load(learner.network, say) if is_first else None)):
+        learner.restore(state)
+        say(f"resuming at step {learner.steps_done} from {checkpoint.path}")
+    try:
+        _run(learner, checkpoint, say)
+    except KeyboardInterrupt:
+        if checkpoint and checkpoint.path.exists():
+            say("stopped; the same command resumes")
+        raise
+    if checkpoint and is_first:
+        checkpoint.save(learner.state())

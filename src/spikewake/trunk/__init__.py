@@ -1,0 +1,1 @@
+"""Making a trunk: labels for speech, and pre-training on them."""

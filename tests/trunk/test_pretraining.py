@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tunes
+
+from spikewake import pretrain_trunk
+from spikewake.data.corpus import CLIP
+from spikewake.data.phones import Phones
+from spikewake.recipe import Recipe
+from spikewake.train import loop
+from spikewake.train.trunk import load_trunk
+from spikewake.trunk import pretrainer
+
+OWN = {
+    "front_end": {"bands": 24},
+    "encoder": {"pool": 2},
+    "layers": [{"width": 32, "filter_decay": 0.5}, {"width": 144, "filter_taps": 5}, {"width": 16}],
+    "batch": {"words": 2, "speech": 6, "part_words": 0, "mined": 0},
+    "augment": {"word_variants": 0, "spliced": 0, "echo": 0.3, "drawn_out": 0.3, "paused": 0.3},
+    "phones": {"layers": [1, 2], "back": [0, -1]},
+    "training": {"steps": 6},
+}
+
+
+@pytest.fixture
+def pretrain(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pretrainer, "HELD_OUT_BATCHES", 2)
+    tunes.write_commands(tunes.write_corpus(tmp_path) / "commands")
+    rows = "0\t0.1\tSIL", "0.1\t1\tB\tbee", "1\t2\tA\ta"
+    Path("phones.tsv").write_text("".join(f"other/{x.name}\t{row}\n" for x in Path("other").iterdir() for row in rows))
+    options = {"phones": "phones.tsv", "cache": "cache", "recipe": Recipe.from_table(OWN)}
+    return lambda out, **more: pretrain_trunk("other", "commands", out=out, **options, **more)
+
+
+def test_a_recipe_needs_only_the_name_of_a_trunk_of_any_shape(pretrain):
+    trained = pretrain("own.model")
+    assert trained.model.card.phones == ["A", "B", "SIL"]
+    assert min(trained.figures["held_out"]["phones"]) > 0
+    assert "held-out steps" in trained.summary[0]
+    recipe = Recipe.from_table({"trunk": {"model": "own.model"}})
+    assert [(layer.width, layer.filter_taps) for layer in recipe.layers] == [(32, 12), (144, 5), (72, 20)]
+    assert (recipe.front_end.bands, recipe.encoder.pool, recipe.trunk.frozen_layers) == (24, 2, 2)
+    assert load_trunk(recipe).to_bytes() == trained.model.to_bytes()
+
+
+def test_a_resumed_run_gives_the_same_trunk(pretrain, monkeypatch):
+    whole, step, said = pretrain("whole.model"), pretrainer.Pretrainer.step, []
+
+    def step_until_stopped(learner):
+        if learner.steps_done == 3:
+            raise KeyboardInterrupt
+        return step(learner)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+        patch.setattr(pretrainer.Pretrainer, "step", step_until_stopped)
+        pretrain("resumed.model")
+    assert pretrain("resumed.model", progress=said.append).model.to_bytes() == whole.model.to_bytes()
+    assert any("resuming at step 3" in event.message for event in said)
+
+
+def test_only_the_silence_around_labelled_speech_is_trimmed():
+    starts, labels = np.array([-1, 0, 100, 150, 170, 200, 400, 900, 905, 1000]), [-1, 0, 1, 0, 1, 0, -1, 0, 1, -1]
+    clips = np.array(
+        [(start, frames, 0, 0, True, False, (0, 0)) for start, frames in [(0, 400), (400, 500), (900, 100)]], CLIP
+    )
+    kept = pretrainer.trimmed(clips, Phones(2, starts, np.array(labels), ["SIL", "A"]), 100)
+    assert kept[["start", "frames"]].tolist() == [(80, 155), (400, 500), (900, 100)]
