@@ -71,6 +71,7 @@ nav:
       - reference/audio-files.md
       - reference/training.md
       - reference/synthesis.md
+      - reference/zoo.md
       - reference/evaluation.md
       - reference/cost.md
       - reference/wyoming.md
