@@ -34,6 +34,16 @@ static int supported_sets(void) {
     return 1;
 }
 
+static const instruction_set *set_for(const layer_job *job) {
+#ifdef WITH_BFLOAT16
+    static const instruction_set bfloat16 = {"bfloat16", FOR_EACH_KERNEL(ENTRY, bfloat16)};
+    const int suits = job->rounds && job->width % 32 == 0 && !job->own.recurrent && !job->below_potentials;
+    if (suits && in_use == &instruction_sets[2] && __builtin_cpu_supports("avx512bf16")) return &bfloat16;
+#endif
+    (void)job;
+    return in_use;
+}
+
 #define MOST_BUFFERS 32
 
 /* The buffers that one call holds. After a fault, taking more does nothing. */
@@ -124,9 +134,9 @@ static layer_parameters take_parameters(call *held, const layer_job *job, PyObje
 
 #define EIGHT(b) b, b + 1, b + 2, b + 3, b + 4, b + 5, b + 6, b + 7
 #define LAYER(format, ...)                                                                                 \
-    BEGIN(layer_job, "(nnnnn)(ffpffp)(OOOOOOOO)" format, &job.clips, &job.steps, &job.inputs, &job.width,  \
+    BEGIN(layer_job, "(nnnnn)(ffpffpp)(OOOOOOOO)" format, &job.clips, &job.steps, &job.inputs, &job.width, \
           &job.taps, &job.gain, &job.levels, &job.reset_to_zero, &job.slope, &job.reach, &job.measures,    \
-          __VA_ARGS__);                                                                                    \
+          &job.rounds, __VA_ARGS__);                                                                       \
     require_layer(&job, threads);                                                                          \
     job.own = take_parameters(&held, &job, b, READ);                                                       \
     require(job.own.gain || !job.measures)
@@ -152,9 +162,11 @@ BINDING(layer) {
     job.below = take(&held, b[12], job.clips * job.steps * job.inputs, READ);
     job.spikes = take(&held, b[13], job.clips * job.steps * job.width, WRITE);
     job.counts = take(&held, b[14], job.clips * job.width, WRITE);
-    if (job.measures) run(in_use->layer_measure, &job, threads);
-    run(in_use->layer_fold, &job, threads);
-    return finish(&held, in_use->layer_fire, &job, threads);
+    const instruction_set *set = set_for(&job);
+    run(set->layer_round, &job, threads);
+    if (job.measures) run(set->layer_measure, &job, threads);
+    run(set->layer_fold, &job, threads);
+    return finish(&held, set->layer_fire, &job, threads);
 }
 
 BINDING(layer_grad) {
@@ -167,10 +179,11 @@ BINDING(layer_grad) {
     job.grad_spikes = take(&held, b[21], job.clips * job.steps * job.width, READ | OR_NONE);
     job.grad_counts = take(&held, b[22], job.clips * job.width, READ | OR_NONE);
     job.grad_below = take(&held, b[23], job.clips * job.steps * job.inputs, WRITE | OR_NONE);
-    run(in_use->layer_pack, &job, threads);
-    run(in_use->layer_fire_grad, &job, threads);
-    if (job.measures) run(in_use->layer_measure_grad, &job, threads);
-    return finish(&held, in_use->layer_unfold, &job, threads);
+    const instruction_set *set = set_for(&job);
+    run(set->layer_pack, &job, threads);
+    run(set->layer_fire_grad, &job, threads);
+    if (job.measures) run(set->layer_measure_grad, &job, threads);
+    return finish(&held, set->layer_unfold, &job, threads);
 }
 
 #define ENCODER(format, ...)                                                                               \
@@ -211,6 +224,21 @@ BINDING(mix) {
     return finish(&held, in_use->mix, &job, threads);
 }
 
+BINDING(search) {
+    BEGIN(search_job, "(nnnnn)OOOOO", &job.groups, &job.entries, &job.steps, &job.phrases, &job.longest, b, b + 1,
+          b + 2, b + 3, b + 4);
+    require(job.groups >= 0 && job.entries > 0 && job.steps > 0 && job.phrases >= 0 && job.longest > 0);
+    const count tables = job.groups * SEARCH_TABLES * job.entries * job.steps * SEARCH_GROUP;
+    const count phones = job.groups * job.phrases * job.longest;
+    job.tables = take(&held, b[0], tables, READ);
+    job.phones = take_bytes(&held, b[1], phones, READ);
+    job.spans = take_bytes(&held, b[2], 8 * phones, READ);
+    job.scores = take(&held, b[3], job.groups * job.phrases * SEARCH_GROUP, WRITE);
+    job.grad_tables = take(&held, b[4], tables, WRITE | OR_NONE);
+    for (count i = 0; !PyErr_Occurred() && i < phones; i++) require(job.phones[i] % 128 < job.entries);
+    return finish(&held, in_use->search, &job, threads);
+}
+
 BINDING(use_instruction_set) {
     const char *name;
     if (!PyArg_ParseTuple(args, "s", &name)) return NULL;
@@ -230,7 +258,8 @@ BINDING(instruction_set_in_use) {
 PyMODINIT_FUNC PyInit__kernels(void) {
     static PyMethodDef methods[] = {
         METHOD(layer_sizes), METHOD(layer), METHOD(layer_grad), METHOD(encode), METHOD(encode_grad),
-        METHOD(mix), METHOD(use_instruction_set), METHOD(instruction_set_in_use), {NULL, NULL, 0, NULL},
+        METHOD(mix), METHOD(search), METHOD(use_instruction_set), METHOD(instruction_set_in_use),
+        {NULL, NULL, 0, NULL},
     };
     static PyModuleDef definition = {
         PyModuleDef_HEAD_INIT, .m_name = "spikewake._kernels", .m_size = -1, .m_methods = methods,

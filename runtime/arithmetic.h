@@ -102,6 +102,12 @@ SW_INLINE int64_t sw_scale(int32_t x, int32_t gain, int shift) {
     return ((int64_t)x * gain + ((int64_t)1 << (shift - 1))) >> shift;
 }
 
+/* ln(exp(a) + exp(b)), to within 0.05. */
+SW_INLINE int32_t sw_add_logs(int32_t a_q8, int32_t b_q8) {
+    const int32_t larger = sw_max(a_q8, b_q8), closeness = sw_max(852 - larger + sw_min(a_q8, b_q8), 0);
+    return larger + (closeness * closeness >> 12);
+}
+
 SW_INLINE int sw_bit_length(uint64_t x) {
 #if defined(__GNUC__)
     return x ? 64 - __builtin_clzll(x) : 0;

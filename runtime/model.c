@@ -5,6 +5,9 @@
 #define MAX_HIDDEN 1024
 #define MAX_WORDS 256
 #define MAX_SETTLE 255
+#define MAX_CHAINS 4096
+#define MAX_SPARE_PHONES 4096
+#define SEARCH -1 /* in place of the number of branches */
 
 typedef struct {
     const uint8_t *at;
@@ -181,14 +184,46 @@ const uint8_t *sw_read_branch(const sw_model *model, const uint8_t *at, sw_branc
     return in.at;
 }
 
-/* What follows the shared layers: one readout, or the routers and the branches. */
-static void read_top(reader *in, sw_model *model, int32_t inputs) {
+static void read_search(reader *in, sw_model *model, int32_t inputs) {
+    sw_search *search = &model->search;
+    sw_readout *tables = &model->network.readout;
+    int32_t entries, spare, size = 0;
+    entries = 1 + (search->phones = field(in, 1, SW_ENDS_WORD - 1));
+    model->words = field(in, 1, MAX_WORDS);
+    search->window = field(in, 1, 255);
+    search->chain_count = field(in, 0, MAX_CHAINS);
+    spare = field(in, 0, MAX_SPARE_PHONES);
+    search->names = array(in, search->phones, SW_PHONE_NAME_BYTES);
+    tables->words = SW_SEARCH_TABLES * entries, tables->window = 1;
+    read_dense(in, &tables->first, inputs, tables->words);
+    search->worth_q8 = array(in, entries * entries, 2);
+    search->chains = array(in, 3 * search->chain_count, 2);
+    for (int32_t i = 0; in->valid && i < search->chain_count; i++) {
+        const int32_t word = search->chains[3 * i], length = search->chains[3 * i + 1];
+        in->valid = word >= -1 && word < model->words && length > 0 && length <= SW_LONGEST_CHAIN;
+        size += length;
+    }
+    search->chain_phones = array(in, size, 1);
+    for (int32_t i = 0; in->valid && i < size; i++) {
+        in->valid = search->chain_phones[i] % SW_ENDS_WORD > 0 && search->chain_phones[i] % SW_ENDS_WORD < entries;
+    }
+    search->room = size + spare;
+}
+
+/* What follows the shared layers: one readout, a search, or the routers and the branches. */
+static void read_top(reader *in, sw_model *model, int32_t inputs, int32_t version) {
     const sw_branching none = {0, 0, 0, 0, NULL, NULL};
     sw_branching *branching = &model->branching;
     sw_router router;
     sw_branch branch;
     *branching = none;
-    branching->branches = field(in, 0, SW_MAX_BRANCHES);
+    model->search.phones = 0;
+    branching->branches = field(in, version > 2 ? SEARCH : 0, SW_MAX_BRANCHES);
+    if (branching->branches == SEARCH) {
+        branching->branches = 0;
+        read_search(in, model, inputs);
+        return;
+    }
     if (!branching->branches) read_readout(in, &model->network.readout, inputs);
     model->words = model->network.readout.words;
     if (!branching->branches) return;
@@ -212,7 +247,8 @@ static void read_listener(reader *in, sw_model *model) {
     listener->wake_q8 = field(in, INT16_MIN, INT16_MAX);
     listener->past = field(in, 1, 255);
     listener->awake = field(in, 1, SW_MAX_STEPS);
-    if (has_strides(&listener->network) || has_strides(&model->network) || model->branching.branches) in->valid = 0;
+    if (has_strides(&listener->network) || has_strides(&model->network)) in->valid = 0;
+    if (model->branching.branches || model->search.phones) in->valid = 0;
 }
 
 static void read_silence(reader *in, sw_silence *silence, int32_t most_steps) {
@@ -244,17 +280,17 @@ sw_status sw_model_load_parts(sw_model *model, const sw_part *parts, int32_t cou
     const sw_status status = sw_check_file(parts, count);
     int32_t version;
     if (status != SW_OK) return status;
+    version = ((const int32_t *)parts->bytes)[1];
     seam(&in);
     array(&in, SW_HEADER_SIZE, 1);
     seam(&in);
     read_front_end(&in, &model->front_end);
     read_encoder(&in, &model->encoder, sw_frame_size(&model->front_end));
-    read_top(&in, model, read_layers(&in, &model->network, after_encoder(&model->encoder), 1, 1));
+    read_top(&in, model, read_layers(&in, &model->network, after_encoder(&model->encoder), 1, 1), version);
     read_listener(&in, model);
     read_silence(&in, &model->silence, model->branching.branches ? 0 : SW_MAX_STEPS);
     read_sleep(&in, model);
     read_trigger(&in, &model->trigger);
-    version = ((const int32_t *)parts->bytes)[1];
     model->settle = version > 1 ? field(&in, 0, MAX_SETTLE) : 0;
     model->card_size = field(&in, 0, 1 << 20);
     model->card = array(&in, model->card_size, 1);

@@ -31,7 +31,7 @@ extern "C" {
 #endif
 
 #define SW_SAMPLE_RATE 16000
-#define SW_FORMAT_VERSION 2
+#define SW_FORMAT_VERSION 3
 #define SW_MAX_LAYERS 8
 #define SW_MAX_HOLD 100
 #define SW_MAX_MODELS 64 /* in one stream */
@@ -102,6 +102,14 @@ typedef struct {
 } sw_branching;
 
 typedef struct {
+    int32_t phones; /* 0 unless the words are typed. The readout then gives the search's tables */
+    int32_t window, chain_count, room;
+    const char *names;
+    const int16_t *worth_q8, *chains;
+    const uint8_t *chain_phones;
+} sw_search;
+
+typedef struct {
     sw_network network; /* without layers in a model of one stage */
     int32_t wake_q8, past, awake;
 } sw_listener;
@@ -123,6 +131,7 @@ typedef struct {
     sw_encoder encoder;
     sw_network network;
     sw_branching branching;
+    sw_search search;
     sw_listener listener;
     sw_silence silence;
     sw_sleep sleep;
@@ -181,7 +190,7 @@ sw_state *sw_init(const sw_model *model, void *memory, size_t size);
 size_t sw_shared_state_size(const sw_model *const *models, int32_t count);
 sw_state *sw_init_shared(const sw_model *const *models, int32_t count, void *memory, size_t size);
 
-/* Forgets all audio and restarts the clock. Keeps the words' settings, the path and the clock's correction. */
+/* Forgets all audio and restarts the clock. Keeps the words' settings and phones, the path and the clock's correction. */
 void sw_reset(sw_state *state);
 
 /* For every word. */
@@ -194,6 +203,15 @@ int32_t sw_word_count(const sw_state *state);
 int sw_set_word_threshold(sw_state *state, int32_t word, int32_t threshold_q8);
 int sw_set_sensitivity(sw_state *state, int32_t word, sw_sensitivity sensitivity);
 int sw_enable_word(sw_state *state, int32_t word, int enabled);
+
+/* Gives a word of a typed model other phones, such as "HH EY, M AA R B AH L". A comma ends each of its spoken words,
+ * and | comes between two ways to say it. "" removes the word. Its name stays that of the card.
+ * Returns 0, and changes nothing, if the word is not typed, a phone is unknown, or the model has no room left. */
+int sw_set_phones(sw_state *state, int32_t word, const char *phones);
+
+/* From now on, `word` fires only within so many milliseconds after `wake_word` did. With -1 for that, at any time.
+ * Returns 0, and changes nothing, if there is no such word, or the time is not 0 to 60,000. */
+int sw_open_after(sw_state *state, int32_t word, int32_t wake_word, int32_t milliseconds);
 
 /* The word's latest score, or SW_NO_SCORE. `scored` and `fired` say what the latest sw_process did for it. */
 sw_result sw_word_result(const sw_state *state, int32_t word);

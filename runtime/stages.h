@@ -17,6 +17,10 @@
 #define SW_MAX_SPIKE 31
 #define SW_WORK_BYTES 2088 /* the spectrum's working space */
 #define SW_SLEEP_BANDS 3
+#define SW_SEARCH_TABLES 6
+#define SW_ENDS_WORD 128 /* added to a phone's number */
+#define SW_LONGEST_CHAIN 64
+#define SW_PHONE_NAME_BYTES 4
 
 /* A frame holds each microphone's bands in turn. */
 SW_INLINE int32_t sw_frame_size(const sw_front_end *front_end) { return front_end->microphones * front_end->bands; }
@@ -103,6 +107,22 @@ typedef struct {
     int16_t *logits_q8;
 } sw_branches_state;
 
+/* One phone of a chain. The rivals' word is the one after the model's last. */
+typedef struct {
+    uint8_t phone, is_last;
+    int16_t word, path_q8, worth_q8; /* the last has the whole chain's worth */
+} sw_link;
+
+typedef struct {
+    int16_t score_q8, steps; /* that it is still kept for */
+} sw_kept_score;
+
+typedef struct {
+    sw_link *links; /* the phone 0 ends them */
+    sw_kept_score *kept;
+    int16_t *logits_q8;
+} sw_search_state;
+
 typedef struct {
     sw_network_state network;
     int32_t next, missed, awake;
@@ -118,6 +138,7 @@ typedef struct {
     int16_t *lowest_q8; /* the lowest margin of the last 1, 2, ... `hold` steps */
     int started;
     int32_t yes_q8, no_q8, word, run, cooldown, fired_word;
+    uint64_t steps;
 } sw_trigger_state;
 
 /* The stages from samples to levels. */
@@ -139,6 +160,8 @@ typedef struct {
 typedef struct {
     int32_t threshold_q8;
     int enabled;
+    int32_t opened_by, open_steps; /* the wake word that it waits for, or -1 */
+    uint64_t open_until;           /* in its trigger's steps */
 } sw_word_settings;
 
 /* One model's part in a stream. Its input, its coding and its lower layers may be an earlier member's. */
@@ -146,12 +169,13 @@ typedef struct sw_member {
     const sw_model *model;
     sw_input *input;
     sw_coding *coding;
-    const sw_word_settings *words;
+    sw_word_settings *words;
     const int16_t *logits_q8; /* of the latest step; NULL if that had no score */
     sw_result result;         /* the same step's */
     int32_t first_word, settled;
     sw_network_state network;
     sw_branches_state branches;
+    sw_search_state search;
     sw_listener_state listener;
     sw_silence_state silence;
     sw_trigger_state trigger;
@@ -160,6 +184,7 @@ typedef struct sw_member {
 struct sw_state {
     const sw_model **models;
     sw_word_settings *words;
+    sw_link *links;   /* those of all the models */
     sw_input *inputs; /* a list */
     sw_member *members, *members_end;
     const sw_member *best; /* the one whose result the latest call returned, if any scored */
@@ -279,6 +304,17 @@ int sw_listener_step(sw_member *member, const int16_t *spikes, sw_context *conte
 /* branches.c: placing returns the scratch that they need, and a step returns every word's logit. */
 int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_arena *arena);
 const int16_t *sw_branches_step(sw_member *member, const int16_t *spikes, sw_context *context);
+
+/* search.c: a step returns every word's logit. A model has `room` links, and one that ends them. */
+SW_INLINE int32_t sw_links(const sw_model *model) { return model->search.phones ? model->search.room + 1 : 0; }
+void sw_search_place(const sw_model *model, sw_search_state *state, sw_arena *arena);
+void sw_search_start(const sw_model *model, sw_link *links);
+void sw_search_clear(sw_link *links);
+int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, const char *phones);
+const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8);
+
+/* words.c: opens the words that wait for this one, which has just fired. */
+void sw_open_words(sw_state *state, int32_t wake_word);
 
 /* silence.c: returns whether the readout is muted. */
 int sw_silence_step(sw_member *member, int32_t input_spikes);

@@ -34,6 +34,7 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
     sw_network_place(&model->network, &member->network, members ? &members[sharing.trunk].network : NULL,
                      sharing.layers, arena);
     scratch = sw_max(scratch, sw_branches_place(model, &member->branches, arena));
+    sw_search_place(model, &member->search, arena);
     sw_listener_place(model, &member->listener, arena);
     member->trigger.lowest_q8 = sw_take(arena, model->trigger.hold, 2);
     return sw_max(scratch, sw_network_scratch(&model->listener.network));
@@ -43,20 +44,22 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
 static void place_stages(const sw_model *const *models, sw_state *state, sw_arena *arena) {
     int32_t scratch = 0;
     state->inputs = NULL;
-    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 360);
+    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 392);
     for (int32_t i = 0; i < state->count; i++) scratch = sw_max(scratch, place_member(models, i, state, arena));
     state->context.scratch = sw_take(arena, scratch, 4);
 }
 
 /* All that a reset keeps. Returns the state, which is `unplaced` while the arena only measures. */
 static sw_state *place_settings(const sw_model *const *models, int32_t count, sw_state *unplaced, sw_arena *arena) {
-    sw_state *state = SW_TAKE_STRUCTS(arena, 1, sw_state, 160);
+    sw_state *state = SW_TAKE_STRUCTS(arena, 1, sw_state, 168);
+    int32_t links = 0;
     if (!state) state = unplaced;
     state->count = count;
     state->word_count = 0;
-    for (int32_t i = 0; i < count; i++) state->word_count += models[i]->words;
+    for (int32_t i = 0; i < count; i++) state->word_count += models[i]->words, links += sw_links(models[i]);
     state->models = SW_TAKE_STRUCTS(arena, count, const sw_model *, 8);
-    state->words = SW_TAKE_STRUCTS(arena, state->word_count, sw_word_settings, 8);
+    state->words = SW_TAKE_STRUCTS(arena, state->word_count, sw_word_settings, 24);
+    state->links = SW_TAKE_STRUCTS(arena, links, sw_link, 8);
     state->lasting = arena->used;
     return state;
 }
@@ -76,6 +79,7 @@ size_t sw_state_size(const sw_model *model) { return sw_shared_state_size(&model
 
 void sw_reset(sw_state *state) {
     sw_arena arena = {(uint8_t *)state, state->lasting};
+    sw_link *links = state->links;
     int32_t word = 0;
     for (uint8_t *at = arena.base + arena.used, *end = arena.base + state->size; at < end; at++) *at = 0;
     place_stages(state->models, state, &arena);
@@ -85,7 +89,11 @@ void sw_reset(sw_state *state) {
         member->first_word = member->result.word = word;
         member->result.score_q8 = member->result.margin_q8 = SW_NO_SCORE;
         member->trigger.word = -1; /* so that the first step continues nothing */
+        member->search.links = links;
+        if (member->model->search.phones) sw_search_clear(links);
+        links += sw_links(member->model);
     }
+    while (word--) state->words[word].open_until = 0;
     state->best = NULL;
     state->clock = 0;
     sw_settle(state);
@@ -99,8 +107,9 @@ sw_state *sw_init_shared(const sw_model *const *models, int32_t count, void *mem
     for (size_t i = 0; i < sizeof *state; i++) arena.base[i] = 0;
     state = place_settings(models, count, memory, &arena);
     state->size = needed;
-    for (int32_t i = 0, word = 0; i < count; i++) {
-        const sw_word_settings usual = {models[i]->trigger.threshold_q8, 1};
+    for (int32_t i = 0, word = 0, link = 0; i < count; link += sw_links(models[i++])) {
+        const sw_word_settings usual = {models[i]->trigger.threshold_q8, 1, -1, 0, 0};
+        if (models[i]->search.phones) sw_search_start(models[i], state->links + link);
         state->models[i] = models[i];
         for (int32_t n = 0; n < models[i]->words; n++) state->words[word++] = usual;
     }

@@ -17,7 +17,9 @@ static int run_network(sw_member *member, const int16_t **logits_q8, sw_context 
     if (model->listener.network.layer_count) awake = sw_listener_step(member, encoder->spikes, context);
     else if (!sw_network_step(&model->network, &member->network, encoder->spikes, context)) return 0;
     if (muted) sw_readout_clear(&model->network.readout, &member->network.readout);
-    *logits_q8 = awake && !muted ? member->network.readout.logits_q8 : NULL;
+    *logits_q8 = member->network.readout.logits_q8;
+    if (model->search.phones) *logits_q8 = sw_search_step(model, &member->search, *logits_q8);
+    if (!awake || muted) *logits_q8 = NULL;
     return 1;
 }
 
@@ -42,6 +44,7 @@ static void score(sw_state *state, sw_member *member, const int16_t *logits_q8, 
     const sw_member *best = state->best;
     sw_trigger_step(member, logits_q8);
     member->result.asleep = asleep;
+    if (own->fired) sw_open_words(state, own->word);
     if (!best || (own->fired == best->result.fired ? own->margin_q8 > best->result.margin_q8 : own->fired)) {
         state->best = member;
     }

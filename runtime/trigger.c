@@ -1,17 +1,11 @@
 /* Logits to detections: one event each time that a score reaches its threshold. */
 #include "stages.h"
 
-/* ln(exp(a) + exp(b)), to within 0.05. */
-static int32_t add_logs(int32_t a_q8, int32_t b_q8) {
-    const int32_t larger = sw_max(a_q8, b_q8), closeness = sw_max(852 - larger + sw_min(a_q8, b_q8), 0);
-    return larger + (closeness * closeness >> 12);
-}
-
 /* A moving average of the probability. It and its complement are held as logarithms, so both ends stay exact. */
 static int32_t smooth(const sw_trigger *trigger, sw_trigger_state *memory, int32_t margin_q8) {
     const int32_t yes_q8 = memory->started ? memory->yes_q8 : SW_NO_SCORE;
-    memory->yes_q8 = add_logs(yes_q8 - trigger->keep_q8, -add_logs(0, -margin_q8) - trigger->take_q8);
-    memory->no_q8 = add_logs(memory->no_q8 - trigger->keep_q8, -add_logs(0, margin_q8) - trigger->take_q8);
+    memory->yes_q8 = sw_add_logs(yes_q8 - trigger->keep_q8, -sw_add_logs(0, -margin_q8) - trigger->take_q8);
+    memory->no_q8 = sw_add_logs(memory->no_q8 - trigger->keep_q8, -sw_add_logs(0, margin_q8) - trigger->take_q8);
     memory->started = 1;
     return sw_saturate(memory->yes_q8 - memory->no_q8);
 }
@@ -22,6 +16,10 @@ int32_t sw_margin_q8(const int16_t *logits_q8, int32_t words, int32_t word) {
         if (other != word) rival_q8 = sw_max(rival_q8, logits_q8[other]);
     }
     return sw_max(logits_q8[word] - rival_q8, SW_NO_SCORE);
+}
+
+static int may_fire(const sw_word_settings *word, const sw_trigger_state *memory) {
+    return word->enabled && (word->opened_by < 0 || memory->steps < word->open_until);
 }
 
 void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
@@ -40,12 +38,13 @@ void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
         sw_hold(memory->lowest_q8, trigger->hold, logits_q8 ? margin_q8 : SW_NO_SCORE, word == memory->word);
 
     /* The score reaches the threshold when `run` reaches `hold`. Each step is judged by the settings of its time. */
-    if (logits_q8 && member->words[word].enabled && margin_q8 >= member->words[word].threshold_q8) {
+    if (logits_q8 && may_fire(&member->words[word], memory) && margin_q8 >= member->words[word].threshold_q8) {
         memory->run = word == memory->word ? sw_min(memory->run, trigger->hold) + 1 : 1;
     } else {
         memory->run = 0;
     }
     memory->word = word;
+    memory->steps++;
     fired = memory->run == trigger->hold && memory->cooldown <= (word == memory->fired_word ? 0 : trigger->sooner);
     if (fired) memory->fired_word = word, memory->cooldown = trigger->refractory;
     else if (memory->cooldown > 0) memory->cooldown--;

@@ -1,9 +1,11 @@
 /* Each word's settings, score and name. A stream numbers its words through all of its models. */
 #include "stages.h"
 
+#define LONGEST_OPEN_MS 60000
+
 /* NULL if there is no such word. */
-static const sw_member *member_with(const sw_state *state, int32_t word) {
-    const sw_member *member = state->members_end - 1;
+static sw_member *member_with(const sw_state *state, int32_t word) {
+    sw_member *member = state->members_end - 1;
     if (word < 0 || word >= state->word_count) return NULL;
     while (member->first_word > word) member--;
     return member;
@@ -33,6 +35,33 @@ int sw_enable_word(sw_state *state, int32_t word, int enabled) {
     if (!member_with(state, word)) return 0;
     state->words[word].enabled = enabled;
     return 1;
+}
+
+int sw_set_phones(sw_state *state, int32_t word, const char *phones) {
+    sw_member *member = member_with(state, word);
+    if (!member || !member->model->search.phones || !phones) return 0;
+    return sw_search_set(member->model, &member->search, word - member->first_word, phones);
+}
+
+int sw_open_after(sw_state *state, int32_t word, int32_t wake_word, int32_t milliseconds) {
+    const sw_member *member = member_with(state, word);
+    int32_t steps;
+    if (!member || wake_word < -1 || wake_word >= state->word_count) return 0;
+    if (milliseconds < 0 || milliseconds > LONGEST_OPEN_MS) return 0;
+    steps = milliseconds * (SW_SAMPLE_RATE / 1000) / sw_block_samples(member->model);
+    for (int32_t i = 0; i < member->model->network.layer_count; i++) steps /= member->model->network.layers[i].stride;
+    state->words[word].opened_by = wake_word;
+    state->words[word].open_steps = steps;
+    state->words[word].open_until = 0;
+    return 1;
+}
+
+void sw_open_words(sw_state *state, int32_t wake_word) {
+    for (sw_member *member = state->members; member != state->members_end; member++) {
+        for (sw_word_settings *word = member->words; word != member->words + member->model->words; word++) {
+            if (word->opened_by == wake_word) word->open_until = member->trigger.steps + (uint32_t)word->open_steps;
+        }
+    }
 }
 
 /* Only a model's likeliest word can fire, so the others have no score. Their margins are worked out when asked for. */

@@ -151,6 +151,19 @@ static PyObject *stream_enable(Stream *self, PyObject *args) {
     return none_if(sw_enable_word(self->state, word, enabled), word);
 }
 
+static PyObject *stream_set_phones(Stream *self, PyObject *args) {
+    int word;
+    const char *phones;
+    if (!PyArg_ParseTuple(args, "is", &word, &phones) || in_use(self)) return NULL;
+    return PyBool_FromLong(sw_set_phones(self->state, word, phones));
+}
+
+static PyObject *stream_open_after(Stream *self, PyObject *args) {
+    int word, wake_word, milliseconds;
+    if (!PyArg_ParseTuple(args, "iii", &word, &wake_word, &milliseconds) || in_use(self)) return NULL;
+    return PyBool_FromLong(sw_open_after(self->state, word, wake_word, milliseconds));
+}
+
 static PyObject *stream_scores(Stream *self, PyObject *Py_UNUSED(nothing)) {
     const int32_t count = sw_word_count(self->state);
     PyObject *scores = in_use(self) ? NULL : PyList_New(count);
@@ -244,6 +257,8 @@ PyMethodDef stream_methods[] = {
     {"reset", (PyCFunction)stream_reset, METH_NOARGS, NULL},
     {"set_threshold", (PyCFunction)stream_set_threshold, METH_VARARGS, NULL},
     {"enable", (PyCFunction)stream_enable, METH_VARARGS, NULL},
+    {"set_phones", (PyCFunction)stream_set_phones, METH_VARARGS, NULL},
+    {"open_after", (PyCFunction)stream_open_after, METH_VARARGS, NULL},
     {"scores", (PyCFunction)stream_scores, METH_NOARGS, NULL},
     {"margin", (PyCFunction)stream_margin, METH_VARARGS, NULL},
     {"clock", (PyCFunction)stream_clock, METH_NOARGS, NULL},

@@ -26,18 +26,16 @@ KERNEL(layer_pack) {
 /* From the currents' gradient for up to CHUNK clips, which it overwrites, to the weights' and the inputs'. */
 static void drive_back(const layer_job *job, const layer_scratch *scratch, float *grad, count first, count clips) {
     const count steps = job->steps, width = job->width, rows = clips * steps;
-    const events below = tape_of(job).below;
+    const layer_tape tape = tape_of(job);
     const back_product product = {job->inputs, width, scratch->weights, job->below_potentials, job->low, job->high};
-    if (job->own.filter) {
-        /* Making the filter's inputs again costs less than storing and fetching them. */
-        project(job, scratch->projected, below, first, clips, NULL);
-        for (count at = 0; at < rows * width; at += steps * width) {
-            filter_back(job, scratch->columns, scratch->projected + at, grad + at, scratch->of_filter);
-        }
+    for (count at = 0; job->own.filter && at < rows * width; at += steps * width) {
+        filter_back(job, scratch->columns, tape.projected + first * steps * width + at, grad + at, scratch->of_filter);
     }
-    add_weights_grad(job, scratch, scratch->of_weights, job->inputs, below, first, clips, grad);
+    add_weights_grad(job, scratch, scratch->of_weights, job->inputs, tape.below, first, clips, grad);
+    if (PAIRED > 1 && job->grad_below) make_operand(grad, grad, rows * width);
     for (count row = 0, at = first * steps; job->grad_below && row < rows; row += ROWS, at += ROWS) {
-        multiply_back(&product, job->grad_below + at * job->inputs, grad + row * width, at, least(ROWS, rows - row), 1);
+        const float *given = grad + row * width / PAIRED;
+        multiply_back(&product, job->grad_below + at * job->inputs, given, at, least(ROWS, rows - row), 1);
     }
 }
 

@@ -5,12 +5,12 @@
 #include "layout.h"
 #include "vector.h"
 
-#define BLOCK (8 * LANES) /* columns held in registers */
+#define BLOCK (8 * PAIRED * LANES) /* columns held in registers */
 
-/* Runs `call` with VECTORS a constant, so that its vectors stay in registers. */
+/* Runs `call` with VECTORS, those of an operand, a constant, so that they stay in registers. */
 #define CASE_(n, call) case n: { enum { VECTORS = n }; call; } break;
 #define WITH_VECTORS(columns, call)                                 \
-    switch ((columns) / LANES) {                                    \
+    switch ((columns) / (PAIRED * LANES)) {                         \
         CASE_(1, call) CASE_(2, call) CASE_(3, call) CASE_(4, call) \
         CASE_(5, call) CASE_(6, call) CASE_(7, call) CASE_(8, call) \
     }
@@ -64,36 +64,43 @@ INLINE void add_row(events list, count row, const float *spikes, count n) {
 }
 
 INLINE void gather_block(int vectors, int adds, float *out, events list, count row, const float *matrix, count stride) {
-    vec sums[8];
-    for (int v = 0; v < vectors; v++) sums[v] = adds ? AT(out + v * LANES) : splat(0);
+    vec sums[8 * PAIRED];
+#pragma GCC unroll 16
+    for (int v = 0; v < PAIRED * vectors; v++) sums[v] = adds ? AT(out + v * LANES) : splat(0);
     for (count e = list.starts[row], end = list.starts[row + 1]; e < end; e++) {
-        const float *picked = matrix + list.index[e] * stride;
-        for (int v = 0; v < vectors; v++) sums[v] += list.value[e] * AT(picked + v * LANES);
+        const float *picked = matrix + list.index[e] * (stride / PAIRED);
+#pragma GCC unroll 16
+        for (int v = 0; v < PAIRED * vectors; v++) {
+            sums[v] += list.value[e] * one_of(AT(picked + v / PAIRED * LANES), v % PAIRED);
+        }
     }
-    for (int v = 0; v < vectors; v++) AT(out + v * LANES) = sums[v];
+#pragma GCC unroll 16
+    for (int v = 0; v < PAIRED * vectors; v++) AT(out + v * LANES) = sums[v];
 }
 
-/* out[:columns] = or += the sum over one row's events of value * matrix[index, :columns], up to BLOCK columns. */
+/* out[:columns] = or += the sum over one row's events of value * matrix[index, :columns], up to BLOCK columns.
+ * The matrix is an operand. */
 INLINE void gather(count columns, int adds, float *out, events list, count row, const float *matrix, count stride) {
     WITH_VECTORS(least(BLOCK, columns), gather_block(VECTORS, adds, out, list, row, matrix, stride))
 }
 
-/* out[clips, steps, width] = spikes @ weights, from clip `first`. Dense `spikes` are listed on the way, if given. */
+/* out[clips, steps, width] = spikes @ weights, from clip `first`. The spikes are listed on the way. */
 static inline void project(const layer_job *job, float *out, events all, count first, count clips,
-                           const float *spikes) {
+                           const float *weights) {
     const count steps = job->steps, inputs = job->inputs, width = job->width;
+    const float *spikes = job->below + first * steps * inputs;
     for (count n = 0; n < width; n += BLOCK) {
         for (count c = 0; c < clips; c++) {
             const events list = events_of(all, first + c, steps);
             for (count t = 0, row = c * steps; t < steps; t++, row++) {
                 /* Listing runs a row ahead, so that the loop over events knows its length in time. */
-                for (count next = t ? t + 1 : 0; spikes && n == 0 && next < least(t + 2, steps); next++) {
+                for (count next = t ? t + 1 : 0; n == 0 && next < least(t + 2, steps); next++) {
                     const float *from = spikes + (c * steps + next) * inputs;
                     for (count i = 0; i < inputs; i += 16) fetch(from + i, 1024);
                     add_row(list, next, from, inputs);
                 }
                 for (count i = n; i < least(n + BLOCK, width); i += 16) fetch(out + row * width + i, 4 * width);
-                gather(width - n, 0, out + row * width + n, list, t, job->own.weights + n, width);
+                gather(width - n, 0, out + row * width + n, list, t, weights + n / PAIRED, width);
             }
         }
     }
@@ -135,7 +142,7 @@ INLINE void scatter(int vectors, float *out, events list, count steps, const flo
 static inline void add_weights_grad(const layer_job *job, const layer_scratch *scratch, float *out, count sources,
                                     events all, count first, count clips, const float *grad) {
     const count steps = job->steps, width = job->width;
-    if (width <= BLOCK) {
+    if (PAIRED == 1 && width <= BLOCK) {
         for (count c = 0; c < clips; c++, grad += steps * width) {
             WITH_VECTORS(width, scatter(VECTORS, out, events_of(all, first + c, steps), steps, grad))
         }
@@ -147,10 +154,8 @@ static inline void add_weights_grad(const layer_job *job, const layer_scratch *s
     for (count n = 0; n < width; n += BLOCK) {
         const count columns = least(BLOCK, width - n);
         for (count row = 0; row < clips * steps; row++) {
-            for (count i = 0; i < columns; i += LANES) {
-                fetch(grad + row * width + n + i, 8 * width);
-                AT(scratch->block + row * BLOCK + i) = AT(grad + row * width + n + i);
-            }
+            for (count i = 0; i < columns; i += 16) fetch(grad + row * width + n + i, 8 * width);
+            make_operand(scratch->block + row * BLOCK / PAIRED, grad + row * width + n, columns);
         }
         for (count source = 0; source < sources; source++) {
             for (count i = 0; i < columns; i += 16) fetch(out + source * width + n + i, 2 * width);

@@ -1,4 +1,4 @@
-/* A causal filter for each neuron. Both passes work in place on one clip, a column of vectors at a time. */
+/* A causal filter for each neuron. Both passes work on one clip, a column of vectors at a time. */
 #ifndef FILTER_H
 #define FILTER_H
 
@@ -21,18 +21,18 @@ INLINE void copy_column(vec *out, const float *in, count rows, count stride) {
 }
 
 /* `columns` must start as 0, here and below: that is the padding. */
-static inline void filter(const layer_job *job, float *columns, float *currents) {
+static inline void filter(const layer_job *job, float *columns, const float *inputs, float *currents) {
     const count steps = job->steps, width = job->width, taps = job->taps, length = column_length(job);
     vec *in = (vec *)columns, *out = in + length, *weights = out + length;
     for (count n = 0; n < width; n += LANES) {
-        copy_column(in + taps - 1, currents + n, steps, width);
+        copy_column(in + taps - 1, inputs + n, steps, width);
         copy_column(weights, job->own.filter + (taps - 1) * width + n, taps, -width);
         correlate(out, steps, in, weights, taps);
         for (count t = 0; t < steps; t++) AT(currents + t * width + n) = out[t];
     }
 }
 
-/* Turns the outputs' gradient into the inputs', and adds to the filter's. */
+/* Turns the outputs' gradient into the inputs', in place, and adds to the filter's. */
 static inline void filter_back(const layer_job *job, float *columns, const float *inputs, float *grad,
                                float *of_filter) {
     const count steps = job->steps, width = job->width, taps = job->taps, length = column_length(job);

@@ -4,12 +4,22 @@
 #include "neurons.h"
 
 /* The currents of up to CHUNK clips: the weights, then the filter. */
-static void drive(const layer_job *job, float *columns, count first, count clips) {
+static void drive(const layer_job *job, const layer_scratch *scratch, count first, count clips) {
     const layer_tape tape = tape_of(job);
     const count clip_size = job->steps * job->width;
-    float *currents = tape.currents + first * clip_size;
-    project(job, currents, tape.below, first, clips, job->below + first * job->steps * job->inputs);
-    for (count c = 0; job->own.filter && c < clips; c++) filter(job, columns, currents + c * clip_size);
+    const float *weights = PAIRED > 1 ? scratch->weights : job->own.weights;
+    project(job, tape.projected + first * clip_size, tape.below, first, clips, weights);
+    for (count at = first * clip_size; job->own.filter && at < (first + clips) * clip_size; at += clip_size) {
+        filter(job, scratch->columns, tape.projected + at, tape.currents + at);
+    }
+}
+
+KERNEL(layer_round) {
+    const layer_job *job = untyped;
+    const count first = share(job->inputs, part, parts) * job->width;
+    const count size = share(job->inputs, part + 1, parts) * job->width - first;
+    if (PAIRED > 1) make_operand(scratch_of(job, part, parts).weights + first / PAIRED, job->own.weights + first, size);
+    return 0;
 }
 
 static void add_moments(const layer_job *job, const float *currents, count rows, float *sums) {
@@ -32,7 +42,7 @@ KERNEL(layer_measure) {
     clear(scratch.sums, 2 * job->width);
     clear(scratch.columns, 4 * column_length(job) * LANES);
     for (count first = share(job->clips, part, parts); first < end; first += CHUNK) {
-        drive(job, scratch.columns, first, least(CHUNK, end - first));
+        drive(job, &scratch, first, least(CHUNK, end - first));
         for (count clip = first; clip < least(first + CHUNK, end); clip++) {
             add_moments(job, tape.currents + clip * job->steps * job->width, job->steps, scratch.sums);
         }
@@ -80,7 +90,7 @@ KERNEL(layer_fire) {
     for (count first = share(job->clips, part, parts); first < end; first += group_of(job)) {
         const count clips = least(group_of(job), end - first);
         for (count c = 0; !job->measures && c < clips; c += CHUNK) {
-            drive(untyped, scratch.columns, first + c, least(CHUNK, clips - c));
+            drive(untyped, &scratch, first + c, least(CHUNK, clips - c));
         }
         if (job->own.adapt_logits) through_time(job, &tape, feedback, first, clips, 1);
         else through_time(job, &tape, feedback, first, clips, 0);

@@ -35,6 +35,7 @@ typedef struct {
     float gain, levels, slope, reach;
     int reset_to_zero;
     int measures; /* batch norm takes its statistics from this batch */
+    int rounds;   /* the products may round their operands to 16 bits */
     int sampled;  /* feedback gradients are worked out only where the surrogate is not 0 */
     layer_parameters own, grad;
     const float *below;            /* [clips, steps, inputs] */
@@ -68,10 +69,22 @@ typedef struct {
     float *power;                 /* [clips, frames, bands], added to */
 } mix_job;
 
+#define SEARCH_GROUP 16 /* clips that share their phrases */
+#define SEARCH_TABLES 6
+
+typedef struct {
+    count groups, entries, steps, phrases, longest;
+    const float *tables;   /* [groups, SEARCH_TABLES, entries, steps, SEARCH_GROUP] */
+    const uint8_t *phones; /* [groups, phrases, longest], padded with 0 */
+    const int32_t *spans;  /* [groups, phrases, longest, 2]: the first and last step at which each may peak */
+    float *scores;         /* [groups, phrases, SEARCH_GROUP]; with `grad_tables`, their gradient, which is read */
+    float *grad_tables;    /* like `tables` and added to, or NULL */
+} search_job;
+
 #define FOR_EACH_KERNEL(X, isa)                                                                \
-    X(layer_measure, isa) X(layer_fold, isa) X(layer_fire, isa)                                \
+    X(layer_round, isa) X(layer_measure, isa) X(layer_fold, isa) X(layer_fire, isa)            \
     X(layer_pack, isa) X(layer_fire_grad, isa) X(layer_measure_grad, isa) X(layer_unfold, isa) \
-    X(encode, isa) X(encode_grad, isa) X(mix, isa)
+    X(encode, isa) X(encode_grad, isa) X(mix, isa) X(search, isa)
 
 typedef int kernel(const void *job, int part, int parts);
 
@@ -79,5 +92,6 @@ typedef int kernel(const void *job, int part, int parts);
 FOR_EACH_KERNEL(DECLARE_KERNEL, base)
 FOR_EACH_KERNEL(DECLARE_KERNEL, avx2)
 FOR_EACH_KERNEL(DECLARE_KERNEL, avx512)
+FOR_EACH_KERNEL(DECLARE_KERNEL, bfloat16) /* only for feed-forward layers whose width is a multiple of 32 */
 
 #endif

@@ -19,6 +19,7 @@ enum { OF_SHIFT, OF_SCALE, OF_LEAK, OF_POTENTIAL, OF_ADAPT_STEP, OF_ADAPT_LEAK, 
 typedef struct {
     count size;
     float *folded;     /* [FOLDED, width] */
+    float *projected;  /* [clips, steps, width]: the filter's inputs */
     float *currents;   /* [clips, steps, width]; without batch norm, the potentials overwrite them */
     float *adaptation; /* like `currents` */
     events below, fed; /* the inputs of each step, and the layer's own spikes of the step before */
@@ -28,11 +29,11 @@ typedef struct {
 typedef struct {
     count size;
     float *of_potentials;       /* [clips, steps, width] */
-    float *weights, *recurrent; /* scaled, and packed for the backward products */
+    float *weights, *recurrent; /* as the products take them */
     float *sums, *of_weights, *of_filter, *of_recurrent; /* one run of memory, which `norm` ends */
     float *norm;                     /* [2, width] */
     float *feedback, *of_adaptation; /* [group, width] */
-    float *columns, *projected;      /* the filter's */
+    float *columns;                  /* the filter's */
     float *block;                    /* a chunk's rows of up to 8 vectors */
     events by_input;                 /* a chunk's events, transposed */
 } layer_scratch;
@@ -63,6 +64,7 @@ static inline layer_tape tape_of(const layer_job *job) {
     layer_tape tape = {0};
     tape.folded = carve(job->tape, &tape.size, FOLDED * job->width);
     tape.currents = job->own.gain ? carve(job->tape, &tape.size, size) : job->potentials;
+    tape.projected = job->own.filter ? carve(job->tape, &tape.size, size) : tape.currents;
     if (job->own.adapt_logits) tape.adaptation = carve(job->tape, &tape.size, size);
     tape.below = carve_events(job->tape, &tape.size, clips, steps, steps * job->inputs);
     if (job->own.recurrent) tape.fed = carve_events(job->tape, &tape.size, clips, steps, steps * job->width);
@@ -80,7 +82,6 @@ static inline void carve_part(const layer_job *job, layer_scratch *s) {
     s->feedback = carve(memory, &s->size, group_of(job) * width);
     s->of_adaptation = carve(memory, &s->size, group_of(job) * width);
     s->columns = carve(memory, &s->size, 4 * column_length(job) * WIDEST);
-    s->projected = carve(memory, &s->size, job->own.filter ? rows * width : 0);
     s->block = carve(memory, &s->size, rows * 8 * WIDEST);
     s->by_input = carve_events(memory, &s->size, 1, sources + 1, rows * sources);
 }

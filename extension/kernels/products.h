@@ -23,13 +23,15 @@ static inline void pack(float *out, const float *weights, const float *scale, co
     for (count first = share(panels, part, parts) * PANEL; first < end; first += PANEL) {
         const count rows = least(PANEL, sources - first);
         const float *from = weights + first * width;
-        float *to = out + first * width;
-        if (rows < PANEL) clear(to, PANEL * width);
-        for (count n = 0; n < width; n += LANES) {
+        float *to = out + first * width / PAIRED;
+        if (rows < PANEL) clear(to, PANEL * width / PAIRED);
+        for (count n = 0; n < width; n += PAIRED * LANES) {
             for (count row = 0; row < rows; row++) {
-                const vec scaled = AT(from + row * width + n) * AT(scale + n);
+                vec each[PAIRED];
+                for (int i = 0; i < PAIRED; i++) each[i] = AT(from + row * width + n + i * LANES) * AT(scale + n + i * LANES);
+                const vec scaled = pair_up(each);
                 if (!dense) AT(to + row * width + n) = scaled;
-                else for (int lane = 0; lane < LANES; lane++) to[(n + lane) * PANEL + row] = scaled[lane];
+                else for (int lane = 0; lane < LANES; lane++) to[(n / PAIRED + lane) * PANEL + row] = scaled[lane];
             }
         }
     }
@@ -48,7 +50,7 @@ INLINE void dense_tile(int vectors, float *out, count out_stride, count columns,
         fetch(panel, ahead + k * 8);
         for (int v = 0; v < vectors; v++) weights[v] = AT(panel + k * PANEL + v * LANES);
         for (int r = 0; r < TILE_ROWS; r++) {
-            for (int v = 0; v < vectors; v++) sums[r][v] += from[r][k] * weights[v];
+            for (int v = 0; v < vectors; v++) sums[r][v] = add_products(sums[r][v], splat(from[r][k]), weights[v]);
         }
     }
 #pragma GCC unroll 6
@@ -61,7 +63,7 @@ INLINE void dense_tile(int vectors, float *out, count out_stride, count columns,
 }
 
 static inline void dense_product(const back_product *p, float *out, const float *grad, count stride, count rows) {
-    const count sources = p->sources, depth = p->width;
+    const count sources = p->sources, depth = p->width / PAIRED;
     for (count first = 0; first < sources; first += PANEL) {
         const count columns = least(PANEL, sources - first), vectors = whole_vectors(columns) / LANES;
         for (count row = 0; row < rows; row += TILE_ROWS) {
@@ -115,7 +117,7 @@ static inline void sampled_product(const back_product *p, float *out, const floa
 /* out[rows, sources]. Row r is row `first + r * spacing` of the potentials, and row `r * spacing` of `grad`. */
 INLINE void multiply_back(const back_product *p, float *out, const float *grad, count first, count rows,
                           count spacing) {
-    const count stride = spacing * p->width;
+    const count stride = spacing * p->width / PAIRED;
     if (!p->potentials) {
         dense_product(p, out, grad, stride, rows);
         return;

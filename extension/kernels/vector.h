@@ -73,6 +73,26 @@ INLINE vec smaller(vec a, vec b) { return where(a < b, a, b); }
 INLINE vec within(vec a, float low, float high) { return smaller(larger(a, splat(low)), splat(high)); }
 INLINE vec truncated(vec a) { return __builtin_convertvector(__builtin_convertvector(a, mask), vec); }
 
+/* A product's operand holds PAIRED numbers in each lane. Two are bfloat16, from the same lane of two vectors. */
+#ifdef __AVX512BF16__
+#define PAIRED 2
+INLINE mask high_half(vec a) { return (mask)a & -65536; }
+INLINE mask rounded(vec a) { return high_half((vec)((mask)a + 0x8000)); }
+INLINE vec pair_up(const vec *two) { return (vec)(rounded(two[0]) | (mask)_mm512_srli_epi32((__m512i)rounded(two[1]), 16)); }
+INLINE vec one_of(vec pair, int which) { return (vec)(which ? (mask)_mm512_slli_epi32((__m512i)pair, 16) : high_half(pair)); }
+INLINE vec add_products(vec sum, vec a, vec b) { return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b); }
+#else
+#define PAIRED 1
+INLINE vec pair_up(const vec *one) { return *one; }
+INLINE vec one_of(vec a, int which) { return (void)which, a; }
+INLINE vec add_products(vec sum, vec a, vec b) { return sum + a * b; }
+#endif
+
+/* Makes n floats an operand, which may take their place. */
+INLINE void make_operand(float *to, const float *from, count n) {
+    for (count i = 0; i < n; i += PAIRED * LANES) AT(to + i / PAIRED) = pair_up((const vec *)(from + i));
+}
+
 /* The first n floats, or a whole vector if n is larger. */
 INLINE vec load_first(const float *from, count n) {
     if (n >= LANES) return AT(from);

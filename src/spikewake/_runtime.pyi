@@ -32,6 +32,10 @@ class Stream:
         """For one word, or for all. Raises IndexError."""
     def enable(self, word: int, enabled: bool, /) -> None:
         """A word that is off is still scored, and never fires. Raises IndexError."""
+    def set_phones(self, word: int, phones: str, /) -> bool:
+        """`sw_set_phones`."""
+    def open_after(self, word: int, wake_word: int, milliseconds: int, /) -> bool:
+        """`sw_open_after`."""
     def scores(self) -> list[int]:
         """Each word's latest score, which fires when it reaches the threshold."""
     def margin(self, word: int, /) -> int:

@@ -245,6 +245,11 @@ class PhonesRecipe(Table):
         return self
 
 
+class SearchRecipe(Table):
+    weight: float = Field(0, ge=0)
+    alone: Share = 0.3
+
+
 class TrainingRecipe(Table):
     steps: int = Field(2500, ge=1)
     epochs: float = Field(0, ge=0, le=10_000)

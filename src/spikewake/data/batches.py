@@ -284,7 +284,9 @@ class Planner:
         rate, phase, depth = rng.uniform([4, 0, 0], [14, 7, 2], (self.windows, 3)).astype(np.float32).T[..., None]
         rate /= self._per_s
         waver = np.sin(rate * since[:, FRONT] + phase) - np.sin(phase)
-        source[:, FRONT] += self._recipe.augment.tempo * depth / rate * waver
+        spread = self._recipe.augment.tempo
+        depth *= np.minimum(tempo[:, FRONT, None] * np.exp(spread), 1)  # or drawn-out speech would run backwards
+        source[:, FRONT] += spread * depth / rate * waver
         return np.floor(source).astype(np.int32)
 
     def _timbre(self, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -23,6 +23,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _work: Callable[[Any], Any] | None = None  # in a worker
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # a long recording would be taken for a leak
+# Or glibc gives large blocks back at once, and their page faults take a third of Whisper's time.
+_KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 
 
 class WorkerError(SpikewakeError):
@@ -39,7 +41,7 @@ def map_in_processes(
     """
     lifeline, our_end = Pipe(duplex=False)
     # `set_up` is not among these: a worker that died before it had read a large start would block us for ever.
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=[lifeline], env=_NO_RESTARTS)
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=[lifeline], env=_NO_RESTARTS | _KEEP_MEMORY)
     is_done = False
     try:
         # Ctrl-C is raised only in the main thread, where it would leave a worker half started.

@@ -18,6 +18,7 @@ from spikewake.files import write_atomically
 from spikewake.model.branching import Branch, Branching
 from spikewake.model.card import Card as Card
 from spikewake.model.card import parse_card
+from spikewake.model.search import MARK, Search
 from spikewake.model.stages import (
     Encoder,
     FrontEnd,
@@ -35,7 +36,7 @@ from spikewake.model.stages import (
 )
 from spikewake.units import SAMPLE_RATE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_FILE_BYTES = 64 << 20
 SETTLE_SAMPLES, MAX_SETTLE = 2 * SAMPLE_RATE, 255
 SHIPPED = Path(__file__).parents[1] / "models"
@@ -93,7 +94,8 @@ class Model:
         front_end: Turns samples into log-mel features.
         encoder: Turns features into spikes.
         layers: The spiking layers that all the words share.
-        readout: Turns spikes into each word's score, directly or through a branch for each language.
+        readout: Turns spikes into each word's score, directly, through a branch for each language, or by a search
+            for its phones.
         trigger: Turns scores into detections.
         card: Its words, recipe, figures and credits.
         silence: When the network is reset or muted in silence.
@@ -105,7 +107,7 @@ class Model:
     front_end: FrontEnd
     encoder: Encoder
     layers: tuple[Layer, ...]
-    readout: Readout | Branching
+    readout: Readout | Branching | Search
     trigger: Trigger
     card: Card
     silence: Silence = field(default_factory=Silence)
@@ -178,15 +180,16 @@ class Model:
         """A new stream of the C runtime, for 16 kHz int16 samples. Most programs want a `Detector`."""
         return _unused_stream(self.to_bytes()).sibling()
 
-    def to_bytes(self, version: int = FORMAT_VERSION) -> bytes:
+    def to_bytes(self, version: int = 2) -> bytes:
         """The content of a model file.
 
         Args:
-            version: The file format. Format 1 leaves `settle` out.
+            version: The file format. Format 1 leaves `settle` out, and typed words always take format 3.
         """
+        version = max(version, 3) if isinstance(self.readout, Search) else version
         card = self.card.pack()
         body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
-        body += self.readout.pack() if isinstance(self.readout, Branching) else pack_fields(0) + self.readout.pack()
+        body += pack_fields(0) * isinstance(self.readout, Readout) + self.readout.pack()
         body += self.listener.pack() if self.listener else pack_fields(0)
         body += self.silence.pack() + self.sleep.pack() + self.trigger.pack()
         body += pack_fields(self.settle) if version > 1 else b""
@@ -224,7 +227,7 @@ class Model:
         encoder = Encoder.read(reader, front_end.frame_size)
         inputs = encoder.outputs(front_end.frame_size)
         layers = read_layers(reader, inputs)
-        readout = Branching.read(reader, layers) or Readout.read(reader, layers[-1].width)
+        readout = _read_top(reader, layers)
         listener = Listener.read(reader, inputs)
         silence, sleep, trigger = Silence(*reader.fields(5)), Sleep(*reader.fields(3)), Trigger(*reader.fields(6))
         version = _HEADER.unpack_from(data)[1]
@@ -258,6 +261,13 @@ class Model:
 def shipped_models() -> list[str]:
     """The names that `Model.load` knows."""
     return sorted(path.stem for path in SHIPPED.glob("*.model"))
+
+
+def _read_top(reader: Reader, layers: tuple[Layer, ...]) -> Readout | Branching | Search:
+    [branches] = reader.fields(1)
+    if branches == MARK:
+        return Search.read(reader, layers[-1].width)
+    return Branching.read(reader, layers, branches) if branches else Readout.read(reader, layers[-1].width)
 
 
 @lru_cache(maxsize=32)

@@ -48,9 +48,7 @@ class Branching:
         return b"".join(parts)
 
     @classmethod
-    def read(cls, reader: Reader, shared: tuple[Layer, ...]) -> Self | None:
-        if not (count := reader.fields(1)[0]):
-            return None
+    def read(cls, reader: Reader, shared: tuple[Layer, ...], count: int) -> Self:
         languages, after, gate_q8 = reader.fields(3)
         inputs, neurons = shared[after - 1].width, sum(layer.width for layer in shared[after:])
         routers = tuple(Router(Readout.read(reader, inputs), reader.array("i1", neurons)) for _ in range(languages))

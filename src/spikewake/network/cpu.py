@@ -75,7 +75,8 @@ class _Layer(torch.autograd.Function):
         (clips, steps, inputs), (weights, taps, *_) = values.shape, parameters
         width, measures = weights.shape[1], running is None
         shape = clips, steps, inputs, width, 1 if taps is None else len(taps)
-        settings = gain, firing.levels, firing.reset_to_zero, firing.slope, firing.reach, measures
+        rounds = torch.get_float32_matmul_precision() == "medium"
+        settings = gain, firing.levels, firing.reset_to_zero, firing.slope, firing.reach, measures, rounds
         ctx.job = job = torch.get_num_threads(), shape, settings, parameters
         tape_size, ctx.scratch_size = _kernels.layer_sizes(*job)
         ctx.statistics = statistics = empty(2, width) if measures else running.copy()

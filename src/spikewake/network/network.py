@@ -30,20 +30,17 @@ class Network(nn.Module):
         for layer in self.main.layers[:count]:
             layer.eval().requires_grad_(False)
 
-    def forward(
-        self, features: Tensor, opened: Tensor | None = None, phone_steps: slice = slice(None)
-    ) -> tuple[Response, Response | None]:
+    def forward(self, features: Tensor, opened: Tensor | None = None) -> tuple[Response, Response | None]:
         """Features [clips, frames, frame size] to the responses of the main stack and of the listener.
 
-        The encoder's spikes are held back until the step `opened` [clips]. Phones are named at `phone_steps`.
+        The encoder's spikes are held back until the step `opened` [clips].
         """
         spikes = self.encoder(features)
         if opened is not None and opened.any():
             is_open = torch.arange(spikes.values.shape[1], device=opened.device) >= opened[:, None]
             spikes = Spikes(spikes.values * is_open[..., None])
         main = self.main(spikes)
-        if self.phones:
-            heard = {n: main.activity[n].values[:, phone_steps].contiguous() for n in self._phone_layers}
-            named = [head(heard[n]) for head, n in zip(self.phones, self._phone_layers, strict=True)]
+        if self._phone_layers:
+            named = [head(main.activity[n].values) for head, n in zip(self.phones, self._phone_layers, strict=True)]
             main = main._replace(phone_logits=torch.stack(named, 1))
         return main, self.listener(spikes) if self.listener else None

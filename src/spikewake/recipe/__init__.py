@@ -28,6 +28,7 @@ from spikewake.recipe_tables import (
     ListenerRecipe,
     PhonesRecipe,
     ReadoutRecipe,
+    SearchRecipe,
     SilenceRecipe,
     SleepRecipe,
     SynthesisRecipe,
@@ -65,6 +66,7 @@ class Recipe(Table):
     for_words: ForWordsRecipe = ForWordsRecipe()
     teacher: TeacherRecipe = TeacherRecipe()
     phones: PhonesRecipe = PhonesRecipe()
+    search: SearchRecipe = SearchRecipe()
     training: TrainingRecipe = TrainingRecipe()
 
     @property
@@ -144,6 +146,8 @@ class Recipe(Table):
                 f'training.loss = "clip" needs readout.window = {self.window_steps}, all of batch.seconds, '
                 "and no listener"
             )
+        if self.search.weight and (self.listener.layers or self.languages or self.training.rule != "bptt"):
+            raise ValueError('a search needs training.rule = "bptt", and no listener or languages')
         if self.trigger.hold * self.step_s > self.batch.seconds / 4:
             raise ValueError("trigger.hold must not span more than a quarter of batch.seconds")
         for layers in (self.layers, self.listener.layers, self.branches.layers):
@@ -187,7 +191,7 @@ class Recipe(Table):
     def for_card(self) -> dict[str, Any]:
         """Without the folders, which would tell where the user's files are, and what the model does not use."""
         unused = ["languages", "branches"] * (not self.languages) + ["teacher"] * (not self.teacher.model)
-        unused += ["for_words"] * (self.for_words == ForWordsRecipe())
+        unused += ["for_words"] * (self.for_words == ForWordsRecipe()) + ["search"] * (not self.search.weight)
         table = self.model_dump(mode="json", exclude={"credits", *unused})
         for name in table.keys() & {"trunk", "teacher"}:
             table[name]["model"] = Path(table[name]["model"]).name

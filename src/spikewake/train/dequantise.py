@@ -48,7 +48,8 @@ def _load_layer(layer: SpikingLayer, stage: stages.Layer) -> None:
         _put(layer.adapt_logits, torch.stack(shares).logit(LOGIT_EPSILON))
 
 
-def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float) -> None:
+@torch.no_grad()
+def load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float = 1) -> None:
     weights = _floats(stage.weights) * _floats(stage.gain_q24, 8 + 24) / input_unit
     _put(linear.weight if linear else None, weights.T)
     _put(linear.bias if linear else None, _floats(stage.bias_q8, 8))
@@ -57,8 +58,8 @@ def _load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float
 def _load_readout(readout: Readout, stage: stages.Readout) -> None:
     unit = readout.recipe.spike_unit
     if stage.hidden:
-        _load_dense(readout.hidden, stage.hidden, unit)
-    _load_dense(readout.output, stage.output, 1 / 256 if stage.hidden else unit)
+        load_dense(readout.hidden, stage.hidden, unit)
+    load_dense(readout.output, stage.output, 1 / 256 if stage.hidden else unit)
 
 
 @torch.no_grad()

@@ -32,8 +32,6 @@ ENCODER_RECORDS = 16
 class Learner(ABC):
     """Under `torchrun`, every process plans the same batch and learns from its own share of the windows."""
 
-    _phone_steps = slice(None)  # those at which phones are named
-
     def __init__(
         self,
         recipe: Recipe,
@@ -100,8 +98,7 @@ class Learner(ABC):
 
     def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
         """Each window's loss, and each layer's spikes."""
-        main, listener = self._forward(features, targets.opened, self._phone_steps)
-        targets = targets._replace(phones=targets.phones[..., self._phone_steps])
+        main, listener = self._forward(features, targets.opened)
         activity = [*main.activity, *(listener.activity if listener else ())]
         losses = window_losses(main, listener, targets, self.recipe, self._progress)
         if self._teacher:

@@ -115,22 +115,24 @@ def overlap(branch_spikes: Sequence[Tensor]) -> Tensor | int:
     return sum((a.T @ b).square().mean() for a, b in itertools.combinations(units, 2))
 
 
-def _firing(response: Response) -> Tensor | int:
-    layers = response.activity
-    return sum(spikes.counts.mean(1) / spikes.values.shape[1] for spikes in layers if spikes.counts is not None)
+def activity_losses(response: Response, targets: Targets, recipe: Recipe) -> Tensor:
+    firing = sum(x.counts.mean(1) / x.values.shape[1] for x in response.activity if x.counts is not None)
+    return (recipe.training.activity_penalty + recipe.training.rest_penalty * targets.rest) * firing
+
+
+def phone_weight(recipe: Recipe, progress: float) -> float:
+    return (1 - progress) * recipe.phones.weight + progress * recipe.phones.last_weight
 
 
 def window_losses(
     main: Response, listener: Response | None, targets: Targets, recipe: Recipe, progress: float
 ) -> Tensor:
     """One loss a window: its misses and false accepts, its firing and its phones. `progress` runs from 0 to 1."""
-    penalty = recipe.training.activity_penalty + recipe.training.rest_penalty * targets.rest
-    losses = _word_losses(main.logits, targets, recipe) + penalty * _firing(main)
+    losses = _word_losses(main.logits, targets, recipe) + activity_losses(main, targets, recipe)
     if recipe.training.naming_weight:
         losses = losses + recipe.training.naming_weight * _naming_losses(main.logits, targets)
     if main.phone_logits is not None:
-        weight = (1 - progress) * recipe.phones.weight + progress * recipe.phones.last_weight
-        losses = losses + weight * _phone_losses(main.phone_logits, targets.phones)
+        losses = losses + phone_weight(recipe, progress) * _phone_losses(main.phone_logits, targets.phones)
     if main.language_logits is not None:
         losses = losses + recipe.branches.router_weight * _language_losses(main.language_logits, targets)
     if recipe.branches.orthogonality:
@@ -138,7 +140,7 @@ def window_losses(
     for logits in main.local_logits:
         losses = losses + _word_losses(logits, targets, recipe)
     if listener:
-        losses = losses + penalty * _firing(listener)
+        losses = losses + activity_losses(listener, targets, recipe)
         for logits in (listener.logits, *listener.local_logits):
             losses = losses + _peak_losses(logits, targets, recipe.listener.negative_weight)
     return losses

@@ -10,12 +10,16 @@ from torch import Tensor, nn
 from spikewake.errors import TrainingError
 from spikewake.features.log_mel import db_to_q8
 from spikewake.model import Card, Model, branching, stages
+from spikewake.model.search import ENGLISH, Search
 from spikewake.network import Encoder, Network, SpikingLayer
 from spikewake.network.branches import Branches, Router
 from spikewake.network.readout import Readout
+from spikewake.network.search import SearchReadout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
 from spikewake.units import Array
+
+SEARCH_KEEPS_S = 0.3  # a phrase still competes so long after its hold
 
 
 def _numbers(tensor: Tensor) -> Array:
@@ -82,6 +86,14 @@ def _readout(readout: Readout) -> stages.Readout:
     hidden = _dense(readout.hidden, unit) if readout.hidden else None
     output = _dense(readout.output, 1 / 256 if hidden else unit)
     return stages.Readout(readout.recipe.window, hidden, output)
+
+
+@torch.no_grad()
+def quantise_search(search: SearchReadout, recipe: Recipe) -> Search:
+    """It has one word, with no phones yet."""
+    worth = np.tile(np.append(0, _numbers(search.worth)), (len(ENGLISH) + 1, 1))
+    window = recipe.trigger.hold + round(SEARCH_KEEPS_S / recipe.step_s)
+    return Search(ENGLISH, _dense(search.tables, 1), _fixed(worth, 8, np.int16), window)
 
 
 def _stack(stack: Stack) -> tuple[tuple[stages.Layer, ...], stages.Readout]:

@@ -8,8 +8,7 @@ from torch.nn import functional
 
 from spikewake.data.batches import FRONT, Batch
 from spikewake.network import Spikes
-from spikewake.train.objective import Targets
-from spikewake.trunk.pretrainer import Pretrainer
+from spikewake.trunk.pretrainer import Example, Pretrainer
 
 TEMPERATURE, EVERY_STEPS, FIRST_STEP, PROJECTION_WIDTH = 0.1, 4, 8, 42
 
@@ -30,12 +29,13 @@ class ContrastivePretrainer(Pretrainer):
             tracks[1::2, FRONT] = tracks[:-1:2, FRONT]
         return batch
 
-    def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
-        main, _ = self._forward(features)
+    def _example_losses(self, example: Example) -> tuple[torch.Tensor, list[Spikes]]:
+        main, _ = self._forward(example.features)
         losses = self.recipe.training.activity_penalty * torch.stack(
             [x.values.mean((1, 2)) for x in main.activity]
         ).sum(0)
-        for projected in functional.normalize(main.phone_logits[:, :, FIRST_STEP::EVERY_STEPS], dim=3).unbind(1):
+        for head, layer in zip(self.network.phones, self.recipe.phones.layers, strict=True):
+            projected = functional.normalize(head(main.activity[layer].values[:, FIRST_STEP::EVERY_STEPS]), dim=2)
             likeness = projected[:-1:2].flatten(0, 1) @ projected[1::2].flatten(0, 1).T / TEMPERATURE
             twins = torch.arange(len(likeness), device=likeness.device)
             losses = losses + functional.cross_entropy(likeness, twins) + functional.cross_entropy(likeness.T, twins)

@@ -1,44 +1,44 @@
-"""The pre-training loop: the layers learn to name phones in noise and echo, and the top one some words too."""
+"""The pre-training loop: the layers learn to name phones in noise and echo, and the top one to find phrases or words."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.nn import functional
+from torch import Tensor
 
-from spikewake.data.batches import NOISE, Batch, Planner
-from spikewake.data.phones import UNKNOWN, Phones
+from spikewake.data.batches import FRONT, Batch
+from spikewake.data.phones import SILENCE, UNKNOWN
 from spikewake.data.training_set import TrainingSet
+from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
-from spikewake.network import Network, Spikes
+from spikewake.model.search import ENGLISH, Search
+from spikewake.network import Spikes
 from spikewake.recipe import Recipe
+from spikewake.train.dequantise import load_dense
 from spikewake.train.health import firing_rates
 from spikewake.train.learner import Learner
-from spikewake.train.objective import Targets
-from spikewake.units import Array
+from spikewake.train.objective import Targets, activity_losses, phone_weight
+from spikewake.train.quantise import quantise_search
+from spikewake.trunk.losses import phone_losses, search_losses
+from spikewake.trunk.network import TrunkNetwork
+from spikewake.trunk.phrases import Phrases, Spoken, symbols_of
+from spikewake.trunk.planner import TrunkPlanner
 
-LEAD_S, TAIL_S = 0.2, 0.35  # of the silence that a recording keeps
 HELD_OUT_BATCHES = 20
+PHONE_STEPS = slice(1, None, 2)  # neighbouring steps teach nearly the same, and the heads cost as much as a layer
 
 
-def trimmed(clips: Array, phones: Phones, frames_per_s: float) -> Array:
-    """Without the long silence around their labelled speech, which is a third of some collections."""
-    is_speech = (phones.labels[:-1] != UNKNOWN) & (phones.labels[:-1] != phones.silence)
-    starts, ends, clips = phones.starts[:-1][is_speech], phones.starts[1:][is_speech], clips.copy()
-    clip_ends = clips["start"] + clips["frames"]
-    first, last = np.searchsorted(starts, clips["start"]), np.searchsorted(starts, clip_ends) - 1
-    spoken = first <= last
-    clips["start"][spoken] = np.maximum(starts[first[spoken]] - int(LEAD_S * frames_per_s), clips["start"][spoken])
-    clip_ends[spoken] = np.minimum(ends[last[spoken]] + int(TAIL_S * frames_per_s), clip_ends[spoken])
-    clips["frames"] = clip_ends - clips["start"]
-    return clips
+class Example(NamedTuple):
+    features: Tensor
+    targets: Targets
+    spoken: Spoken | None
 
 
 class Pretrainer(Learner):
-    _phone_steps = slice(1, None, 2)  # neighbouring steps teach nearly the same, and the heads cost as much as a layer
+    network: TrunkNetwork
 
     def __init__(
         self,
@@ -47,59 +47,98 @@ class Pretrainer(Learner):
         training_set: TrainingSet,
         card: Card,
         device: torch.device,
-        build: Callable[[Recipe, int, int], Network] = Network,
+        build: Callable[[Recipe, int, int], TrunkNetwork] = TrunkNetwork,
         teacher: Model | None = None,
     ) -> None:
-        self._phones, self._heads_back = training_set.phones, np.array(recipe.phones.back or [0])[:, None]
+        self._phones, self._phrases = training_set.phones, None
+        if recipe.search.weight:
+            if not symbols_of(self._phones).any():
+                raise TrainingError("a search needs English phones, named as in the CMU dictionary")
+            self._phrases = Phrases(self._phones, 1000 / recipe.front_end.hop_ms)
+        self._usual = torch.tensor([x in (*ENGLISH, SILENCE) for x in self._phones.names], device=device)
         torch.manual_seed(recipe.training.seed)
         network = build(recipe, len(training_set.words), self._head_outputs())
-        planner = self._planner_for(recipe, training_set, training_set.negatives)
+        if (
+            network.search
+            and parent
+            and isinstance(parent.readout, Search)
+            and recipe.trunk.layers == len(recipe.layers)
+        ):
+            load_dense(network.search.tables, parent.readout.tables)
+        planner = TrunkPlanner(recipe, training_set, training_set.negatives, self._phrases)
         super().__init__(recipe, parent, training_set, card, device, planner, network, teacher)
         self._ahead = ThreadPoolExecutor(1)
-        self._made: dict[int, Future[tuple[torch.Tensor, Targets]]] = {}
+        self._made: dict[int, Future[Example]] = {}
 
     def _head_outputs(self) -> int:
         return self._phones.count
 
-    def _planner_for(self, recipe: Recipe, training_set: TrainingSet, speech: Array) -> Planner:
-        speech = trimmed(speech, self._phones, 1000 / recipe.front_end.hop_ms)
-        return Planner(recipe, training_set.words, speech, training_set.noise, training_set.splices, self._phones)
+    def _example(self, batch: Batch, rng: np.random.Generator) -> Example:
+        spoken = None
+        if self._phrases:
+            sources, opens_at = batch.mix_plan.positions[:, FRONT], batch.opened * self.recipe.encoder.pool
+            spoken = self._phrases.in_windows(rng, sources[self._own], opens_at[self._own], self.recipe.step_frames)
+        return Example(*self._windows(batch, threads=1), spoken)
 
-    def _plan(self, rng: np.random.Generator) -> Batch:
-        """Where nobody speaks, the phone is silence, so that household sounds are not taken for speech."""
-        batch = super()._plan(rng)
-        is_silence = (batch.mix_plan.positions[:, :NOISE] < 0).all((1, 2), keepdims=True) & (self._heads_back == 0)
-        return replace(batch, phones=np.where(is_silence, self._phones.silence, batch.phones))
+    def _example_of(self, step: int) -> Example:
+        rng = np.random.default_rng([self.recipe.training.seed, step])
+        return self._example(self._plan(rng), rng)
 
-    def _windows_of(self, step: int) -> tuple[torch.Tensor, Targets]:
-        return self._windows(self._plan(np.random.default_rng([self.recipe.training.seed, step])), threads=1)
-
-    def step(self) -> tuple[torch.Tensor, list[Spikes]]:
+    def step(self) -> tuple[Tensor, list[Spikes]]:
         """Another thread makes the next batch meanwhile."""
         now = self.steps_done
-        self._made = {x: self._made.get(x) or self._ahead.submit(self._windows_of, x) for x in (now, now + 1)}
+        self._made = {x: self._made.get(x) or self._ahead.submit(self._example_of, x) for x in (now, now + 1)}
         self._seed_dropout(np.random.default_rng([self.recipe.training.seed, now, 1]))
-        losses, activity = self._losses(*self._made[now].result())
+        losses, activity = self._example_losses(self._made[now].result())
         return self._learn(losses), activity
+
+    def _phone_losses(self, activity: list[Spikes], labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Each is [windows, heads, steps]."""
+        layers, labels = self.recipe.phones.layers, labels[..., PHONE_STEPS]
+        heard = {number: activity[number].values[:, PHONE_STEPS].contiguous() for number in set(layers)}
+        heads = zip(self.network.phones, layers, labels.unbind(1), strict=True)
+        losses, is_named = zip(*(phone_losses(head, heard[n], x, self._usual) for head, n, x in heads), strict=True)
+        return torch.stack(losses, 1), torch.stack(is_named, 1)
+
+    def _example_losses(self, example: Example) -> tuple[Tensor, list[Spikes]]:
+        features, targets, spoken = example
+        if spoken and self.network.search:
+            main, _ = self._forward(features, targets.opened)
+            found, activity = search_losses(self.network.search, main.activity[-1].values, spoken)[0], main.activity
+            losses = self.recipe.search.weight * found + activity_losses(main, targets, self.recipe)
+        else:
+            losses, activity = self._losses(features, targets)
+        named = self._phone_losses(activity, targets.phones)[0].mean((1, 2))
+        return losses + phone_weight(self.recipe, self._progress) * named, activity
+
+    def model(self) -> Model:
+        model = super().model()
+        if not self.network.search:
+            return model
+        card = replace(model.card, words=[""], languages=["en"])
+        return replace(model, readout=quantise_search(self.network.search, self.recipe), card=card)
 
     @torch.no_grad()
     def held_out_figures(self) -> dict[str, Any]:
-        """For each head, in held-out speech under the recipe's conditions. Silence does not count."""
+        """For each head, and for the search, in held-out speech under the recipe's conditions. Silence does not count."""
         speech = self.training_set.dev_negatives
         if not (is_labelled := self._phones.cover(speech)).any():
             return {}
-        planner = self._planner_for(self.recipe, self.training_set, speech[is_labelled])
-        sums, rates = torch.zeros(3, len(self.recipe.phones.layers), device=self.device), []
+        planner, rates = TrunkPlanner(self.recipe, self.training_set, speech[is_labelled], self._phrases), []
+        sums, phrases = torch.zeros(3, len(self.recipe.phones.layers), device=self.device), np.zeros(2, int)
         self.network.eval()
-        for number in range(HELD_OUT_BATCHES):
-            batch = planner.plan(np.random.default_rng(number))
-            features, targets = self._windows(batch)
-            main, _ = self.network(features, targets.opened)
-            labels = targets.phones.masked_fill(targets.word[:, None, None] >= 0, UNKNOWN)  # the words are not held out
-            counts = (labels != UNKNOWN) & (labels != self._phones.silence)
-            losses = functional.cross_entropy(main.phone_logits.movedim(3, 1), labels.clamp(min=0), reduction="none")
-            sums += (torch.stack([counts, main.phone_logits.argmax(3) == labels, losses]) * counts).sum((1, 3))
-            rates.append(firing_rates(main.activity))
+        for rng in map(np.random.default_rng, range(HELD_OUT_BATCHES)):
+            features, targets, spoken = self._example(planner.plan(rng), rng)
+            activity, is_held_out = self.network(features, targets.opened)[0].activity, targets.word < 0
+            losses, is_named = self._phone_losses(activity, targets.phones)
+            labels = targets.phones[..., PHONE_STEPS]
+            counts = (labels != UNKNOWN) & (labels != self._phones.silence) & is_held_out[:, None, None]
+            sums += (torch.stack([counts, is_named, losses]) * counts).sum((1, 3))
+            rates.append(firing_rates(activity))
+            if spoken and self.network.search:
+                _, *found = search_losses(self.network.search, activity[-1].values, spoken)
+                phrases += [int(x[is_held_out].sum()) for x in found]
         named, loss = (sums[1:] / sums[0].clamp(min=1)).double().round(decimals=3).tolist()
-        firing = np.mean(rates, 0).round(3).tolist()
-        return {"phones": sums[0].long().tolist(), "phones_named": named, "phone_loss": loss, "firing": firing}
+        figures = {"phones": sums[0].long().tolist(), "phones_named": named, "phone_loss": loss}
+        figures |= {"phrases": int(phrases[0]), "phrases_found": int(phrases[1])} if self.network.search else {}
+        return figures | {"firing": np.mean(rates, 0).round(3).tolist()}

@@ -15,7 +15,7 @@ from esphome.helpers import copy_file_if_changed
 
 CLONE = (Path(__file__).parent / "../../../..").resolve()
 RUNTIME, SHIPPED = CLONE / "runtime", CLONE / "src/spikewake/models"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_FILE_BYTES = 4 << 20
 _START = struct.Struct("<4sIII12xi")  # the header, and the front end up to its microphones
 

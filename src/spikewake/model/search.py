@@ -1,0 +1,65 @@
+"""The readout of typed words, in integers, and its bytes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spikewake.model.stages import Dense, Reader, pack_array, pack_fields
+from spikewake.units import Array
+
+ENGLISH = tuple(
+    ["AA", "AE", "AH", "AO", "AW", "AY", "B", "CH", "D", "DH", "EH", "ER", "EY", "F", "G", "HH", "IH", "IY", "JH", "K", "L", "M", "N", "NG", "OW", "OY", "P", "R", "S", "SH", "T", "TH", "UH", "UW", "V", "W", "Y", "Z", "ZH"]
+)  # the CMU dictionary's phones, which a trunk's search numbers from 1
+TABLES = 6
+ENDS_WORD = 128  # added to a phone's number
+LONGEST_CHAIN = 64
+RIVAL = -1
+MARK = -1  # in a file, in place of the number of branches
+NAME_BYTES = 4
+
+
+class Chain(NamedTuple):
+    """One way to say a word, or a rival."""
+
+    word: int
+    phones: bytes
+    offset_q8: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    names: tuple[str, ...]  # of the phones
+    tables: Dense
+    worth_q8: Array  # [phone, next phone], where 0 is the edge of a chain
+    window: int  # steps for which a word keeps its score
+    words: int = 1
+    chains: tuple[Chain, ...] = ()
+    spare: int = 0  # phones that firmware may add
+
+    @property
+    def parameters(self) -> int:
+        return self.tables.weights.size + self.tables.bias_q8.size + self.worth_q8.size
+
+    def pack(self) -> bytes:
+        phones = np.frombuffer(b"".join(chain.phones for chain in self.chains), "u1")
+        chains = np.array([(x.word, len(x.phones), x.offset_q8) for x in self.chains], "<i2")
+        return (
+            pack_fields(MARK, len(self.names), self.words, self.window, len(self.chains), self.spare)
+            + np.array(self.names, f"S{NAME_BYTES}").tobytes()
+            + self.tables.pack()
+            + pack_array(self.worth_q8, "<i2")
+            + pack_array(chains, "<i2")
+            + pack_array(phones, "u1")
+        )
+
+    @classmethod
+    def read(cls, reader: Reader, inputs: int) -> Self:
+        """From after its mark."""
+        count, words, window, chain_count, spare = reader.fields(5)
+        names = tuple(name.decode("latin-1") for name in reader.array(f"S{NAME_BYTES}", count))
+        tables, worth_q8 = Dense.read(reader, inputs, TABLES * (count + 1)), reader.array("<i2", count + 1, count + 1)
+        rows = reader.array("<i2", chain_count, 3).tolist()
+        phones = np.split(reader.array("u1", sum(row[1] for row in rows)), np.cumsum([row[1] for row in rows]))
+        chains = tuple(Chain(row[0], own.tobytes(), row[2]) for row, own in zip(rows, phones, strict=False))
+        return cls(names, tables, worth_q8, window, words, chains, spare)

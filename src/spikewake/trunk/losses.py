@@ -1,0 +1,70 @@
+"""What a trunk learns from: naming the phone of each step, and finding whole phrases among their rivals."""
+
+import numpy as np
+import torch
+from rapidfuzz import fuzz
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spikewake.data.phones import UNKNOWN
+from spikewake.model.search import ENDS_WORD
+from spikewake.network.search import GROUP, NO_PATH, SearchReadout, best_paths
+from spikewake.trunk.phrases import Spoken
+from spikewake.units import Array
+
+BEST_RIVALS = 10  # of a window: the others have hardly any gradient
+CLEARLY_OTHER = 2.5  # phones that differ. A nearer rival counts for less, since accents and labels differ by as much
+YES_OR_NO = 0.3  # beside the ranking. Alone, it would answer the same for every phrase
+
+
+def phone_losses(head: nn.Linear, spikes: Tensor, labels: Tensor, usual: Tensor) -> tuple[Tensor, Tensor]:
+    """Cross entropy at each of [windows, steps], and whether the phone is named. Both are 0 without a label.
+
+    A `usual` phone competes only with the others of these, since Mandarin's many would take most of the time.
+    """
+    losses, is_named = torch.zeros(labels.numel(), device=labels.device), labels.new_zeros(labels.numel())
+    for among in (usual, ~usual):
+        rows = ((labels != UNKNOWN) & among[labels]).flatten().nonzero()[:, 0]
+        logits = functional.linear(spikes.flatten(0, 1).index_select(0, rows), head.weight[among], head.bias[among])
+        wanted = (among.cumsum(0) - 1)[labels.flatten()[rows]]
+        if len(rows):
+            losses = losses.index_copy(0, rows, functional.cross_entropy(logits, wanted, reduction="none"))
+            is_named[rows] = (logits.argmax(1) == wanted).long()
+    return losses.view_as(labels), is_named.view_as(labels)
+
+
+def _by_group(rows: Array) -> Array:
+    """[windows, n, ...] to [groups, GROUP * n, ...]."""
+    padded = np.concatenate([rows, np.zeros((-len(rows) % GROUP, *rows.shape[1:]), rows.dtype)])
+    return padded.reshape(-1, GROUP * rows.shape[1], *rows.shape[2:])
+
+
+def _otherness(rival: Array, heard: bytes) -> float:
+    own = (rival[rival > 0] % ENDS_WORD).tobytes()
+    differing = len(own) * (1 - fuzz.partial_ratio(own, heard.ljust(len(own) + 1, b"\0")) / 100)
+    return min(differing / CLEARLY_OTHER, 1) ** 1.5
+
+
+def search_losses(readout: SearchReadout, spikes: Tensor, spoken: Spoken) -> tuple[Tensor, Tensor, Tensor]:
+    """Each window's loss, how many phrases it has, and how many of them beat every rival that is clearly another."""
+    own, rivals = _by_group(spoken.phones), _by_group(spoken.rivals)
+    phones = np.concatenate([own, rivals], 1)
+    anywhere = np.broadcast_to((0, spikes.shape[1]), (*rivals.shape, 2))
+    window = torch.arange(len(spikes), device=spikes.device)[:, None]
+    scores = best_paths(readout.tables(spikes), phones, np.concatenate([_by_group(spoken.spans), anywhere], 1))
+    scores = scores + readout.worth_of(phones)[window[:, 0] // GROUP]
+
+    each = spoken.phones.shape[1]
+    right = scores.gather(1, window % GROUP * each + torch.arange(each, device=spikes.device))
+    wrong, chosen = scores[:, own.shape[1] :].topk(BEST_RIVALS)
+    best = rivals[np.arange(len(spikes))[:, None] // GROUP, chosen.cpu().numpy()]
+    weights = wrong.new_tensor(
+        [[_otherness(x, heard) for x in row] for row, heard in zip(best, spoken.heard, strict=True)]
+    )
+
+    exists, weighted = right > NO_PATH, wrong + (weights + 1e-9).log()
+    right = right.masked_fill(~exists, 0)
+    found = functional.softplus(weighted.logsumexp(1, True) - right) + YES_OR_NO * functional.softplus(-right)
+    losses = (found * exists).mean(1) + YES_OR_NO * functional.softplus(weighted.logsumexp(1))
+    wins = exists & (right > wrong.masked_fill(weights < 1, NO_PATH).amax(1, True))
+    return losses, exists.sum(1), wins.sum(1)
