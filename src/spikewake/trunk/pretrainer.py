@@ -1,4 +1,4 @@
-"""The pre-training loop: the layers learn to name phones in noise and echo, and the top one to find phrases or words."""
+"""The pre-training loop: the layers name phones in noise and echo, and the top one finds phrases or words."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -120,7 +120,7 @@ class Pretrainer(Learner):
 
     @torch.no_grad()
     def held_out_figures(self) -> dict[str, Any]:
-        """For each head, and for the search, in held-out speech under the recipe's conditions. Silence does not count."""
+        """For each head and the search, in held-out speech under the recipe's conditions. Silence does not count."""
         speech = self.training_set.dev_negatives
         if not (is_labelled := self._phones.cover(speech)).any():
             return {}
