@@ -97,7 +97,7 @@ def _aligned(decoder: Decoder, file: Path, text: str) -> list[str]:
 
 class _Aligner:
     def __init__(self) -> None:
-        self._decoder = Decoder(samprate=SAMPLE_RATE, bestpath=False, loglevel="FATAL", lm=None, topn=2, ds=2)
+        self._decoder = Decoder(samprate=SAMPLE_RATE, bestpath=False, loglevel="FATAL", lm=None)
         self._decoder.add_word(UNKNOWN_WORD, "+SPN+ +SPN+ +SPN+", update=False)
 
     def __call__(self, transcripts: Sequence[Recording]) -> list[list[str] | AudioError]:

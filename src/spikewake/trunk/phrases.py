@@ -73,6 +73,27 @@ class Phrases:
         exists = (end - first >= SHORTEST) & (end - first <= LONGEST)
         return np.asarray(self._symbols.take(places, mode="clip") * (exists[..., None] & (places < end[..., None])))
 
+    def cover(self, clips: Array) -> Array:
+        """Which clips have any English."""
+        return np.asarray(np.diff(np.searchsorted(self._starts, [clips["start"], clips["start"] + clips["frames"]]), axis=0)[0] > 0)
+
+    def heard_at(self, frames: Array) -> bytes:
+        """The phones of these frames of the cache, in turn."""
+        places = np.searchsorted(self._starts, frames, "right") - 1
+        places = places[(places >= 0) & (frames < self._ends[places])]
+        return self._plain[places[np.diff(places, prepend=-1) != 0]].tobytes()
+
+    def as_typed(self, rng: np.random.Generator, count: int) -> Array:
+        """Up to so many phrases such as people choose: a third were said, and the others are words of any rarity."""
+        first = rng.integers(len(self), size=count // 3)
+        said = self._spelled(*self._whole_words(first, first + rng.integers(*USUAL, len(first)) - 1, first))
+        words = [self._symbols[a:b].tobytes() for a, b in rng.choice(np.c_[self._words[:-1], self._words[1:]], 50 * count)]
+        kinds, phrases = sorted(set(words)), {own.tobytes() for own in said if own.any()}
+        for kind, number in zip(rng.integers(len(kinds), size=count - len(said)), range(count), strict=False):
+            joined = [b"", words[number], kinds[kind * number % len(kinds)]][number % 3] + kinds[kind]
+            phrases |= {joined.ljust(LONGEST, b"\0")} if USUAL[0] <= len(joined) <= LONGEST else set()
+        return np.frombuffer(b"".join(sorted(phrases)), np.uint8).reshape(-1, LONGEST)
+
     def ending_near(self, rng: np.random.Generator, frames: Array) -> tuple[Array, Array]:
         """The first frame and the end of a phrase that ends with the word at each frame, or the last before it."""
         last = (np.searchsorted(self._starts, frames, "right") - 1).clip(0)

@@ -26,6 +26,7 @@ from spikewake.trunk.losses import phone_losses, search_losses
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.phrases import Phrases, Spoken, symbols_of
 from spikewake.trunk.planner import TrunkPlanner
+from spikewake.trunk.thresholds import with_thresholds
 
 HELD_OUT_BATCHES = 20
 PHONE_STEPS = slice(1, None, 2)  # neighbouring steps teach nearly the same, and the heads cost as much as a layer
@@ -117,6 +118,13 @@ class Pretrainer(Learner):
             return model
         card = replace(model.card, words=[""], languages=["en"])
         return replace(model, readout=quantise_search(self.network.search, self.recipe), card=card)
+
+    def finished_model(self) -> Model:
+        """With the thresholds of its search, if it has one."""
+        if not self._phrases:
+            return self.model()
+        per_hour = self.recipe.trigger.false_accepts_per_hour
+        return with_thresholds(self.model(), self.network, self.training_set, self._phrases, per_hour)
 
     @torch.no_grad()
     def held_out_figures(self) -> dict[str, Any]:
