@@ -123,7 +123,8 @@ def assert_recovers(in_a_process, corpus, unbroken):
         assert outputs(folder)["a.model"] in (EARLIER, outputs(unbroken)["a.model"])
         assert in_a_process(train, corpus, folder) == 0
         assert outputs(folder) == outputs(unbroken)
-        assert sorted(path.name for path in folder.glob("cache/*/*")) == ["index.sqlite", "levels.i16"]
+        cached = sorted(path.name for path in folder.glob("cache/*/*"))
+        assert cached == ["index.sqlite", "levels.i16", "voice-1.sqlite"]
 
     return assert_recovers
 

@@ -126,7 +126,8 @@ class FeatureCache:
                 index.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", (content, path, key))
         entries = {key: x for key, x in self._look_up(list(old_keys.values())).items() if not isinstance(x, str)}
         moved: dict[str, Entry | str] = {key: entries[old] for key, old in old_keys.items() if old in entries}
-        self._index(moved)
+        if moved:
+            self._index(moved)
         return moved
 
     def _decode_all(self, jobs: dict[str, Job], workers: int) -> dict[str, Entry | str]:
