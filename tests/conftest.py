@@ -7,12 +7,16 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+# Before PyTorch loads. Another number of threads trains other weights, and on a busy machine takes far longer.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _ctrl_c_is_heard():
-    """A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that."""
+def _signals_are_heard():
+    """A background job ignores Ctrl-C, and one under nohup a hang-up. The commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -56,7 +56,7 @@ def stand_in(heard, tmp_path, monkeypatch):
 def test_refused_voices_are_named_before_the_network_is_fetched(site, heard, tmp_path):
     said = []
     assert kokoro.find_kokoro(ENGLISH, tmp_path / "cache", said.append) is None
-    assert "skipped Kokoro's voices: cannot download voices/af_alloy.bin" in said[-1]
+    assert "skipped Kokoro's voices: the model hub has no af_alloy.bin" in said[-1]
     assert set(site.asked) == {"af_alloy.bin"}
 
 

@@ -38,6 +38,6 @@ class Echo:
 def draw_echo(chance: float, windows: int, rng: np.random.Generator) -> Echo:
     rooms = np.zeros((windows, 3), np.float32)
     if chance:
-        rooms[:] = np.stack([rng.uniform(*span, windows) for span in (RT60_S, ECHO_DB, DAMPING)], 1)
+        rooms[:] = np.stack([rng.uniform(low, high, windows) for low, high in (RT60_S, ECHO_DB, DAMPING)], 1)
         rooms[:, 1] = (rng.random(windows) < chance) / (1 + 10 ** (-rooms[:, 1] / 10))
     return Echo(rooms)
