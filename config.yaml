@@ -16,5 +16,7 @@ ports_description:
   10400/tcp: Only for clients outside Home Assistant. It has no authentication
 options:
   sensitivity: medium
+  size: large
 schema:
   sensitivity: list(low|medium|high)
+  size: list(small|large)

@@ -26,7 +26,7 @@ def words(detections):
     return [found.word for found in detections]
 
 
-@pytest.mark.parametrize("name", ["alexa", "alexa-large"])
+@pytest.mark.parametrize("name", ["alexa-small", "alexa-large"])
 @pytest.mark.parametrize(("noise", "within"), [(0, 0.08), (400, 0.2)])
 def test_the_edges_of_a_word_between_two_phrases(name, noise, within):
     sound = EXAMPLE + np.random.default_rng(0).normal(0, noise, len(EXAMPLE)).astype("i2")

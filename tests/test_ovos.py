@@ -113,6 +113,8 @@ def test_it_follows_the_listeners_sample_rate(create, monkeypatch):
     ("keys", "cause"),
     [
         ({}, "cannot open the model hey-marble.*shipped models: alexa"),
+        ({"model": "alexa", "size": "huge"}, "not 'huge'"),
+        ({"model": "alexa-large", "size": "small"}, "keeps its size"),
         ({"model": "alexa", "threshold": 2}, "between 0 and 1"),
         ({"model": "alexa", "threshold": "0.5"}, "low, medium, high or a score"),
         ({"model": "alexa", "threshold": [0.5]}, "low, medium, high or a score"),

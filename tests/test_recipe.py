@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from spikewake.errors import RecipeError
 from spikewake.recipe import Recipe
+from spikewake.recipe.trunks import open_trunk
 
 CLEAN = 'language = "de"\n\n[[layers]]\nwidth = 32\n\n[training]\nsteps = 10\n'
 TWO_WORDS = "".join(
@@ -50,7 +51,7 @@ def test_a_recipe_as_people_save_it(load, text):
         (TWO_WORDS.replace('"es"', '"DE"'), 'has "de" twice'),
         (TWO_WORDS.replace("casa", " "), "languages[1].words[0].text: a word is 1 to 100"),
         (TWO_WORDS + "[[listener.layers]]", "no listener"),
-        (TWO_WORDS + "[branches]\nrouted_after = 4", "routed_after must not exceed"),
+        (TWO_WORDS + "[branches]\nrouted_after = 4\n[trunk]\nmodel = 'small'", "routed_after must not exceed"),
         ("steps = = 3", "not valid TOML"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
     ],
@@ -79,12 +80,29 @@ def test_a_card_names_a_voice_without_its_folder():
 
 @pytest.mark.parametrize("name", ["default", "alexa", "smart-mirror"])
 def test_a_size_changes_the_layers_and_nothing_else(name):
-    small, large = Recipe.load(name), Recipe.load(name).sized("large")
-    assert (large.trunk.model, large.trunk.frozen_layers, len(large.layers)) == ("large", 4, 5)
+    small, large, layers = Recipe.load(name, "small"), Recipe.load(name).sized("large"), len(open_trunk("large").layers)
+    assert (large.trunk.model, large.trunk.frozen_layers, len(large.layers)) == ("large", layers - 1, layers)
     assert large.sized("small") == small == small.sized("small")
 
 
 @pytest.mark.parametrize("table", [{"layers": [{}]}, {"trunk": {"frozen": 1}}, {"trunk": {"model": "speech"}}])
 def test_a_network_of_one_s_own_has_no_other_size(table):
     with pytest.raises(RecipeError, match="size cannot be chosen"):
-        Recipe.from_table(table).sized("large")
+        Recipe.from_table(table).sized("small")
+
+
+@pytest.mark.parametrize(
+    ("text", "trunk"),
+    [("", "large"), ("[trunk]\ndropout = 0.0", "large"), (TWO_WORDS, "large"), ("[trunk]\nmodel = 'small'", "small")],
+)
+def test_a_recipe_that_leaves_its_network_open_is_large(load, text, trunk):
+    assert load(text).trunk.model == trunk
+
+
+def test_a_size_is_chosen_before_the_trunk_s_other_keys_are_read(tmp_path):
+    (path := tmp_path / "r.toml").write_text("[trunk]\nfrozen = 1")
+    assert Recipe.resolve(path, "small") == Recipe.from_table({"trunk": {"model": "small", "frozen": 1}})
+
+
+def test_a_recipe_on_a_shipped_word_keeps_its_layers(load):
+    assert load("[trunk]\nmodel = 'alexa'").layers == Recipe.load("alexa").layers

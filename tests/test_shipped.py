@@ -11,55 +11,58 @@ from scipy.signal import resample_poly
 from spikewake import Detector
 from spikewake.audio import read_blocks
 from spikewake.evaluate.commands import measure_commands
-from spikewake.model import Model, shipped_models
+from spikewake.model import Model
+from spikewake.model.names import shipped_files, sized_words
 from spikewake.recipe import Recipe
 from spikewake.train.trunk import load_trunk
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
 WORD_END = 2.86
 MOST_BYTES = {"portable": 60_000, "commands": 70_000, "multilingual": 128_000}
-MISSED = {"computer-large": 1, "jarvis": 1, "jarvis-large": 1}  # of the sample's takes
-WAKE_WORDS = [name for name in shipped_models() if name not in ("commands", "multilingual", "portable")]
+MISSED = {"computer-large": 1, "jarvis-small": 1, "jarvis-large": 1}  # of the sample's takes
+NAMES = [name for name in shipped_files() if name not in sized_words()]
+WAKE_WORDS = {f"{word}-{size}": word for word in sized_words() for size in ("small", "large")}
 SAID = {"okay-nabu": "okay nah boo", "hey-jarvis": "hey jarvis", "hey-mycroft": "hey my croft"}  # those from text
-RECORDED = [name for name in WAKE_WORDS if name.removesuffix("-large") not in SAID]
+RECORDED = [name for name in WAKE_WORDS if WAKE_WORDS[name] not in SAID]
 
 
 def read_mono(path):
     return np.concatenate([block[0] for block in read_blocks(path)])
 
 
-def hear(samples):
-    detector = Detector()
-    return detector.process(samples) + detector.flush()
+@pytest.fixture(params=["small", "large"])
+def hear(request):
+    detector = Detector(size=request.param)
+    return lambda samples: detector.process(samples) + detector.flush()
 
 
-def test_the_example_has_the_word_once():
+def test_the_example_has_the_word_once(hear):
     [found] = hear(read_mono(EXAMPLE))
     assert (found.word, found.time) == ("alexa", pytest.approx(WORD_END, abs=0.4))
 
 
-def test_it_hears_real_voices_once_each(sample_corpus):
+def test_it_hears_real_voices_once_each(hear, sample_corpus):
     counts = [len(hear(read_mono(path))) for path in (sample_corpus / "wake" / "alexa" / "test").iterdir()]
     assert len(counts) >= 30
     assert counts.count(1) >= len(counts) - 1
 
 
-def test_it_ignores_real_speech(sample_corpus):
+def test_it_ignores_real_speech(hear, sample_corpus):
     speech = np.concatenate([read_mono(path) for path in sorted((sample_corpus / "speech" / "test").glob("*/*"))])
     assert len(speech) > 3 * 60 * 16000
     assert len(hear(speech)) <= 1
 
 
-@pytest.mark.parametrize("name", shipped_models())
+@pytest.mark.parametrize("name", NAMES)
 def test_each_is_small_and_made_by_its_recipe(name):
     model, is_large = Model.load(name), name.endswith("-large")
     assert len(model.to_bytes()) <= MOST_BYTES.get(name, 200_000 if is_large else 56_000)
     assert model.parameters <= 40_000 or name != "commands"
     assert model.stream().state_size() <= (56_000 if model.branches else 40_000 if is_large else 22_000)
-    if (word := name.removesuffix("-large")) in SAID:
+    if (word := WAKE_WORDS.get(name, name)) in SAID:
         recipe = Recipe.resolve("from-text", "large" if is_large else "small", None, [SAID[word]] * ("croft" in word))
     else:
-        recipe = Recipe.load("large" if is_large else {"commands": "commands-distilled"}.get(name, name))
+        recipe = Recipe.load("large" if is_large else {"commands": "commands-distilled"}.get(name, word))
     assert set(model.card.credits) > set(recipe.credits)
     assert Recipe.of_card(model.card).for_card() == recipe.for_card()
 
@@ -88,7 +91,7 @@ def test_among_all_the_models_each_hears_its_own_word(name, sample_corpus):
         Detector([x for x in RECORDED if x.endswith("-large") == name.endswith("-large")]),
         MISSED.get(name, 0),
     )
-    files = list((sample_corpus / "wake" / (name := name.removesuffix("-large")) / "test").iterdir())
+    files = list((sample_corpus / "wake" / (name := WAKE_WORDS[name]) / "test").iterdir())
     heard = [[found.word for found in detector.process(read_mono(path)) + detector.flush()] for path in files]
     assert heard.count([name.replace("-", " ")]) >= len(files) - missed - 1 > 0
 
@@ -100,7 +103,7 @@ def test_each_wake_word_is_a_head_on_the_frozen_trunk_of_its_size(name):
     assert [layer.pack() for layer in lower] == [layer.pack() for layer in trunk.layers[:-1]]
 
 
-@pytest.mark.parametrize("name", ["alexa", "alexa-large"])
+@pytest.mark.parametrize("name", ["alexa-small", "alexa-large"])
 def test_the_example_is_heard_over_a_telephone_and_clipped(name):
     sound = read_mono(EXAMPLE) / 32768
     for rate, samples in (8000, resample_poly(sound, 1, 2)), (16000, np.clip(5 * sound / abs(sound).max(), -1, 1)):

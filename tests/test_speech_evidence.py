@@ -20,7 +20,7 @@ from spikewake.model import STEP, score_to_q8
 from spikewake.recipe import Recipe
 from spikewake.train.calibrate import held_out_figures, with_thresholds
 
-MODEL = Model.load("alexa")
+MODEL = Model.load("alexa-small")
 SHOWN, NOT_SHOWN = 150, 40  # rates an hour: the first needs 72 s of speech, and the second 270 s
 
 
@@ -67,7 +67,7 @@ def utterances(sample_corpus):
 def chosen(sample_corpus, tmp_path_factory):
     """The thresholds that `train` sets and that `evaluate` advises with a folder of negatives, at both rates."""
     root, takes = tmp_path_factory.mktemp("chosen"), list_recordings(sample_corpus / "wake" / "alexa" / "dev")[:1]
-    recipe = Recipe().changed(augment={"word_variants": 0, "spliced": 0})
+    recipe = Recipe().sized("small").changed(augment={"word_variants": 0, "spliced": 0})
 
     def chosen(negatives):
         training_set = gather(Sources([Word("alexa", takes)], [], [negatives]), recipe, root / "cache", 1, print)
@@ -145,7 +145,7 @@ def test_speech_with_its_pauses_counts_as_about_its_length(sample_corpus):
 
 def test_other_sound_does_not_take_the_place_of_the_held_out_speech(sample_corpus, utterances, tmp_path):
     rng, speech = np.random.default_rng(0), {f"{number:03}": sound for number, sound in enumerate(utterances)}
-    recipe = Recipe().changed(augment={"word_variants": 0, "spliced": 0, "distorted": 0})
+    recipe = Recipe().sized("small").changed(augment={"word_variants": 0, "spliced": 0, "distorted": 0})
     sources = Sources([Word("alexa", list_recordings(sample_corpus / "wake" / "alexa" / "dev")[:1])], [])
 
     def held_out(folder):

@@ -13,7 +13,7 @@ from spikewake.units import SAMPLE_RATE
 
 
 class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no annotations
-    """Takes the keys `model`, `word` and `threshold`. Without `model`, the hotword's name must be a shipped model's."""
+    """Takes the keys `model`, `size`, `word` and `threshold`. Without `model`, the hotword's name is the model's."""
 
     def __init__(self, key_phrase: str, config: dict[str, Any] | None = None, lang: str | None = None) -> None:
         """The stable channel passes `lang`, which a model does not need."""
@@ -22,7 +22,7 @@ class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no a
         threshold, word = checked_threshold(self.config.get("threshold")), self.config.get("word")
         if not isinstance(source, str):
             raise ModelError(f'in the hotword {key_phrase}, "model" must be a string')
-        model = Model.load(Path(source).expanduser() if source.startswith("~") else source)
+        model = Model.load(Path(source).expanduser() if source.startswith("~") else source, self.config.get("size"))
         if word is not None and word not in model.card.words:
             raise ModelError(f"{source} does not know the word {word}; it has: {', '.join(model.card.words)}")
         self._words = model.card.words if word is None else [word]

@@ -202,7 +202,7 @@ class SynthesisRecipe(Table):
 
 
 class TrunkRecipe(Table):
-    model: str = "small"
+    model: str = "small"  # under layers of one's own. Checkpoints are named by the difference from it, so it stays
     layers: int = Field(3, ge=1, le=8)
     frozen: int = Field(3, ge=0, le=8)
     dropout: float = Field(0.12, ge=0, lt=1)

@@ -21,7 +21,7 @@ from spikewake.cli import main
 
 VOICE = "en_US-john-medium"
 TINY = "[synthesis]\ntakes = 8\n[training]\nsteps = 2\nmining_rounds = 0\n[augment]\nword_variants = 1\nspliced = 0.0\n"
-TRAIN = "train", "hey marble", "--voice", VOICE, "--recipe", "tiny.toml", "--cache", "cache"
+TRAIN = "train", "hey marble", "--size", "small", "--voice", VOICE, "--recipe", "tiny.toml", "--cache", "cache"
 # A look-up of a name is a connection too. `listen` shows a socket that others could reach.
 STRACE = "strace", "-fqqyy", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg,listen", "-o", "trace"
 

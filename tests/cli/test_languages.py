@@ -9,6 +9,7 @@ import tunes
 from spikewake import Model
 
 QUICK = (
+    "[trunk]\nmodel = 'small'\n"
     "[synthesis]\ntakes = 0\n[training]\nsteps = 2\nmining_rounds = 0\n[augment]\nword_variants = 0\nspliced = 0.0\n"
 )
 LANGUAGES = """

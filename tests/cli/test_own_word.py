@@ -36,7 +36,7 @@ def voice(cache, missing):
 def train(run, cache):
     def train(*arguments, recipe=TINY):
         Path("recipe.toml").write_text(recipe)
-        return run("train", *arguments, "--recipe", "recipe.toml", "--cache", str(cache))
+        return run("train", *arguments, "--size", "small", "--recipe", "recipe.toml", "--cache", str(cache))
 
     return train
 
@@ -152,7 +152,7 @@ def test_a_guessed_pronunciation_is_spelled_out_and_the_takes_correct_it(train, 
 def test_a_shipped_model_learns_to_ignore_a_phrase(run, voice, cache, share_heard, monkeypatch):
     """The phrase is one that the model is sure to take for its word, at a lower threshold."""
     monkeypatch.setitem(fine_tuning.WITH_PHRASES["training"], "steps", 300)
-    model = Model.load("jarvis")
+    model = Model.load("jarvis-small")
     recipe = model.card.recipe | {"synthesis": {"takes": 40}}
     eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-300))
     eager.save(Path("eager.model"))

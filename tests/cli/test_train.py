@@ -10,6 +10,8 @@ from beeps import beep_model, encode
 from toy_speech import all_sound_is_speech
 
 from spikewake import Model
+from spikewake.model.stages import pack_layers
+from spikewake.recipe.trunks import open_trunk
 from spikewake.train import run as training
 
 QUICK = "[[layers]]\nwidth = 16\n[training]\nsteps = 3\nmining_rounds = 0\n[augment]\nword_variants = 1\n"
@@ -142,7 +144,9 @@ def test_real_voices_are_learned(run, sample_corpus, share_heard):
     others = "speech/train", "speech-commands", "wake/computer", "wake/jarvis", "wake/smart-mirror"
     folders = [("--positives", "wake/alexa/train"), ("--noise", "noise/train"), *(("--negatives", x) for x in others)]
     options = [part for option, folder in folders for part in (option, str(sample_corpus / folder))]
-    assert run("train", "alexa", *options, "--recipe", "short.toml", "--cache", "cache").exit_code == 0
+    assert (
+        run("train", "alexa", "--size", "small", *options, "--recipe", "short.toml", "--cache", "cache").exit_code == 0
+    )
 
     assert share_heard("./alexa.model", "wake/alexa/test") > 0.6
     assert share_heard("./alexa.model", "words") < 0.15
@@ -150,7 +154,12 @@ def test_real_voices_are_learned(run, sample_corpus, share_heard):
 
 def test_a_size_chooses_the_trunk_and_the_name(train, run, any_model_passes):
     assert "size cannot be chosen" in train("tune", *FOLDERS, "--size", "large").stderr
-    assert run("train", "--from", "alexa", "--negatives", "other", "--size", "large").exit_code == 2
+    assert "keeps its size" in run("train", "--from", "beep.model", "--negatives", "other", "--size", "large").stderr
     Path("quick.toml").write_text(QUICK.removeprefix("[[layers]]\nwidth = 16\n"))
-    assert train("tune", *FOLDERS, "--size", "large").exit_code == 0
-    assert [layer.width for layer in Model.load("tune-large.model").layers] == [160, 192, 192, 192, 96]
+    for options, name, size in [
+        ([], "tune.model", "large"),
+        (["--size", "large"], "tune-large.model", "large"),
+        (["--size", "small", "--force"], "tune.model", "small"),
+    ]:
+        assert train("tune", *FOLDERS, *options).exit_code == 0
+        assert pack_layers(Model.load(name).layers[:-1]) == pack_layers(open_trunk(size).layers[:-1])

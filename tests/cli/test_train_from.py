@@ -49,7 +49,7 @@ def takes_in(folder):
 
 def test_takes_that_only_just_pass_are_not_learned_as_mistakes(detect, learn, sample_corpus):
     """As with a model from text, which gives real voices low scores."""
-    model = at_threshold("alexa", 5 * 256)
+    model = at_threshold("alexa-small", 5 * 256)
     found = detect(model, takes_in(sample_corpus / "wake/alexa/test"), "--keep", "kept")
     assert len(found) >= 10
     result = learn(model)
@@ -59,16 +59,16 @@ def test_takes_that_only_just_pass_are_not_learned_as_mistakes(detect, learn, sa
 
 
 def test_takes_that_are_learned_anyway_give_no_model(detect, learn, sample_corpus):
-    detect("computer", takes_in(sample_corpus / "wake/computer/test"), "--keep", "kept")
+    detect("computer-small", takes_in(sample_corpus / "wake/computer/test"), "--keep", "kept")
     Path("new.model").write_bytes(b"earlier")
-    result = learn("computer", "--no-screen", "--force")
+    result = learn("computer", "--size", "small", "--no-screen", "--force")
     assert result.exit_code == 1
     assert float(re.search(r'too much recall: "computer" loses up to about ([\d.]+) points', result.stderr)[1]) > 2
     assert [path.read_bytes() for path in Path().glob("new*")] == [b"earlier"]
 
 
 def test_mistakes_go_and_the_weak_takes_among_them_stay(detect, learn, sample_corpus):
-    model, takes = at_threshold("computer", -1000), takes_in(sample_corpus / "wake/computer/test")
+    model, takes = at_threshold("computer-small", -1000), takes_in(sample_corpus / "wake/computer/test")
     detect(model, takes_in(sample_corpus / "speech"), "--keep", "kept")
     mistakes = takes_in(Path("kept"))
     weak = [x["file"] for x in sorted(detect(model, takes), key=lambda x: x["score"])[:2]]
@@ -86,7 +86,7 @@ def test_mistakes_go_and_the_weak_takes_among_them_stay(detect, learn, sample_co
 
 @pytest.mark.parametrize("screen", ["--screen", "--no-screen"])
 def test_its_counts_are_those_of_detect(detect, learn, sample_corpus, screen):
-    found = detect("alexa", takes_in(sample_corpus / "wake/alexa/train")[:6])
+    found = detect("alexa-small", takes_in(sample_corpus / "wake/alexa/train")[:6])
     a, b, c, d, e, f = (next(read_pieces(Path(x["file"])))[0, : round(16000 * (x["time"] + 0.3))] for x in found)
     hiss = np.random.default_rng(0).normal(0, 2 * d.std(), len(d)).astype(np.int16)
     clips = {
@@ -100,7 +100,7 @@ def test_its_counts_are_those_of_detect(detect, learn, sample_corpus, screen):
     Path("kept").mkdir()
     for name, content in clips.items():
         Path("kept", f"{name}.{'flac' if 'damaged' in name else 'wav'}").write_bytes(content)
-    result = learn("alexa", screen, steps=1)
-    counts = [len(detect(name, takes_in(Path("kept")))) for name in ("alexa", "new.model")]
+    result = learn("alexa-small", screen, steps=1)
+    counts = [len(detect(name, takes_in(Path("kept")))) for name in ("alexa-small", "new.model")]
     assert min(counts) >= 5
     assert "false accepts in these negatives: {} before, {} after".format(*counts) in result.stderr

@@ -65,9 +65,17 @@ def test_a_device_validates_and_its_sources_are_generated(esphome, folder, name)
     assert [path.name for path in (sources / "esphome/components/micro_wake_word").iterdir()] == ["micro_wake_word.h"]
 
 
+def test_a_name_can_say_its_size_and_the_log_says_what_it_needs(esphome, folder):
+    small, large = ((SHIPPED / f"{name}.model").read_bytes() for name in ("jarvis", "alexa-large"))
+    assert embedded_models(generate(esphome, folder, with_models("jarvis_small", "alexa-large"))) == [small, large]
+    said = esphome(folder, "config", "device.yaml").stdout
+    assert f"alexa-large needs {round(len(large) / 1000)} kB of flash" in said
+    assert "spikewake info jarvis-small" in said
+
+
 def test_the_add_on_needs_only_the_repositorys_address(esphome, tool, folder):
     clone = folder / "repository"
-    for part in "integrations/esphome/components", "runtime", "src/spikewake/models":
+    for part in "integrations/esphome/components", "runtime", "src/spikewake/model", "src/spikewake/models":
         shutil.copytree(CHECKOUT / part, clone / part)
     git = tool("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"
     for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "all"]:
@@ -94,7 +102,8 @@ def test_models_of_an_earlier_release_give_their_words(esphome, folder):
     assert "is in format 1" in done.stdout
     [main] = folder.glob(".esphome/build/*/src/main.cpp")
     literals = re.findall(r'add_word\(".*?", (".*?"), "', main.read_text())
-    assert [ast.literal_eval(f"b{x}").decode() for x in literals] == [x for y in usable.values() for x in y.card.words]
+    words = [word.title() for model in usable.values() for word in model.card.words]
+    assert [ast.literal_eval(f"b{x}").decode() for x in literals] == words
 
 
 def changed(model, part, **fields):
@@ -114,7 +123,7 @@ BAD_FILES = {
 
 @pytest.mark.parametrize("cause", BAD_FILES)
 def test_a_bad_file_is_refused(esphome, folder, cause):
-    (folder / "my.model").write_bytes(BAD_FILES[cause](Model.load("alexa")))
+    (folder / "my.model").write_bytes(BAD_FILES[cause](Model.load("alexa-small")))
     assert f"my.model {cause}" in refusal(esphome, folder, with_models("my.model"))
 
 
@@ -131,7 +140,7 @@ def test_a_bad_entry_is_refused(esphome, folder, entry, cause):
 
 
 def test_two_models_need_two_names(esphome, folder):
-    Model.load("jarvis").save(folder / "alexa.model")
+    Model.load("jarvis-small").save(folder / "alexa.model")
     assert "two models are named alexa" in refusal(esphome, folder, with_models("alexa", "alexa.model"))
 
 

@@ -95,7 +95,10 @@ def in_chunks(seconds, chunk=CHUNK):
 
 
 def expected(samples, models, threshold=None):
-    return [(in_chunks(found.time), found.word.title()) for found in Detector(models, threshold).process(samples)]
+    return [
+        (in_chunks(found.time), found.word.title())
+        for found in Detector(models, threshold, size="small").process(samples)
+    ]
 
 
 @pytest.mark.parametrize(("bits", "chunk"), [(16, 256), (32, 256), (16, 77)])
@@ -103,7 +106,7 @@ def test_the_automation_fires_at_the_times_of_detect(play, example, tmp_path, bi
     samples = np.concatenate([example, example[5000:] // 4, example])
     (tmp_path / "sound.wav").write_bytes(wav_bytes(samples[None]))
     runner = CliRunner(env={"OPENBLAS_NUM_THREADS": None}, catch_exceptions=False)
-    lines = runner.invoke(main, ["detect", str(tmp_path / "sound.wav"), "--json"]).stdout.splitlines()
+    lines = runner.invoke(main, ["detect", str(tmp_path / "sound.wav"), "--size=small", "--json"]).stdout.splitlines()
     wanted = [(in_chunks(found["time"], chunk), found["word"].title()) for found in map(json.loads, lines)]
     if bits == 32:
         samples = samples.astype("<i4") << 16 | np.random.default_rng(0).integers(

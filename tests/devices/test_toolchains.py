@@ -60,7 +60,11 @@ def test_an_example_hears(tool, packages, library, example, tmp_path, path, is_i
     clipped = np.clip(loud, -32768, 32767).astype(np.int16)
     played = (loud.astype(np.int64) * (65536 // I2S_GAIN)).astype("<i4") if is_i2s else clipped
     done = subprocess.run(tmp_path / "example", input=played.tobytes(), capture_output=True, check=True, timeout=60)
-    assert done.stdout.decode().split() == [found.word for found in Detector(MODELS).process(clipped)] == ["alexa"] * 3
+    assert (
+        done.stdout.decode().split()
+        == [found.word for found in Detector(MODELS, size="small").process(clipped)]
+        == ["alexa"] * 3
+    )
 
 
 def test_every_package_holds_the_single_file_export(packages, tmp_path):

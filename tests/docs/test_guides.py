@@ -22,7 +22,7 @@ def with_code_to_run(pages):
 @with_code_to_run({page.stem: page.read_text("utf-8") for page in GUIDES})
 def test_a_guide_runs(follow, text):
     if "marble.model --force" in text:  # it goes on from the first guide
-        Model.load("alexa").save(Path("marble.model"))
+        Model.load("alexa-small").save(Path("marble.model"))
     follow(text)
 
 

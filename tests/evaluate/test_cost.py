@@ -14,7 +14,7 @@ from spikewake.features.word_span import loudest_span
 SOUND = (beeps([0.2], 1.5) + np.random.default_rng(0).normal(0, 300, 24000)).astype(np.int16)
 
 
-@pytest.mark.parametrize("model", [beep_model(), Model.load("alexa")], ids=["beep", "alexa"])
+@pytest.mark.parametrize("model", [beep_model(), Model.load("alexa-small")], ids=["beep", "alexa"])
 def test_the_count_agrees_with_the_runtimes_own(model):
     model = replace(model, settle=0)  # the formula takes the readout's window to start empty
     levels, stream = measure_log_mel(model.front_end, SOUND)[:144], model.stream()
@@ -43,7 +43,7 @@ def test_the_count_of_routers_and_branches_agrees_with_the_runtimes_own(seed):
 
 
 def test_high_spikes_and_filter_taps_are_multiply_adds():
-    graded = Model.load("alexa")
+    graded = Model.load("alexa-small")
     levels = measure_log_mel(graded.front_end, SOUND)[:120]
     layers = tuple(replace(layer, levels=1) for layer in graded.layers)
     binary = replace(graded, encoder=replace(graded.encoder, pool=1), layers=layers)

@@ -71,7 +71,10 @@ def test_false_accepts_name_their_files_and_a_last_sound_still_fires():
 
 def test_real_speech_agrees_with_the_detector_and_with_peaks_found_all_at_once(sample_corpus, monkeypatch):
     monkeypatch.setattr(scoring, "_BATCH_SAMPLES", 16000)
-    model, folders = Model.load("alexa"), [sample_corpus / "speech" / "dev", sample_corpus / "wake" / "alexa" / "dev"]
+    model, folders = (
+        Model.load("alexa-small"),
+        [sample_corpus / "speech" / "dev", sample_corpus / "wake" / "alexa" / "dev"],
+    )
     files = [path for folder in folders for path in list_recordings(folder)]
     audio = np.concatenate([piece[0] for path in files for piece in read_pieces(path)]) | 1  # no digital silence
     for number, part in enumerate(np.array_split(audio, 20)):

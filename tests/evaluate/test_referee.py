@@ -70,7 +70,7 @@ def test_each_condition_sounds_like_the_referees(their_streams, folders):
 
 
 def test_a_model_hears_as_much_as_the_referee_says(referee, their_streams, folders):
-    model, theirs = Model.load("alexa"), []
+    model, theirs = Model.load("alexa-small"), []
     for pieces in their_streams:
         starts = np.cumsum([0, *(len(audio) for audio, _ in pieces)])
         spans = [(start + np.array(span)) / 16000 for start, (_, span) in zip(starts, pieces, strict=False) if span]

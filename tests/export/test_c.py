@@ -1,5 +1,6 @@
 """`spikewake export c`: the folder builds alone, and hears what Python hears."""
 
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -49,7 +50,7 @@ def listen(build, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def heard():
-    detector = Detector("alexa")
+    detector = Detector("alexa-small")
     [detection] = [found for block in read_blocks(EXAMPLE) for found in detector.process(block[0])]
     return detection
 
@@ -79,7 +80,7 @@ def test_the_example_refuses_other_sound(listen, sound):
 
 def test_the_example_hears_on_a_cortex_m4(build, tool, heard, tmp_path):
     folder = tmp_path / "a folder"
-    write_folder(folder, c_files(Model.load("alexa")), force=False)
+    write_folder(folder, c_files(Model.load("alexa-small")), force=False)
     shutil.copy(EXAMPLE, folder)
     tool("arm-none-eabi-gcc")
     program = build(folder, "--toolchain", "cortex-m4/toolchain.cmake", "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON")
@@ -114,7 +115,7 @@ def test_every_shipped_model_fits_its_memory_exactly_in_one_cpp_program(listen, 
 
 
 def test_the_folder_keeps_the_credits_and_the_licence():
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     files = c_files(model)
     assert files["CREDITS.txt"].decode().splitlines() == model.card.credits != []
     assert files["LICENSE"] == (CHECKOUT / "LICENSE").read_bytes()
@@ -132,3 +133,14 @@ def test_files_are_replaced_only_with_force(tmp_path):
     assert (tmp_path / "README.md").read_text() == "mine"
     assert export("alexa", "--out", tmp_path, "--force").exit_code == 0
     assert "wake_start" in (tmp_path / "README.md").read_text()
+
+
+def test_a_bare_name_is_the_small_model_and_the_large_one_s_needs_are_said(tmp_path):
+    def exported(name, *arguments):
+        said = export(*arguments, "--out", tmp_path / name).stdout
+        return (tmp_path / name / "wake_model.c").read_bytes(), re.findall(r"[\d,]+ kB", said)
+
+    small, large = exported("small", "alexa-small"), exported("large", "alexa-large")
+    assert exported("bare", "alexa") == (small[0], small[1] + large[1])
+    assert exported("sized", "alexa", "--size", "large") == large != small
+    assert large[1][1] == f"{round(Model.load('alexa').stream().state_size() / 1000):,} kB"

@@ -24,7 +24,7 @@ DECOYS = {"words": ["no"], "a": [{"sensitivities": {"low": {"offset_q8": 1}}}, '
 @pytest.fixture(scope="module")
 def exported():
     stating = replace(beep_model(), card=Card(["beep"], ["en"], sensitivities=STATED))
-    return [Model.load("computer"), Model.load("commands"), stating, Model.load("jarvis")]
+    return [Model.load("computer-small"), Model.load("commands"), stating, Model.load("jarvis-small")]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def firmware(tool, exported, tmp_path_factory):
 
 
 def loadable():
-    alexa = Model.load("alexa")
+    alexa = Model.load("alexa-small")
     yield alexa
     for word in [*ODD_WORDS, "\x01\x1f\t"]:
         yield replace(alexa, card=Card([word], ["en"], recipe=DECOYS, sensitivities=STATED))
@@ -79,12 +79,12 @@ def test_a_damaged_or_foreign_partition_gives_its_status(firmware):
 
 
 def model_bytes(*names):
-    header = model_sources([Model.load(name) for name in names])["wake_model.h"]
+    header = model_sources([Model.load(name, "small") for name in names])["wake_model.h"]
     return int(header.split("WAKE_MODEL_BYTES ")[1].split()[0])
 
 
 def test_a_trunk_is_stored_once():
-    head = len(Model.load("jarvis").layers[-1].pack())
+    head = len(Model.load("jarvis-small").layers[-1].pack())
     assert head < model_bytes("alexa", "jarvis") - model_bytes("alexa") < head + 1000
 
 

@@ -95,10 +95,10 @@ def test_alexa_keeps_to_its_budget(tool, sample_corpus, tmp_path):
     """Instructions are counted, not timed, so the figures are the same in every run."""
     tool("arm-none-eabi-gcc"), tool("qemu-system-arm")
     meter, scenes = (runpy.run_path(str(CHECKOUT / "benchmarks" / f"m4_{name}.py")) for name in ("board", "scenes"))
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     board = meter["Board"](model, tmp_path / "m4")
     speech = board.count("spiking", model, sound := scenes["speech"](sample_corpus, 5))
-    three = board.count("spiking", model, sound, Model.load("computer"), Model.load("jarvis"))
+    three = board.count("spiking", model, sound, Model.load("computer-small"), Model.load("jarvis-small"))
     quiet = board.count("spiking", model, scenes["quiet"](30))
     flash, statics = board.footprint()
     assert 40_000 < flash <= 80_000

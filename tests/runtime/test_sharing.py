@@ -14,7 +14,7 @@ from spikewake.model.stages import Sleep
 from . import reference, signals
 from .random_models import ALL_SEEDS, FIELD_SEEDS, SEEDS, case
 
-SMALL = "alexa", "computer", "jarvis", "smart-mirror"
+SMALL = "alexa-small", "computer-small", "jarvis-small", "smart-mirror-small"
 
 
 def together(models):

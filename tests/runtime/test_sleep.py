@@ -33,7 +33,7 @@ def steps(stream, samples):
     ids=["hiss", "loud hiss", "hum and DC", "digital silence"],
 )
 def test_steady_sound_costs_almost_no_work(sound):
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     sleeping, awake = model.stream(), replace(model, sleep=Sleep()).stream()
     assert_array_equal(steps(sleeping, sound)["clock"], steps(awake, sound)["clock"])
     assert sleeping.asleep()
@@ -43,7 +43,7 @@ def test_steady_sound_costs_almost_no_work(sound):
 
 @pytest.mark.parametrize("gain", [1, 0.1])
 def test_a_word_wakes_it_and_is_heard_on_time(gain):
-    model, sound = Model.load("alexa"), hiss(10)
+    model, sound = Model.load("alexa-small"), hiss(10)
     word = gain * read_mono(EXAMPLE)[32_000:52_000]
     sound[96_000:116_000] += word
     slept, never = (steps(x.stream(), sound) for x in (model, replace(model, sleep=Sleep())))
@@ -53,12 +53,12 @@ def test_a_word_wakes_it_and_is_heard_on_time(gain):
 
 
 def test_a_sound_that_swells_slowly_wakes_it():
-    scores = steps(Model.load("alexa").stream(), hiss(120) * np.geomspace(1, 10, 120 * 16000))["score_q8"]
+    scores = steps(Model.load("alexa-small").stream(), hiss(120) * np.geomspace(1, 10, 120 * 16000))["score_q8"]
     assert 4 <= np.count_nonzero(np.diff((scores == NO_SCORE_Q8).astype(int)) < 0) <= 60
 
 
 def test_the_hidden_layers_of_alexa_rest_in_hiss_even_while_awake():
-    model = replace(Model.load("alexa"), sleep=Sleep())
+    model = replace(Model.load("alexa-small"), sleep=Sleep())
     count = len(steps(stream := model.stream(), hiss(30)))
     assert stream.work()[1] < 0.02 * count * sum(layer.width for layer in model.layers)
 

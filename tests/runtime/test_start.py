@@ -11,7 +11,8 @@ from spikewake import Detector, _runtime
 from spikewake.audio import read_blocks
 from spikewake.features.log_mel import band_shares, measure_log_mel
 from spikewake.features.word_span import word_span
-from spikewake.model import MAX_SETTLE, SHIPPED, STEP, Model, shipped_models
+from spikewake.model import MAX_SETTLE, STEP, Model, shipped_models
+from spikewake.model.names import shipped_files
 
 from .random_models import SETTLING_SEEDS, case
 
@@ -22,7 +23,7 @@ def scores(stream, samples):
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_a_shipped_file_starts_at_rest_in_c_and_after_a_reset(name):
-    model, stream = Model.load(name), _runtime.Stream((SHIPPED / f"{name}.model").read_bytes())
+    model, stream = Model.load(name), _runtime.Stream(shipped_files()[name].read_bytes())
     silence = np.zeros(100 * model.step_samples, np.int16)
     from_zeros = replace(model, settle=0).stream().process_levels(measure_log_mel(model.front_end, silence))
     at_rest = np.frombuffer(from_zeros, STEP)["score_q8"][model.settle :][:20]
@@ -34,7 +35,7 @@ def test_a_shipped_file_starts_at_rest_in_c_and_after_a_reset(name):
 
 @pytest.mark.parametrize("name", ["alexa", "computer", "jarvis", "smart-mirror"])
 def test_a_word_at_the_very_start_is_heard_as_after_a_pause(name, sample_corpus):
-    detector, at_once, later = Detector(name), 0, 0
+    detector, at_once, later = Detector(name, size="small"), 0, 0
     front = detector.models[0].front_end
     for path in (takes := list((sample_corpus / "wake" / name / "test").iterdir())):
         take = np.concatenate([block[0] for block in read_blocks(path)])

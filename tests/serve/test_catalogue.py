@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from beeps import beep_model, beeps
+from conftest import CHECKOUT
 from wyoming.audio import AudioStop
 from wyoming.info import Describe, Info
 from wyoming.wake import Detect
 
 from serve.clients import chunks, gist
+from spikewake.audio import read_blocks
 from spikewake.model import Card, Model, shipped_models
 from spikewake.model.stages import Dense, Readout
 from spikewake.serve.catalogue import Catalogue
@@ -51,7 +53,22 @@ def test_a_phrase_is_the_string_that_stock_devices_send(server):
     offered = server.offered()
     stock = {"okay-nabu": "Okay Nabu", "hey-jarvis": "Hey Jarvis", "hey-mycroft": "Hey Mycroft", "alexa": "Alexa"}
     for name, phrase in stock.items():
-        assert (offered[name].phrase, offered[f"{name}-large"].phrase) == (phrase, phrase)
+        assert (offered[name].phrase, offered[f"{name}-small"].phrase) == (phrase, phrase)
+
+
+@pytest.mark.parametrize(("size", "same", "other"), [(None, "large", "small"), ("small", "small", "large")])
+def test_every_name_is_on_offer_and_each_model_is_listed_once(size, same, other):
+    catalogue = Catalogue(None, pytest.fail, size=size)
+    for name, meant in [("alexa", same), ("alexa-small", "small"), ("alexa-large", "large")]:
+        assert catalogue.offers[name].model.to_bytes() == Model.load("alexa", meant).to_bytes()
+    assert [name for name in catalogue.listed if name.startswith("alexa")] == ["alexa", f"alexa-{other}"]
+    assert catalogue.offers["alexa"] in catalogue.every_word()
+
+
+def test_a_name_that_is_not_listed_still_wakes(server):
+    assert "alexa-large" not in server.offered()
+    [example] = np.hstack([*read_blocks(CHECKOUT / "examples" / "alexa.wav")])
+    assert gist(server.hear(["alexa-large"], chunks(example))) == ["alexa-large"]
 
 
 def test_describe_reads_no_file_twice(server, folder, monkeypatch):

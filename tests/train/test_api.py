@@ -10,6 +10,7 @@ import tunes
 from spikewake import Detector, Model, Progress, SpikewakeError, TrainingFailed, fine_tune, train_word
 from spikewake.audio import read_blocks
 from spikewake.files import listing
+from spikewake.recipe import trunks
 from spikewake.train import trunk
 
 LEARNS = tunes.recipe(
@@ -45,7 +46,9 @@ def test_a_failed_training_raises_and_keeps_its_model(audio, tmp_path):
     assert Model.load(trained.path).to_bytes() == trained.model.to_bytes()
 
 
-def test_the_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
+def test_each_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
+    """The judges of the takes use the small one."""
+    trunks._shipped.cache_clear()
     opened, load, walk = [], trunk.Model.load, listing._walk
     monkeypatch.setattr(trunk.Model, "load", lambda path: opened.append(path.name) or load(path))
     monkeypatch.setattr(listing, "_walk", lambda path: opened.append(path.name) or walk(path))
@@ -55,7 +58,7 @@ def test_the_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
     recipe = TOO_SHORT.from_table({"training": {"steps": 1}, "synthesis": {"takes": 0}, "augment": {"spliced": 0}})
     with pytest.raises(TrainingFailed):
         train_word("tune", recipe=recipe, out="a.model", **audio)
-    assert sorted(opened) == ["other", "small.model", "word"]
+    assert sorted(opened) == ["large.model", "other", "small.model", "word"]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +70,7 @@ def test_the_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
         (lambda: train_word("tune", device="tpu"), "not 'tpu'"),
         (lambda: train_word("tune", language="English"), "not a language tag"),
         (lambda: train_word("tune", recipe="multilingual"), "lists its words"),
-        (lambda: train_word("tune", add_to="alexa", size="large"), "keeps its size"),
+        (lambda: train_word("tune", add_to="alexa-small", size="large"), "keeps its size"),
         (lambda: fine_tune("alexa", dev_negatives="."), "no phones or dev audio"),
         (lambda: fine_tune("alexa"), "no usable audio among the negatives"),
     ],

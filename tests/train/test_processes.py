@@ -42,6 +42,7 @@ def test_the_command_runs_under_torchrun_and_speaks_once(corpus, tmp_path):
         "spikewake",
         "train",
         "tune",
+        "--size=small",
         *folders,
         "--recipe",
         tmp_path / "recipe.toml",

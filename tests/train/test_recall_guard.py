@@ -31,14 +31,14 @@ def costs(tmp_path_factory):
 
 @pytest.mark.parametrize("fall", [-0.5, 0, 0.25, 1])
 def test_the_cost_follows_the_fall_of_the_scores(costs, fall):
-    model = Model.load("computer")
+    model = Model.load("computer-small")
     found = costs(model, replace(model, readout=with_lower_scores(model.readout, fall)), [0])
     assert [cost.points for cost in found] == pytest.approx([fall * POINTS_A_LOG_ODDS] * 2, rel=0.3)
     assert found[0].is_too_high == (fall > 0)
 
 
 def test_a_model_that_no_longer_hears_its_word_loses_all(costs):
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     assert costs(model, replace(model, readout=with_lower_scores(model.readout, 40)), [0])[0].points > 80
 
 

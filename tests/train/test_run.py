@@ -13,10 +13,12 @@ from spikewake.evaluate.rates import Evidence
 from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
 from spikewake.model import STEP
 from spikewake.recipe import Recipe
-from spikewake.train import calibrate, run
+from spikewake.train import calibrate, loop
 from spikewake.train.quantise import silence_stage
 from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk, usual_thresholds
+
+SMALL = Recipe().sized("small")
 
 
 def test_it_learns_the_word_and_ignores_other_tunes(trained):
@@ -58,16 +60,16 @@ def learned_from(hours):
 )
 def test_the_usual_threshold_is_the_one_on_the_trunks_card(stated, hours, threshold, tmp_path, monkeypatch):
     monkeypatch.setattr(calibrate, "_evidence", lambda *_: Evidence(np.empty(0, int), np.empty(0, int), 0))
-    trunk = load_trunk(Recipe())
+    trunk = load_trunk(SMALL)
     recipe = {key: x for key, x in (trunk.card.recipe | {"for_words": stated}).items() if x is not None}
     replace(trunk, card=replace(trunk.card, recipe=recipe)).save(path := tmp_path / "mine.model")
-    own = Recipe().changed(trunk={"model": str(path)})
-    model = calibrate.with_thresholds(Model.load("alexa"), own, learned_from(hours), 1)
+    own = SMALL.changed(trunk={"model": str(path)})
+    model = calibrate.with_thresholds(Model.load("alexa-small"), own, learned_from(hours), 1)
     assert model.threshold == pytest.approx(threshold, abs=0.005)
 
 
 def test_a_word_that_is_added_takes_the_usual_threshold_of_the_models_trunk():
-    assert usual_thresholds(Recipe(), Model.load("alexa-large")) == Recipe.load("trunk-large").for_words
+    assert usual_thresholds(SMALL, Model.load("alexa-large")) == Recipe.load("trunk-large").for_words
 
 
 @pytest.mark.parametrize(("highest", "threshold_q8"), [([900, -300], 48), ([900, 200], 201)])
@@ -75,7 +77,7 @@ def test_one_chance_peak_does_not_raise_the_usual_threshold(highest, threshold_q
     peaks = np.array([*highest, *range(-400, -3300, -100)])
     monkeypatch.setattr(calibrate, "_evidence", lambda *_: Evidence(peaks, peaks, 1.8))
     audio = learned_from(hours=10)
-    assert calibrate.with_thresholds(Model.load("alexa"), Recipe(), audio, 1).trigger.threshold_q8 == threshold_q8
+    assert calibrate.with_thresholds(Model.load("alexa-small"), SMALL, audio, 1).trigger.threshold_q8 == threshold_q8
 
 
 def test_a_seed_gives_the_same_model_twice(run_training, tmp_path):
@@ -96,7 +98,7 @@ def interrupted(run_training, tmp_path, monkeypatch):
         return step(trainer)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(run, "CHECKPOINT_EVERY_S", 0)
+        patch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
         patch.setattr(Trainer, "step", step_until_stopped)
         run_training(recipe, tmp_path / "a.model")
     [checkpoint] = tmp_path.iterdir()

@@ -13,7 +13,10 @@ from spikewake.train.summary import describe
 
 
 def said(**figures):
-    model, everyday = Model.load("jarvis"), {"takes": 30, "synthetic": False, "recall": dict.fromkeys(CONDITIONS, 0.9)}
+    model, everyday = (
+        Model.load("jarvis-small"),
+        {"takes": 30, "synthetic": False, "recall": dict.fromkeys(CONDITIONS, 0.9)},
+    )
     held_out = {"takes": [30], "heard": [30], "everyday": everyday}
     held_out |= {"hours": 6, "false_accepts": 1, "per_hour_95": [0, 1]} | figures
     return list(describe(replace(model, card=replace(model.card, figures={"held_out": held_out})), 0.8))

@@ -11,6 +11,7 @@ import tunes
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.errors import RecipeError
 from spikewake.model import Model
+from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint, _as_first_released
 from spikewake.train.dequantise import network_of
@@ -80,7 +81,8 @@ def test_a_trunk_of_another_shape_is_refused(trunk, changes, part):
 
 
 def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network():
-    trunk = load_trunk(Recipe.from_table({"language": "de"}))
+    assert Recipe.from_table({"language": "de"}).trunk.model == "large"
+    trunk = load_trunk(Recipe.from_table({"language": "de"}).sized("small"))
     assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
     for name in ("large", "tonal"):
         card = load_trunk(Recipe.from_table({"trunk": {"model": name}})).card
@@ -138,7 +140,7 @@ def test_dropout_silences_neurons_of_the_frozen_top_only_while_learning(trunk, t
 
 
 def test_a_model_from_before_dropout_says_that_it_had_none():
-    card = Model.load("alexa").card
+    card = Model.load("alexa-small").card
     older = replace(card, recipe=card.recipe | {"trunk": {"model": "small"}})
     assert (Recipe.of_card(older).trunk.dropout, Recipe().trunk.dropout) == (0, 0.12)
 
@@ -150,3 +152,14 @@ def test_the_usual_thresholds_do_not_orphan_a_checkpoint(tmp_path):
     del released.card.recipe["for_words"]
     named = without.model_dump_json(exclude_defaults=True).encode() + b"audio" + released.to_bytes(version=1)
     assert hashlib.sha256(named).hexdigest()[:8] in Checkpoint(tmp_path / "a", recipe, trunk, training_set).path.name
+
+
+def test_a_checkpoint_from_when_small_was_the_default_resumes_with_that_size(tmp_path):
+    training_set, said = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio"), []
+    small, large = (Recipe.resolve("default", size) for size in ("small", None))
+    old, new = (Checkpoint(tmp_path / "a", x, load_trunk(x), training_set) for x in (small, large))
+    assert small.model_dump_json(exclude_defaults=True) == "{}"  # which is what named it
+    old.save({"steps_done": 7, "network": Network(small).state_dict()})
+    assert new.load(Network(large), said.append) is None
+    assert said == [f"starting afresh, since {old.path} is of a small model; --size small resumes it"]
+    assert old.load(Network(small), pytest.fail)["steps_done"] == 7

@@ -21,7 +21,7 @@ def test_it_lists_every_shipped_file_with_its_checksum():
 
 @pytest.mark.parametrize("name", [name for name, x in MODELS.items() if "file" in x and x["data"] != "trunk"])
 def test_a_word_has_the_parent_that_its_card_names(name):
-    assert Model.load(name).card.recipe["trunk"]["model"] == MODELS[name].get("parent", "")
+    assert Model.load(CHECKOUT / MODELS[name]["file"]).card.recipe["trunk"]["model"] == MODELS[name].get("parent", "")
 
 
 def test_a_model_is_made_after_all_that_it_needs():

@@ -96,7 +96,7 @@ def test_an_earlier_file_names_its_sensitivity_and_is_charted_at_it(show):
 
 
 def test_the_microphones_results_and_chart_keep_their_sensitivity(show):
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     page = show(model)
     start_listening(page)
     page.wait_for_selector("#heard li")
@@ -111,7 +111,7 @@ def test_the_microphones_results_and_chart_keep_their_sensitivity(show):
 
 
 def test_the_drawn_score_passes_the_line_only_where_the_word_fires(show):
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     model = replace(model, trigger=replace(model.trigger, hold=30))
     assert Detector(model).process(EXAMPLE_SAMPLES) == []
     page = show(model)

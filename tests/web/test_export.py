@@ -33,9 +33,17 @@ def test_it_writes_its_files_and_replaces_them_only_by_force(tmp_path):
     assert str(out / "index.html") in export("alexa", "--out", out).stdout
     refused = export("commands", "--out", out)
     assert (refused.exit_code, "--force" in refused.stderr) == (1, True)
-    assert {path.name: path.read_bytes() for path in out.iterdir()} == web_files({"alexa": Model.load("alexa")})
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == web_files({"alexa": Model.load("alexa-small")})
     assert export("commands", "--out", out, "--force").exit_code == 0
     assert (out / "index.html").read_bytes() == web_files({"commands": Model.load("commands")})["index.html"]
+
+
+def test_the_large_model_is_had_by_asking_and_its_page_s_size_is_said(tmp_path):
+    page = web_files({"alexa": Model.load("alexa-large")})["index.html"]
+    size = f"{round(len(page) / 1000):,} kB"
+    assert f"--size large it hears more, and the page has {size}" in export("alexa", "--out", tmp_path / "a").stdout
+    assert export("alexa", "--size", "large", "--out", tmp_path / "b").stdout.count(size) == 1
+    assert (tmp_path / "b" / "index.html").read_bytes() == page
 
 
 def test_a_file_that_is_no_model_writes_nothing(tmp_path):
@@ -55,7 +63,7 @@ def test_models_that_cannot_go_together_write_nothing(tmp_path):
 
 
 def test_a_shared_trunk_is_in_the_module_once():
-    models = {name: Model.load(name) for name in ("alexa", "computer", "jarvis", "smart-mirror")}
+    models = {name: Model.load(name, "small") for name in ("alexa", "computer", "jarvis", "smart-mirror")}
     one, four = (len(web_files(some)["spikewake.js"]) for some in ({"alexa": models["alexa"]}, models))
     assert four - one < len(models["alexa"].to_bytes())
 

@@ -27,10 +27,10 @@ DROP_ANOTHER_ON_PROGRESS = """() => {
 
 
 def test_a_dropped_file_is_heard_and_drawn(show):
-    page = show(Model.load("alexa"))
+    page = show(Model.load("alexa-small"))
     assert colours(page, ".spectrogram, canvas.spikes") == [1] * page.locator(".spectrogram, canvas.spikes").count()
     drop(page, EXAMPLE.read_bytes(), "alexa.wav")
-    [detection] = Detector("alexa").process(EXAMPLE_SAMPLES)
+    [detection] = Detector("alexa-small").process(EXAMPLE_SAMPLES)
     assert heard(page) == listed([detection])
     assert page.inner_text("#status") == "alexa.wav: 1 detection, “alexa” at 0:03."
     assert (page.inner_text("#state"), page.inner_text("#score")) == ("Awake", f"{detection.score:.2f}")
@@ -39,7 +39,7 @@ def test_a_dropped_file_is_heard_and_drawn(show):
 
 
 def test_it_shows_that_a_quiet_room_costs_nothing(show):
-    page = show(Model.load("alexa"))
+    page = show(Model.load("alexa-small"))
     drop(page, encode(beeps([], 5)))
     seek(page, 4.5)
     assert [page.inner_text(meter) for meter in ("#state", "#spikes", "#operations")] == ["Asleep", "0", "0"]
@@ -56,7 +56,7 @@ def test_each_branch_has_lanes_that_name_its_words(show):
 
 
 def test_the_keyboard_chooses_a_file_and_plays_its_word(show):
-    page = show(Model.load("alexa"))
+    page = show(Model.load("alexa-small"))
     with page.expect_file_chooser() as chooser:
         for key in ["Tab", "Tab"]:
             page.keyboard.press(key)
@@ -136,7 +136,7 @@ def test_a_file_that_is_cut_short_is_heard_and_named(show, form, codec):
 
 
 def test_a_telephones_bandwidth_is_named_whatever_the_files_rate(show):
-    page, narrow = show(Model.load("alexa")), resample_poly(EXAMPLE_SAMPLES, 1, 2)
+    page, narrow = show(Model.load("alexa-small")), resample_poly(EXAMPLE_SAMPLES, 1, 2)
     files = {"wide": encode(EXAMPLE_SAMPLES), "silent": encode(0 * BEEPS), "8": encode(narrow.astype("i2"), rate=8000)}
     drop(page, files | {"48": encode(resample_poly(narrow, 6, 1).astype("i2"), rate=48000)})
     assert page.locator("h3:has(+ .flaw) bdi").all_inner_texts() == ["8", "48"]
@@ -145,7 +145,7 @@ def test_a_telephones_bandwidth_is_named_whatever_the_files_rate(show):
 
 
 def test_the_page_takes_turns_with_a_long_file_and_can_leave_it(show, tmp_path):
-    page = show(Model.load("alexa"))
+    page = show(Model.load("alexa-small"))
     (tmp_path / "long.wav").write_bytes(encode(np.tile(EXAMPLE_SAMPLES, 120).repeat(2).reshape(-1, 2)))
     page.evaluate(DROP_ANOTHER_ON_PROGRESS)
     page.set_input_files("#file", [tmp_path / "long.wav", EXAMPLE])
@@ -166,7 +166,7 @@ def test_another_sensitivity_hears_the_files_again(show):
 
 
 def test_several_models_listen_together_and_the_charts_follow_the_word(show):
-    models = {name: Model.load(name) for name in ("jarvis", "alexa", "alexa-large")}
+    models = {name: Model.load(name) for name in ("jarvis", "alexa-small", "alexa-large")}
     page = show(models)
     drop(page, EXAMPLE.read_bytes())
     expected = Detector(models).process(EXAMPLE_SAMPLES)

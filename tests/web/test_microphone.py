@@ -9,7 +9,7 @@ from .pages import EXAMPLE, PHONE, drop, heard, is_in_sight, start_listening
 
 
 def test_a_phone_hears_raw_sound_until_it_is_stopped_and_keeps_its_list(show):
-    page = show(Model.load("alexa"), size=PHONE)
+    page = show(Model.load("alexa-small"), size=PHONE)
     drop(page, EXAMPLE.read_bytes())
     start_listening(page)
     page.wait_for_selector("h3:has-text('Microphone')")
@@ -27,7 +27,7 @@ def test_a_phone_hears_raw_sound_until_it_is_stopped_and_keeps_its_list(show):
 
 
 def test_a_served_page_at_another_rate_asks_its_server_for_nothing_more(show, server):
-    page = show(Model.load("alexa"), server.address)
+    page = show(Model.load("alexa-small"), server.address)
     page.evaluate("() => { AudioContext = AudioContext.bind(null, { sampleRate: 96000 }); }")
     start_listening(page)
     page.wait_for_selector("#heard li")

@@ -76,7 +76,7 @@ def test_the_guides_example_shows_a_refusal_and_then_hears_the_microphone(site):
 
 
 def test_it_finds_what_python_does_at_each_sensitivity_however_the_stream_is_cut(site):
-    models = {name: Model.load(name) for name in ("computer", "alexa", "alexa-large")}
+    models = {name: Model.load(name) for name in ("computer", "alexa-small", "alexa-large")}
     page, random, times = site(models), np.random.default_rng(0), set()
     for threshold in None, "low", "medium", "high", 0.1:
         detector, fields = Detector(models, threshold), ("word", "language", "model", "time", "score")

@@ -85,5 +85,5 @@ def test_the_random_models_have_every_part_that_the_page_reads():
 
 
 def test_every_16_bit_value_reaches_the_runtime(show):
-    model = Model.load("alexa")
+    model = Model.load("alexa-small")
     check(show(model), model, np.random.default_rng(0).permutation(1 << 16).astype(np.int16))

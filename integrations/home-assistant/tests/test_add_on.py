@@ -56,8 +56,10 @@ async def test_home_assistant_discovers_it_and_wakes(hass, transcriber, supervis
 
 
 def test_its_option_is_the_threshold(supervisor, start):
-    supervisor.options = {"sensitivity": "loud"}
+    supervisor.options = CONFIG["options"] | {"sensitivity": "loud"}
     assert "loud is not low, medium, high" in start(START, SUPERVISOR_TOKEN=TOKEN).last_line
+    supervisor.options = CONFIG["options"] | {"size": "small"}
+    assert "alexa, alexa-large, " in start(START, SUPERVISOR_TOKEN=TOKEN).last_line
 
 
 def test_it_does_not_start_without_its_options(supervisor, start):

@@ -5,6 +5,7 @@ import gc
 import os
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,12 +14,16 @@ from spikewake.cli.interrupts import orderly_termination
 from spikewake.cli.terminal import print_error, print_line
 from spikewake.errors import AudioError
 
+if TYPE_CHECKING:
+    from spikewake.model import Size
+
 MOST_JOBS = 8  # by default: each takes about 60 MB
 
 
 @click.command(cls=options.StrictCommand)
 @click.argument("sources", metavar="FILE|DIR...", nargs=-1, required=True)
 @options.models
+@options.size()
 @options.thresholds
 @options.words
 @options.as_json
@@ -34,6 +39,7 @@ MOST_JOBS = 8  # by default: each takes about 60 MB
 def detect(
     sources: tuple[str, ...],
     model_sources: tuple[str, ...],
+    size: "Size | None",
     thresholds: tuple[float | str, ...],
     words: list[options.WordSetting],
     as_json: bool,
@@ -55,7 +61,7 @@ def detect(
     atexit.register(gc.freeze)  # a last search for garbage takes longer than hearing a short file
     raw_format = RawFormat(rate or SAMPLE_RATE, channels or 1) if raw else None
     by_model = options.thresholds_by_model(model_sources, thresholds)
-    spotter = KeywordSpotter(by_model, keep, words)
+    spotter = KeywordSpotter(by_model, keep, words, size)
     printer = DetectionPrinter(as_json, names_model=len(by_model) > 1)
     heard, failed = set[str](), set[str]()
 

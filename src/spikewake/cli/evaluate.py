@@ -3,12 +3,16 @@
 import json
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from spikewake.cli import options
 from spikewake.cli.terminal import print_line, printable
 from spikewake.errors import needs_extra
+
+if TYPE_CHECKING:
+    from spikewake.model import Size
 
 
 def _check_rate(_context: click.Context, _option: click.Parameter, value: float) -> float:
@@ -22,6 +26,7 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
 @click.option(
     "--model", "source", metavar="NAME|PATH", help="The model to measure.  [default: alexa, or commands with DIR]"
 )
+@options.size()
 @options.split
 @options.folders("--positives", "Recordings of the word, with one take or many in each file.")
 @options.folders("--negatives", "Audio without the word: speech, music and other sounds.")
@@ -46,6 +51,7 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
 def evaluate(
     folder: Path | None,
     source: str | None,
+    size: "Size | None",
     split: str,
     positives: tuple[Path, ...],
     negatives: tuple[Path, ...],
@@ -67,6 +73,7 @@ def evaluate(
     """
     from spikewake.files import write_atomically
     from spikewake.model import Model
+    from spikewake.model.names import full_name
 
     if folder and (positives or word):
         raise click.UsageError("DIR has the words and their takes, so it takes no --positives or --word")
@@ -89,7 +96,7 @@ def evaluate(
             from spikewake.evaluate import report as word_report
 
     source = source or ("commands" if folder else "alexa")
-    model = Model.load(source)
+    model = Model.load(source, size)
     if folder:
         found = commands.measure_commands(model, folder, split, negatives, noise, rooms, threshold)
     else:
@@ -111,7 +118,7 @@ def evaluate(
             for_report=bool(report),
             progress=True,
         )
-    found = {"model": source, **found}
+    found = {"model": full_name(source, size), **found}
     for skipped in found["skipped"]:
         print_line(f"Skipped {skipped['message']}", err=True)
     for warning in found["warnings"]:

@@ -7,32 +7,34 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spikewake.cli.terminal import print_line
+from spikewake.cli import options
+from spikewake.cli.terminal import kilobytes, print_line
 
 if TYPE_CHECKING:
-    from spikewake.model import Model
+    from spikewake.model import Model, Size
 
 
 @click.command()
 @click.argument("source", metavar="[MODEL]", required=False)
+@options.size()
 @click.option("--all", "in_full", is_flag=True, help="Print its recipe, figures and credits too.")
 @click.option("--list", "as_list", is_flag=True, help="List the shipped models.")
 @click.option("--json", "as_json", is_flag=True, help="Print all of it, as one JSON object for each model.")
-def info(source: str | None, in_full: bool, as_list: bool, as_json: bool) -> None:
+def info(source: str | None, size: "Size | None", in_full: bool, as_list: bool, as_json: bool) -> None:
     """Describe a shipped model or a model file. The default is alexa."""
-    from spikewake.model import Model, shipped_models
+    from spikewake.model import load_models
+    from spikewake.model.names import DEFAULT_SIZE, shipped_models
     from spikewake.model.words import with_languages
 
     if as_list and (source is not None or in_full):
         raise click.UsageError("--list takes no MODEL and no --all")
-    names = shipped_models() if as_list else ["alexa" if source is None else source]
-    for name in names:
-        model = Model.load(name)
+    names = shipped_models(size or DEFAULT_SIZE) if as_list else ["alexa" if source is None else source]
+    for name, model in load_models({name: name for name in names}, size).items():
         if as_json:
             lines = [json.dumps(({"name": name} if as_list else {}) | _facts(model))]
         elif as_list:
             lines = [
-                f"{name:{max(map(len, names))}}  {_kilobytes(len(model.to_bytes())):>6}  {', '.join(model.card.words)}"
+                f"{name:{max(map(len, names))}}  {kilobytes(len(model.to_bytes())):>6}  {', '.join(model.card.words)}"
             ]
         elif in_full:
             facts = {key: value for key, value in _facts(model).items() if key != "languages"}
@@ -65,17 +67,13 @@ def _summary(model: "Model") -> Iterator[str]:
         yield f"false accepts: {held_out['false_accepts']:,} in {held_out['hours']:g} held-out hours"
     step_ms = 1000 * model.step_samples / SAMPLE_RATE
     yield f"network: {model.parameters:,} parameters in {len(model.all_layers)} layer(s), a score every {step_ms:g} ms"
-    yield f"size: {_kilobytes(len(model.to_bytes()))}, and {_kilobytes(model.stream().state_size())} of RAM a channel"
+    yield f"size: {kilobytes(len(model.to_bytes()))}, and {kilobytes(model.stream().state_size())} of RAM a channel"
     yield f"credits: {len(model.card.credits)} source(s) of audio"
     yield "--all prints the credits, the recipe and every figure. --list names the shipped models."
 
 
 def _total(count: int | list[int]) -> int:
     return sum(count if isinstance(count, list) else [count])
-
-
-def _kilobytes(count: int) -> str:
-    return f"{max(round(count / 1000), 1):,} kB"
 
 
 def _facts(model: "Model") -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +11,13 @@ from spikewake.cli.interrupts import orderly_termination
 from spikewake.cli.terminal import print_line
 from spikewake.errors import needs_extra
 
+if TYPE_CHECKING:
+    from spikewake.model import Size
+
 
 @click.command(cls=options.StrictCommand)
 @options.models
+@options.size()
 @options.thresholds
 @options.words
 @options.as_json
@@ -44,6 +49,7 @@ from spikewake.errors import needs_extra
 @click.option("--list-devices", is_flag=True, help="List the microphones and exit.")
 def listen(
     model_sources: tuple[str, ...],
+    size: "Size | None",
     thresholds: tuple[float | str, ...],
     words: list[options.WordSetting],
     as_json: bool,
@@ -94,6 +100,7 @@ def listen(
     live = LiveDetector(
         list(by_model),
         list(by_model.values()),
+        size=size,
         device=device,
         channels=channels,
         before_s=before,

@@ -103,6 +103,13 @@ def report(text: str) -> Callable[[_Command], _Command]:
     return output("--report", [".html", ".htm"], text)
 
 
+def size(
+    default: str = "large", text: str = "Which model a shipped wake word's name means."
+) -> Callable[[_Command], _Command]:
+    help_text = f"{text} A chip runs the small one.  [default: {default}]"
+    return click.option("--size", type=click.Choice(["small", "large"]), help=help_text)
+
+
 split = click.option(
     "--split", type=click.Choice(["test", "dev"]), default="test", show_default=True, help="The part of DIR to use."
 )

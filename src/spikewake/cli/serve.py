@@ -2,12 +2,16 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from spikewake.cli import options
 from spikewake.cli.terminal import print_line
 from spikewake.errors import needs_extra
+
+if TYPE_CHECKING:
+    from spikewake.model import Size
 
 
 @click.command(cls=options.StrictCommand)
@@ -32,6 +36,7 @@ from spikewake.errors import needs_extra
     metavar="DIR",
     help="Also offer each NAME.model in this folder, including those that come later.",
 )
+@options.size()
 @options.thresholds
 @click.option("--zeroconf", is_flag=True, help="Announce the service on the local network.")
 @click.option(
@@ -45,6 +50,7 @@ from spikewake.errors import needs_extra
 def serve(
     uri: str,
     model_sources: tuple[str, ...],
+    size: "Size | None",
     folder: Path | None,
     thresholds: tuple[float | str, ...],
     zeroconf: bool,
@@ -65,7 +71,7 @@ def serve(
         raise click.UsageError("without --model, --threshold takes one value")
     chosen = options.thresholds_by_model(model_sources, thresholds)
     for_all = thresholds[0] if len(thresholds) == 1 and None not in chosen.values() else None
-    service = Service(Catalogue(folder, _log, for_all, chosen), _log, max_connections, idle_seconds)
+    service = Service(Catalogue(folder, _log, for_all, chosen, size), _log, max_connections, idle_seconds)
     run(service, address, zeroconf, _log)
 
 

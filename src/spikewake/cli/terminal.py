@@ -34,3 +34,7 @@ def print_line(text: str, err: bool = False) -> None:
 def print_error(fault: Exception) -> None:
     message = f"{fault.filename}: {fault.strerror}" if isinstance(fault, OSError) and fault.filename else fault
     print_line(f"Error: {message}", err=True)
+
+
+def kilobytes(count: int) -> str:
+    return f"{max(round(count / 1000), 1):,} kB"

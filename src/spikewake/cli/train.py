@@ -14,8 +14,8 @@ from spikewake.errors import needs_extra
 # The first of these options that is given chooses what to do. Each has a reason to refuse some others.
 _WAYS = {
     "start": (
-        "--from keeps the model's recipe and size",
-        "recipe size language spellings samples data add_to phones dev_positives dev_negatives",
+        "--from keeps the model's recipe",
+        "recipe language spellings samples data add_to phones dev_positives dev_negatives",
     ),
     "data": (
         "--data has the words and their takes",
@@ -51,7 +51,7 @@ _WAYS = {
 @options.folders("--dev-positives", "Takes that measure recall.  [default: a share of --positives]")
 @options.folders("--dev-negatives", "Audio that chooses the threshold.  [default: a share of --negatives]")
 @click.option("--recipe", metavar="NAME|PATH", help="A shipped recipe or a TOML file.")
-@click.option("--size", type=click.Choice(["small", "large"]), help="About 55 or 180 kB.  [default: small]")
+@options.size(text="The size of the new model, or of the shipped one that --from or --add-to names.")
 @click.option(
     "--from", "start", metavar="NAME|PATH", help="Fine-tune this model on --negatives or --not. It needs no WORD."
 )

@@ -16,12 +16,11 @@ from spikewake.detector.intake import Intake, Samples
 from spikewake.detector.recent import RecentAudio
 from spikewake.detector.word import Word, words_spelled
 from spikewake.errors import ModelError
-from spikewake.model import Model, Threshold, checked_threshold
+from spikewake.model import Model, ModelSource, Size, Threshold, checked_threshold, load_models
 from spikewake.units import SAMPLE_RATE
 
 __all__ = ["FLUSH_SAMPLES", "Detection", "Detector", "Models", "Thresholds", "Word", "channel_inputs"]
 
-ModelSource = str | os.PathLike[str] | Model
 Models = ModelSource | Sequence[ModelSource] | Mapping[str, ModelSource]
 Thresholds = Threshold | Sequence[Threshold]
 FLUSH_SAMPLES = SAMPLE_RATE // 2
@@ -40,18 +39,25 @@ class Detector:
             hears more and errs more.
         sample_rate: The input's, from 1,000 to 768,000 Hz.
         channels: The input's, from 1 to 64. Each is listened to, and a word on several is reported once.
+        size: That of the shipped wake words whose names have none: `"large"`, the default, or `"small"`.
 
     Raises:
-        ModelError: A model cannot be opened or names whole clips only, or a threshold is wrong.
+        ModelError: A model cannot be opened or names whole clips only, or a threshold or the size is wrong.
         AudioError: The sample rate or the channel count is out of range.
     """
 
     def __init__(
-        self, model: Models = "alexa", threshold: Thresholds = None, sample_rate: int = SAMPLE_RATE, channels: int = 1
+        self,
+        model: Models = "alexa",
+        threshold: Thresholds = None,
+        sample_rate: int = SAMPLE_RATE,
+        channels: int = 1,
+        *,
+        size: Size | None = None,
     ) -> None:
         check_format(sample_rate, channels)
         self._sample_rate, self._channels = int(sample_rate), int(channels)
-        self._models = {name: x if isinstance(x, Model) else Model.load(x) for name, x in _named(model).items()}
+        self._models = load_models(_named(model), size)
         if not self._models:
             raise ModelError("a detector needs at least one model")
         for name, loaded in self._models.items():

@@ -65,6 +65,18 @@ def notices(models: Sequence[Model]) -> dict[str, str]:
     return {"LICENSE": licence, "CREDITS.txt": "".join(f"{line}\n" for line in lines)}
 
 
+def footprint(models: Sequence[Model]) -> tuple[int, int]:
+    """The bytes of the models in flash, and of their state in RAM, when they listen together."""
+    return len(_stored_once(map(_bare, models))[0]), _together(models).state_size()
+
+
+def _together(models: Sequence[Model]) -> _runtime.Stream:
+    try:
+        return _runtime.together(*(model.stream() for model in models))
+    except ValueError as fault:
+        raise SpikewakeError(f"cannot export them together: {fault}") from None
+
+
 def _values(models: Sequence[Model], name: str) -> dict[str, object]:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name) or re.match(r"sw(_|$)", name):
         raise SpikewakeError(
@@ -74,10 +86,7 @@ def _values(models: Sequence[Model], name: str) -> dict[str, object]:
         if model.card.whole_clips:
             which = f"model {place} of {len(models)}" if len(models) > 1 else "the model"
             raise ModelError(f"{which} names whole clips, and cannot listen to a stream")
-    try:
-        stream = _runtime.together(*(model.stream() for model in models))
-    except ValueError as fault:
-        raise SpikewakeError(f"cannot export them together: {fault}") from None
+    stream = _together(models)
     data, spans = _stored_once(map(_bare, models))
     words = [word for model in models for word in model.card.words]
     several = len(models) > 1

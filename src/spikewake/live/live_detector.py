@@ -18,6 +18,7 @@ from spikewake.live.clips import prepare_folder
 from spikewake.live.listener import Inbox, Listener, Recording
 from spikewake.live.spotter import stream_name, with_channels
 from spikewake.live.utterance import Timing, Utterance
+from spikewake.model import Size
 from spikewake.units import SAMPLE_RATE
 
 _LOG = logging.getLogger("spikewake")
@@ -33,6 +34,7 @@ class LiveDetector:
     Args:
         model: As for `Detector`.
         threshold: As for `Detector`.
+        size: As for `Detector`.
         device: The microphone's number or a part of its name. None is the system's.
         audio: What to hear in place of a microphone: a file, or chunks such as `Detector.process` takes.
             The loop ends with it.
@@ -63,6 +65,7 @@ class LiveDetector:
         model: Models = "alexa",
         threshold: Thresholds = None,
         *,
+        size: Size | None = None,
         device: int | str | None = None,
         audio: str | os.PathLike[str] | Iterable[Samples] | None = None,
         sample_rate: int = SAMPLE_RATE,
@@ -85,7 +88,7 @@ class LiveDetector:
             channels, blocks = with_channels(read_blocks(audio))
         elif audio is not None:
             self.name, blocks = "stream", _blocks_of(audio, sample_rate, channels)
-        self.detector = Detector(model, threshold, channels=channels)
+        self.detector = Detector(model, threshold, channels=channels, size=size)
         if clips_folder := None if keep is None else Path(keep):
             prepare_folder(clips_folder)
         self._inbox = Inbox(on_block, on_status, on_warning)

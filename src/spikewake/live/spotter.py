@@ -14,7 +14,7 @@ from spikewake.detector.detection import retimed
 from spikewake.detector.word import words_spelled
 from spikewake.errors import AudioError
 from spikewake.live.clips import ClipKeeper
-from spikewake.model import Model, Threshold
+from spikewake.model import Size, Threshold, load_models
 from spikewake.units import SAMPLE_RATE
 
 OnDetection = Callable[[Detection], None]
@@ -28,9 +28,13 @@ class KeywordSpotter:
     """
 
     def __init__(
-        self, thresholds: Mapping[str, Threshold], clips_folder: Path | None = None, words: Sequence[WordSetting] = ()
+        self,
+        thresholds: Mapping[str, Threshold],
+        clips_folder: Path | None = None,
+        words: Sequence[WordSetting] = (),
+        size: Size | None = None,
     ) -> None:
-        self._models = {source: Model.load(source) for source in thresholds}
+        self._models = load_models({source: source for source in thresholds}, size)
         self._thresholds, self._clips_folder, self._settings = list(thresholds.values()), clips_folder, words
         self._detectors: dict[int, Detector] = {}  # by channels: a new one costs more than a short file does
         self.words = words_that_are_on(self._detector(1))

@@ -4,6 +4,7 @@ import math
 import os
 import struct
 import zlib
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from numbers import Real
@@ -18,6 +19,10 @@ from spikewake.files import write_atomically
 from spikewake.model.branching import Branch, Branching
 from spikewake.model.card import Card as Card
 from spikewake.model.card import parse_card
+from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_files, sized_words
+from spikewake.model.names import SHIPPED as SHIPPED
+from spikewake.model.names import Size as Size
+from spikewake.model.names import shipped_models as shipped_models
 from spikewake.model.stages import (
     Encoder,
     FrontEnd,
@@ -38,7 +43,6 @@ from spikewake.units import SAMPLE_RATE
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 64 << 20
 SETTLE_SAMPLES, MAX_SETTLE = 2 * SAMPLE_RATE, 255
-SHIPPED = Path(__file__).parents[1] / "models"
 # A step's record. Its `score_q8` is the step's margin, of which `_runtime.held` makes the score.
 STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", "i2")])
 NO_SCORE_Q8 = -32768  # a step's score while the network is asleep or muted: SW_NO_SCORE in the runtime
@@ -234,16 +238,23 @@ class Model:
         return model.settled() if version == 1 and card.recipe else model  # as training would write it today
 
     @classmethod
-    def load(cls, source: str | os.PathLike[str]) -> Self:
+    def load(cls, source: str | os.PathLike[str], size: Size | None = None) -> Self:
         """Opens a shipped model or a model file.
 
         Args:
             source: A shipped model's name, such as `"alexa"`, or else a path.
+            size: Which of a shipped wake word's two models: `"large"`, the default, or `"small"`, which a chip runs.
+                The names `"alexa-small"` and `"alexa-large"` say it themselves.
 
         Raises:
-            ModelError: It cannot be opened, is no model, is damaged, or is in a newer format.
+            ModelError: It cannot be opened, is no model, is damaged, is in a newer format, or has no such size.
         """
-        path = SHIPPED / f"{source}.model" if source in shipped_models() else Path(source)
+        check_size([source], size)
+        return cls._read(source, size or DEFAULT_SIZE)
+
+    @classmethod
+    def _read(cls, source: str | os.PathLike[str], size: Size) -> Self:
+        path = (isinstance(source, str) and shipped_files(size).get(source)) or Path(source)
         try:
             with path.open("rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
@@ -255,9 +266,29 @@ class Model:
         return cls.from_bytes(data, str(source))
 
 
-def shipped_models() -> list[str]:
-    """The names that `Model.load` knows."""
-    return sorted(path.stem for path in SHIPPED.glob("*.model"))
+ModelSource = str | os.PathLike[str] | Model
+
+
+def check_size(sources: Collection[ModelSource], size: Size | None) -> None:
+    """A size that none of the models can follow must not pass in silence."""
+    if size is None:
+        return
+    if size not in SIZES:
+        raise ModelError(f'the size must be "small" or "large", not {size!r}')
+    words = sized_words()
+    names = {*words, *(f"{word}-{size}" for word in words)}
+    if not any(isinstance(source, str) and source in names for source in sources):
+        given = " and ".join("the model" if isinstance(x, Model) else os.fspath(x) for x in sources)
+        keeps = "keeps its size" if len(sources) == 1 else "keep their sizes"
+        raise ModelError(f"{given} {keeps}; one can be chosen only for {', '.join(words)}")
+
+
+def load_models(
+    sources: Mapping[str, ModelSource], size: Size | None = None, default: Size = DEFAULT_SIZE
+) -> dict[str, Model]:
+    """The size is that of the bare shipped names among them."""
+    check_size(sources.values(), size)
+    return {name: x if isinstance(x, Model) else Model._read(x, size or default) for name, x in sources.items()}
 
 
 @lru_cache(maxsize=32)

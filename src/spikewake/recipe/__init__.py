@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from spikewake.errors import ModelError, RecipeError
 from spikewake.model import Card
+from spikewake.model.names import DEFAULT_SIZE, SIZES, Size
 from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
 from spikewake.recipe import trunks
 from spikewake.recipe_tables import (
@@ -40,7 +41,6 @@ from spikewake.recipe_tables import (
 )
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
-Size = Literal["small", "large"]
 # Checkpoints are named by how a recipe differs from this, so it stays when the small trunk changes.
 _DEFAULT_LAYERS = [*(LayerRecipe(width=width) for width in (80, 96, 96)), trunks.TOP_LAYER]
 
@@ -98,7 +98,7 @@ class Recipe(Table):
         """A network of one's own has no trunk, a trunk brings its shapes, and branches replace the top one."""
         if not isinstance(table, dict):
             return table
-        trunk = table.get("trunk", {"model": ""} if table.keys() & {"front_end", "encoder", "layers"} else {})
+        trunk = _on_trunk(table, DEFAULT_SIZE).get("trunk", {"model": ""})
         name = trunk.get("model", TrunkRecipe().model) if isinstance(trunk, dict) else ""
         shapes: dict[str, Any] = {"layers": _DEFAULT_LAYERS}
         if isinstance(name, str) and (trunks.is_shipped(name) or (name and "layers" not in table)):
@@ -162,13 +162,13 @@ class Recipe(Table):
 
     def sized(self, size: Size) -> Self:
         """The same recipe on the shipped trunk of this size."""
-        if size not in get_args(Size):
-            raise RecipeError(f'the size must be "small" or "large", not {size!r}')
-        if self.trunk.model == size:
+        if self.trunk.model == _checked(size):
             return self
         table = self.model_dump(exclude={"layers": True, "trunk": {"layers", "frozen"}})
-        if not trunks.is_shipped(self.trunk.model) or self != self.from_table(table):
+        if self.trunk.model not in SIZES or self != self.from_table(table):
             raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
+        usual = self.from_table({"trunk": {"model": self.trunk.model}}).model_dump(include={"front_end", "encoder"})
+        table = {key: x for key, x in table.items() if x != usual.get(key)}  # the other trunk brings its own
         return self.from_table(table | {"trunk": table["trunk"] | {"model": size}})
 
     def with_word(self, word: str) -> Self:
@@ -223,18 +223,19 @@ class Recipe(Table):
         ignored: Sequence[str] = (),
     ) -> Self:
         """A recipe, or the one that `load` opens, with the choices that a training takes beside it."""
-        recipe = cls.load(source) if isinstance(source, str | os.PathLike) else source
+        recipe = cls.load(source, size or DEFAULT_SIZE) if isinstance(source, str | os.PathLike) else source
         table = (recipe.sized(size) if size else recipe).model_dump()
         texts = {"spellings": spellings, "voices": voices, "ignored": ignored}
         table["synthesis"] |= {key: list(given) for key, given in texts.items() if given}
         return cls.from_table(table | {"language": language or recipe.language})
 
     @classmethod
-    def load(cls, source: str | os.PathLike[str]) -> Self:
-        """Opens a shipped recipe by its name, or else a file."""
+    def load(cls, source: str | os.PathLike[str], size: Size = DEFAULT_SIZE) -> Self:
+        """Opens a shipped recipe by its name, or else a file. The size is that of one that leaves its network open."""
         path = SHIPPED / f"{source}.toml" if source in shipped_recipes() else Path(source)
         try:
-            return cls.from_table(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(source))
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            return cls.from_table(_on_trunk(table, _checked(size)), str(source))
         except OSError as fault:
             names = ", ".join(shipped_recipes())
             raise RecipeError(f"cannot open the recipe {source}: {fault.strerror} (shipped recipes: {names})") from None
@@ -246,6 +247,20 @@ class Recipe(Table):
 
 def shipped_recipes() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def _checked(size: Size) -> Size:
+    if size not in SIZES:
+        raise RecipeError(f'the size must be "small" or "large", not {size!r}')
+    return size
+
+
+def _on_trunk(table: dict[str, Any], size: Size) -> dict[str, Any]:
+    """Gives the trunk of this size to a recipe that names none, and has no network of its own."""
+    trunk = table.get("trunk", {})
+    if table.keys() & {"front_end", "encoder", "layers"} or not isinstance(trunk, dict):
+        return table
+    return table | {"trunk": {"model": size} | trunk}
 
 
 def _describe(fault: Any) -> str:

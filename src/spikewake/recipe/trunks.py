@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from spikewake.model import Model
+from spikewake.model.names import full_name
 from spikewake.recipe_tables import LayerRecipe
 
 SHIPPED = Path(__file__).parents[1] / "trunks"
@@ -23,8 +24,8 @@ def _shipped(name: str) -> Model:
 
 
 def open_trunk(name: str) -> Model:
-    """A shipped trunk's name, or whatever `Model.load` takes."""
-    return _shipped(name) if is_shipped(name) else Model.load(name)
+    """A shipped trunk's name, or whatever `Model.load` takes. In a recipe, a bare "alexa" stays the small one."""
+    return _shipped(name) if is_shipped(name) else Model.load(full_name(name, "small"))
 
 
 def shapes_of(trunk: Model) -> dict[str, Any]:

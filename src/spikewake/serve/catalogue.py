@@ -2,15 +2,17 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 from wyoming.info import Attribution, Info, WakeModel, WakeProgram
 
 from spikewake.errors import ModelError
-from spikewake.model import Model, Threshold, shipped_models
+from spikewake.model import Model, Size, Threshold, load_models
+from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_models, sized_words
 from spikewake.serve.frames import encode
 
 NOT_WAKE_WORDS = {"commands"}  # shipped, but its short words would wake a house many times an hour
@@ -34,11 +36,13 @@ class Catalogue:
         log: Callable[[str], None],
         threshold: Threshold = None,
         chosen: Mapping[str, Threshold] | None = None,
+        size: Size | None = None,
     ) -> None:
         """The `chosen` names and paths take the shipped models' place, and have thresholds of their own."""
         self._folder, self._log, self._threshold = folder, log, threshold
         self._version = version("spikewake")
-        self._fixed = _chosen_offers(chosen) if chosen else _shipped_offers(threshold)
+        self._fixed = _chosen_offers(chosen, size) if chosen else _shipped_offers(threshold, size or DEFAULT_SIZE)
+        self._sized_words = sized_words()
         self._fixed_kind = "chosen" if chosen else "shipped"
         self._own: dict[str, list[Offer]] = {}
         self._stamps: dict[str, _Stamp] = {}
@@ -60,10 +64,13 @@ class Catalogue:
         self._publish()
 
     def every_word(self) -> list[Offer]:
-        """One offer a word. Of two that know it, the user's has it, then that with fewer words, then the smaller."""
+        """One offer a word. Of two that know it, the user's has it, then that with fewer words, then the shipped one
+        with the bare name, then the smaller.
+        """
 
-        def rank(name: str) -> tuple[bool, int, int]:
-            return name not in self._own, len(self._models[name]), self._models[name][0].model.parameters
+        def rank(name: str) -> tuple[bool, int, bool, int]:
+            offers, is_own = self._models[name], name in self._own
+            return not is_own, len(offers), is_own or name not in self._sized_words, offers[0].model.parameters
 
         chosen: dict[str, Offer] = {}
         for name in sorted(self._models, key=rank):
@@ -98,7 +105,7 @@ class Catalogue:
     def _load(self, name: str, path: Path) -> None:
         """A file that cannot be used may be half copied, so what it held before stays on offer."""
         try:
-            self._own[name] = _load_offers(name, path, self._threshold)
+            self._own[name] = _checked_offers(name, path, Model.load(path), self._threshold)
         except ModelError as fault:
             self._warn(path, f"{fault}; {'its last good version stays' if name in self._own else 'it is left out'}")
         else:
@@ -110,36 +117,46 @@ class Catalogue:
             self._faults[path] = text
             self._log(f"Warning: {text}")
 
+    def _second_names(self) -> Iterator[str]:
+        """Each NAME-SIZE that is what NAME is. A client may ask for it, but is shown the model once."""
+        for word, size in product(self._sized_words, SIZES):
+            if word in self._models and (name := f"{word}-{size}") in self._models and name not in self._own:
+                bare, full = self._models[word][0], self._models[name][0]
+                if (bare.listing.version, bare.threshold) == (full.listing.version, full.threshold):
+                    yield name
+
     def _publish(self) -> None:
         self._models = self._fixed | dict(sorted(self._own.items()))
         self.offers = {offer.listing.name: offer for offers in self._models.values() for offer in offers}
+        hidden = set(self._second_names())
+        self.listed = [name for name in self.offers if name not in hidden]
         program = WakeProgram(
             name="spikewake",
             attribution=Attribution("spikewake", ""),
             installed=True,
             description="Wake words on spiking neural networks",
             version=self._version,
-            models=[offer.listing for offer in self.offers.values()],
+            models=[self.offers[name].listing for name in self.listed],
         )
         self.info_frame = encode(Info(wake=[program]))
 
 
-def _shipped_offers(threshold: Threshold) -> dict[str, list[Offer]]:
-    shipped = {name: Model.load(name) for name in shipped_models() if name not in NOT_WAKE_WORDS}
+def _shipped_offers(threshold: Threshold, size: Size) -> dict[str, list[Offer]]:
+    shipped = load_models({name: name for name in shipped_models(size) if name not in NOT_WAKE_WORDS}, size)
+    shipped |= {f"{word}-{size}": shipped[word] for word in sized_words()}
     return {name: _offers(name, model, threshold) for name, model in shipped.items() if not model.card.whole_clips}
 
 
-def _chosen_offers(chosen: Mapping[str, Threshold]) -> dict[str, list[Offer]]:
-    offers: dict[str, list[Offer]] = {}
-    for source, threshold in chosen.items():
-        if (name := Path(source).name.removesuffix(".model")) in offers:
+def _chosen_offers(chosen: Mapping[str, Threshold], size: Size | None) -> dict[str, list[Offer]]:
+    sources: dict[str, str] = {}
+    for source in chosen:
+        if sources.setdefault(name := Path(source).name.removesuffix(".model"), source) != source:
             raise ModelError(f"two models would be offered as {name}; give {source} another file name")
-        offers[name] = _load_offers(name, source, threshold)
-    return offers
+    models = load_models(sources, size)
+    return {name: _checked_offers(name, source, models[name], chosen[source]) for name, source in sources.items()}
 
 
-def _load_offers(name: str, source: str | Path, threshold: Threshold) -> list[Offer]:
-    model = Model.load(source)
+def _checked_offers(name: str, source: str | Path, model: Model, threshold: Threshold) -> list[Offer]:
     if model.card.whole_clips:
         raise ModelError(f"{source} names whole clips, and cannot listen to a stream")
     try:

@@ -82,7 +82,7 @@ async def _serve(service: Service, address: Address, zeroconf: bool, log: Callab
             await announce(hosts)
         if not all(ip_address(host).is_loopback for host, _ in hosts):
             log("Warning: Wyoming has no authentication or encryption. Anyone who can reach this port can use it.")
-        log(f"Serving {', '.join(service.catalogue.offers)} on {' and '.join(map(_format_uri, bound))}")
+        log(f"Serving {', '.join(service.catalogue.listed)} on {' and '.join(map(_format_uri, bound))}")
         with suppress(asyncio.CancelledError):
             await watching
 

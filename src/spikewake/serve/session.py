@@ -95,7 +95,7 @@ class Session:
         if set(unknown).difference(self._unknown_names):
             quoted = ", ".join(map(repr, unknown))[:MAX_QUOTED_CHARACTERS]
             self._log(f"asked for {quoted}, which is not on offer")
-            text = f"no wake word is named {quoted}; there are: {', '.join(offers)}"
+            text = f"no wake word is named {quoted}; there are: {', '.join(self._catalogue.listed)}"
             self._send(encode(Error(text, "unknown-model")))
         self._unknown_names = unknown
         return [offers[name] for name in self._names if name in offers]

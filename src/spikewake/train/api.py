@@ -10,9 +10,9 @@ import torch
 from spikewake.audio.wav import write_new
 from spikewake.data.sources import Sources, Word
 from spikewake.errors import RecipeError, TrainingError
-from spikewake.model import Model
+from spikewake.model import Model, Size, load_models
 from spikewake.model.words import as_in_card, checked_word
-from spikewake.recipe import Recipe, Size, shipped_recipes
+from spikewake.recipe import Recipe, shipped_recipes
 from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes, run
 from spikewake.train.extend import Extension
@@ -53,7 +53,7 @@ def train_word(
         ignored: Phrases that must not wake it, such as a name that sounds like the word.
         voices: Names or paths of Piper voices, or "kokoro".
         recipe: A shipped recipe's name, a TOML file or a `Recipe`.
-        size: "small" or "large". By default the recipe's, which is small.
+        size: "small" or "large". By default the recipe's, which is large. With `add_to`, that of a shipped name.
         add_to: A model that gains the word, and keeps all that it had.
         **options: The negatives, the output, the progress callback, and the rest of `Options`.
 
@@ -62,7 +62,9 @@ def train_word(
         SpikewakeError: Audio, a recipe or a model cannot be used. The message says why.
     """
     chosen, word, extension = Options(**options), _checked(word), _extension(add_to, size)
-    resolved = _for_one_word(Recipe.resolve(recipe, size, language, *map(_texts, (spellings, voices, ignored))))
+    resolved = _for_one_word(
+        Recipe.resolve(recipe, None if extension else size, language, *map(_texts, (spellings, voices, ignored)))
+    )
     sources = chosen.sources(Word(word, paths_of(positives), paths_of(dev_positives), language=resolved.language))
     with chosen.session() as session:
         resolved = extension.fit(resolved.with_word(word)) if extension else resolved
@@ -82,7 +84,7 @@ def train_languages(
     The other arguments and the errors are those of `train_word`.
     """
     chosen, extension = Options(**options), _extension(add_to, size)
-    resolved = Recipe.resolve(recipe, size, voices=_texts(voices))
+    resolved = Recipe.resolve(recipe, None if extension else size, voices=_texts(voices))
     if not resolved.languages:
         raise RecipeError("give a WORD, or --data DIR, or a --recipe that lists languages")
     root = Path() if isinstance(recipe, Recipe) or recipe in shipped_recipes() else Path(recipe).parent
@@ -116,6 +118,7 @@ def fine_tune(
     *,
     ignored: Texts = (),
     voices: Texts = (),
+    size: Size | None = None,
     **options: Any,
 ) -> Trained:
     """Teaches a model to ignore its false accepts, which are given as `negatives`, or phrases. The threshold stays.
@@ -127,12 +130,13 @@ def fine_tune(
             judge its recall.
         ignored: Phrases that must not wake it. They are synthesised, and so is the word, to rehearse it.
         voices: Those that say them, as in `train_word`.
+        size: That of a shipped wake word, as in `Model.load`.
         **options: Those of `Options`, but for `phones` and `dev_negatives`.
 
     Raises:
         TrainingError: It would cost over 2 points of recall, or the negatives hold only the word. Nothing is written.
     """
-    chosen, original = Options(**options), _model(model)
+    chosen, original = Options(**options), _model(model, size)
     words, takes = original.card.words, paths_of(positives)
     if chosen.phones or paths_of(chosen.dev_negatives):
         raise TrainingError("fine-tuning keeps the model's recipe and threshold, so it takes no phones or dev audio")
@@ -177,14 +181,13 @@ def _texts(texts: Texts) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _model(source: Model | File) -> Model:
-    return source if isinstance(source, Model) else Model.load(source)
+def _model(source: Model | File, size: Size | None) -> Model:
+    [model] = load_models({"": source}, size).values()
+    return model
 
 
 def _extension(base: Model | File | None, size: Size | None) -> Extension | None:
-    if base and size:
-        raise TrainingError("a model that gains a word keeps its size, so none can be chosen")
-    return Extension(_model(base)) if base else None
+    return Extension(_model(base, size)) if base else None
 
 
 def _without_languages(recipe: Recipe) -> Recipe:

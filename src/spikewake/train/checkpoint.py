@@ -5,6 +5,7 @@ import io
 import pickle
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ import torch
 
 from spikewake.data.progress import Say
 from spikewake.data.training_set import TrainingSet
-from spikewake.errors import TrainingError
+from spikewake.errors import RecipeError, TrainingError
 from spikewake.files import write_atomically
 from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe
+from spikewake.recipe.trunks import open_trunk
 
 FORMAT_VERSION = 1
 _UNLEARNED = {"for_words"}  # it changes no weight, so it must not change a checkpoint's name
@@ -101,6 +103,10 @@ class Checkpoint:
         self.path = named(recipe, _learned_bytes(trunk) if trunk else b"")
         # Release 0.1 left the trunk out of the name. There, only the frozen weights can show that it is the same.
         self._first_path = named(_as_first_released(recipe), b"")
+        self._small_path = None
+        if recipe.trunk.model == "large":
+            with suppress(RecipeError):  # layers of one's own have no other size
+                self._small_path = named(recipe.sized("small"), _learned_bytes(open_trunk("small")))
 
     def save(self, state: dict[str, Any]) -> None:
         torch.save({"format": FORMAT_VERSION, "negatives": self._negatives, **state}, data := io.BytesIO())
@@ -114,6 +120,8 @@ class Checkpoint:
         """A later release may have other defaults, and so another network under the same name."""
         path = self.path if self.path.exists() else self._first_path
         if not (state := _read(path)):
+            if self._small_path and self._small_path.exists():
+                say(f"starting afresh, since {self._small_path} is of a small model; --size small resumes it")
             return None
         if not _fits(state["network"], network):
             say(f"starting afresh, since {path} is of another trunk or network")

@@ -20,7 +20,7 @@ from spikewake.model.stages import FrontEnd
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.dequantise import network_of
-from spikewake.train.likeness import Likeness
+from spikewake.train.likeness import Likeness, judges_recipe
 from spikewake.train.moments import ENDS_WITHIN_S, Moments
 from spikewake.train.objective import word_scores
 from spikewake.train.scan import highest_peaks
@@ -54,8 +54,8 @@ def _some(clips: Array, most: int) -> Array:
 
 
 def short_training(recipe: Recipe, trunk: Model | None, front_end: FrontEnd) -> tuple[Recipe, Model | None]:
-    """The judges' recipe and trunk: the default ones if they can be, since those learn a word fastest."""
-    if design((default := Recipe()).front_end).pack() == front_end.pack():
+    """The judges' recipe and trunk: the small ones if they can be, since those learn a word fastest."""
+    if design((default := judges_recipe()).front_end).pack() == front_end.pack():
         trunk = trunk if recipe.trunk.model == default.trunk.model else load_trunk(default)
         recipe = default.changed(batch={"seconds": recipe.batch.seconds}, training={"seed": recipe.training.seed})
     return Recipe.from_table(recipe.model_dump() | {"languages": []}).changed(**SETTINGS), trunk
@@ -86,7 +86,7 @@ class Judges:
         """`suspects` become the moments of the `searched` clips that are most like the word."""
         self._cache, self._recipe, self._trunk = training_set.cache, recipe, trunk
         ordinary = _ordinary_speech(training_set)
-        self._likeness = Likeness(self._cache, ordinary, trunk if recipe.trunk == Recipe().trunk else None)
+        self._likeness = Likeness(self._cache, ordinary, trunk if recipe.trunk == judges_recipe().trunk else None)
         recorded, synthetic = (takes[takes["original"] & (takes["synthetic"] == kind)] for kind in (False, True))
         typical = processes.from_first(self._typical_half(recorded))
         self._examples = np.concatenate([_some(typical, TEMPLATES), _some(synthetic, TEMPLATES)])

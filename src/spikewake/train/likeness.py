@@ -28,12 +28,17 @@ def _warped(matches: Array, last_steps: int) -> Array:
     return np.asarray(np.maximum(moved, rested)[..., -last_steps:].max(-1) / len(matches))
 
 
+def judges_recipe() -> Recipe:
+    """What judges takes, whatever the size of the training: the small trunk is the quickest."""
+    return Recipe.load("default", "small")
+
+
 class Likeness:
-    """It compares the spikes of the default trunk's upper layers, or without it the features."""
+    """It compares the spikes of the small trunk's upper layers, or without it the features."""
 
     def __init__(self, cache: FeatureCache, ordinary: Moments, trunk: Model | None) -> None:
         """What `ordinary` sounds have in common counts for little."""
-        self._cache, self._layers = cache, Recipe().trunk.layers
+        self._cache, self._layers = cache, judges_recipe().trunk.layers
         self._trunk = network_of(trunk) if trunk else None
         steps = np.concatenate([heard.reshape(-1, heard.shape[2]) for heard in self._heard(ordinary)])
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(steps.T)))

@@ -9,8 +9,7 @@ from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import Loader
 from spikewake.features.filter_banks import design
 from spikewake.files.fingerprints import spread
-from spikewake.recipe import Recipe
-from spikewake.train.likeness import Likeness
+from spikewake.train.likeness import Likeness, judges_recipe
 from spikewake.train.moments import Moments
 from spikewake.train.trunk import load_trunk
 
@@ -19,7 +18,7 @@ MOST_FILES, MOST_TAKES, NEAREST = 24, 48, 4
 
 def nearest_reading(said: Mapping[str, Sequence[Path]], files: Sequence[Path], cache_root: Path) -> str | None:
     """`said` has synthetic takes of each reading. It is None unless most of the takes in `files` are nearest to one."""
-    recipe = Recipe()  # whatever the training's own, since the default trunk tells sounds apart best
+    recipe = judges_recipe()
     cache = FeatureCache(cache_root, design(recipe.front_end))
     loader = Loader(cache, recipe, [], 1, lambda *_: None)  # the training names what it cannot use
     takes = loader.words([spread(files, MOST_FILES)], varied=False)[:MOST_TAKES]

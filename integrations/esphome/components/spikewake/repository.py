@@ -5,6 +5,8 @@ ESPHome's add-on has no spikewake installed. So a model goes into the firmware w
 
 import json
 import logging
+import runpy
+import shlex
 import struct
 import zlib
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ import esphome.config_validation as cv
 from esphome.helpers import copy_file_if_changed
 
 CLONE = (Path(__file__).parent / "../../../..").resolve()
-RUNTIME, SHIPPED = CLONE / "runtime", CLONE / "src/spikewake/models"
+RUNTIME, NAMES = CLONE / "runtime", CLONE / "src/spikewake/model/names.py"
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 4 << 20
 _START = struct.Struct("<4sIII12xi")  # the header, and the front end up to its microphones
@@ -38,12 +40,20 @@ def check_clone(config: object) -> object:
 
 def find_model(value: object) -> Path:
     """A shipped name, also with underscores as micro_wake_word spells it, or a path from the YAML file's folder."""
-    source, shipped = cv.string(value), {path.stem: path for path in SHIPPED.glob("*.model")}
+    source, names = cv.string(value), runpy.run_path(str(NAMES))
+    shipped = names["shipped_files"](names["CHIP_SIZE"])
     try:
         path = shipped.get(source.replace("_", "-")) or Path(cv.file_(source))
     except cv.Invalid:
         raise cv.Invalid(f"{source} is neither a file nor a shipped model ({', '.join(sorted(shipped))})") from None
-    if _START.unpack_from(read_model(path).data)[1] == 1:
+    data = read_model(path).data
+    logging.getLogger(__name__).info(
+        "%s needs %d kB of flash. The boot's log gives the RAM of its state, and so does `spikewake info %s`",
+        source,
+        round(len(data) / 1000),
+        shlex.quote(names["full_name"](path.stem, names["CHIP_SIZE"]) if path in shipped.values() else source),
+    )
+    if _START.unpack_from(data)[1] == 1:
         logging.getLogger(__name__).warning(
             "%s is in format 1, so it may miss a word in the 2 s after each start. "
             "docs/reference/model-file.md shows how to rewrite it",
