@@ -2,7 +2,7 @@
 
 It needs the extras `assistant` and `pretrain`.
 
-python benchmarks/assistant.py CORPUS referee.py alexa computer jarvis smart-mirror
+python benchmarks/assistant.py CORPUS referee.py alexa-small computer-small jarvis-small smart-mirror-small
 """
 
 import runpy

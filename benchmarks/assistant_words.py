@@ -39,7 +39,9 @@ def takes_of(word: str, folder: Path) -> list[Path]:
 
 @click.command(help=__doc__)
 @lists.argument
-@click.option("--models", type=click.Path(path_type=Path), help="A folder of NAME.model.  [default: the shipped ones]")
+@click.option(
+    "--models", type=click.Path(path_type=Path), help="A folder of NAME-SIZE.model.  [default: the shipped ones]"
+)
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
 @click.option("--every", type=click.IntRange(1), default=1, help="Takes only every so many files of speech.")
 def main(corpus: Path, models: Path | None, split: str, every: int) -> None:
@@ -53,7 +55,7 @@ def main(corpus: Path, models: Path | None, split: str, every: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for word in SAID:
             takes, rows = takes_of(word, Path(folder)), {}
-            for name in (word.replace(" ", "-") + size for size in ("", "-large")):
+            for name in (word.replace(" ", "-") + size for size in ("-small", "-large")):
                 model = Model.load(models / f"{name}.model" if models else name)
                 rows[f"`{name}`"], _ = measure_ours(model, word, takes, audio)
             rows[peer.name] = measure_peer(peer, word.replace(" ", "_"), takes, audio)

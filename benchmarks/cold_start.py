@@ -1,6 +1,6 @@
 """Prints the tables of docs/results/cold-start.md: hits and false accepts in sounds that each start a stream.
 
-python benchmarks/cold_start.py CORPUS referee.py alexa computer jarvis smart-mirror
+python benchmarks/cold_start.py CORPUS referee.py alexa-small computer-small jarvis-small smart-mirror-small
 """
 
 import runpy

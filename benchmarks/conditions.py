@@ -1,6 +1,6 @@
 """Prints the published tables, by the referee: thirteen conditions, and false accepts. peers.py needs no referee.
 
-python benchmarks/conditions.py CORPUS referee.py alexa computer jarvis smart-mirror
+python benchmarks/conditions.py CORPUS referee.py alexa-small computer-small jarvis-small smart-mirror-small
 """
 
 import json

@@ -60,7 +60,7 @@ def repeat_to_length(source: Path, target: Path, hours: float) -> None:
 @click.command()
 @click.argument("wav", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("peer", nargs=-1)
-@click.option("--model", default="alexa", show_default=True)
+@click.option("--model", default="alexa-small", show_default=True)
 @click.option("--hours", type=click.FloatRange(0, min_open=True), help="Repeat WAV to this length in a temp folder.")
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True, help="Turns that each engine takes.")
 def main(wav: Path, peer: tuple[str, ...], model: str, hours: float | None, rounds: int) -> None:

@@ -69,7 +69,9 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
         )
         unheard = [file for listing in clean.dev_negatives for file in list_recordings(listing)]
         clean = replace(clean, dev_negatives=[tuple(unheard[::2])])
-        clean, recipe = complete(clean, Recipe().changed(training={"steps": steps}), cache, lambda _: None)
+        clean, recipe = complete(
+            clean, Recipe().sized("small").changed(training={"steps": steps}), cache, lambda _: None
+        )
         tried = (
             [tuple(x for x in own + dev if x not in takes + strays + guests)],
             [tuple(x for x in others if x not in wrong.values())],

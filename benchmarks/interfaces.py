@@ -27,8 +27,8 @@ from runs import heading, line
 PARTS, SERVE_LOAD = (Path(__file__).with_name(name) for name in ("interfaces_parts.py", "serve_load.py"))
 SPIKEWAKE = sys.executable, "-m", "spikewake"
 DETECT = *SPIKEWAKE, "detect", "--json"
-SMALL = ["alexa", "computer", "jarvis", "smart-mirror"]
-LARGE = [f"{name}-large" for name in SMALL]
+WORDS = "alexa", "computer", "jarvis", "smart-mirror"
+SMALL, LARGE = ([f"{word}-{size}" for word in WORDS] for size in ("small", "large"))
 SHORT_HOURS = 3 / 3600
 OURS_LONGER = 12  # times as much of the same speech as a peer hears, or ours would be too short to time
 
@@ -101,7 +101,7 @@ class Bench:
 
     def listen(self) -> Iterator[Row]:
         def idle(hours: float) -> Cost:
-            return measure(_texts(*SPIKEWAKE, "listen"), 3600 * hours)
+            return measure(_texts(*SPIKEWAKE, "listen", "--size=small"), 3600 * hours)
 
         yield _scaled("`listen`", f"{self.seconds} s, idle", idle, self.seconds / 3600)
 
@@ -139,7 +139,9 @@ class Bench:
                 Path(self._part("take", self.folder).strip()), round(takes * hours / self.other_hours)
             )
             inputs = "--positives", folder, "--negatives", self._sound("wav", hours)
-            return measure(_texts(*SPIKEWAKE, "evaluate", *inputs, "--report", self.folder / "report.html"))
+            return measure(
+                _texts(*SPIKEWAKE, "evaluate", "--size=small", *inputs, "--report", self.folder / "report.html")
+            )
 
         job = f"{takes} takes and {self.other_hours:g} h, with a report"
         yield _scaled("`evaluate`", job, run, self.other_hours, "an hour and its takes")
@@ -186,7 +188,7 @@ class Bench:
         short, many = self._sound(form, SHORT_HOURS), partial(self._detect_many, form)
         yield Row("`detect`", f"3 s, {name}", _median([self._detect(short) for _ in range(9)]))
         yield _scaled("`detect`", f"{self.files:,} files of 3 s, {name}", many, self.files, "a file")
-        yield _scaled("`detect`", f"{hours:g} h, {name}", partial(self._detect_long, form, ["alexa"]), hours)
+        yield _scaled("`detect`", f"{hours:g} h, {name}", partial(self._detect_long, form, SMALL[:1]), hours)
 
     def _part(self, *arguments: object) -> str:
         return subprocess.check_output(_texts(sys.executable, PARTS, *arguments), text=True)

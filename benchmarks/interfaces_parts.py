@@ -101,7 +101,7 @@ def feed(engine: str, wav: str) -> None:
     else:
         from spikewake import Detector
 
-        hear, size = Detector("alexa").process, CHUNK_SAMPLES
+        hear, size = Detector("alexa-small").process, CHUNK_SAMPLES
     with wave.open(wav) as audio:
         while data := audio.readframes(500 * size):
             chunks = np.frombuffer(data, np.int16, len(data) // (2 * size) * size).reshape(-1, size)
@@ -129,7 +129,7 @@ def browser(job: str, wav: Path, seconds: float) -> None:
         raise click.ClickException("chromium is not installed")
     flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
-        (index := Path(folder, "index.html")).write_bytes(web_files({"alexa": Model.load("alexa")})["index.html"])
+        (index := Path(folder, "index.html")).write_bytes(web_files({"alexa": Model.load("alexa-small")})["index.html"])
         app = playwright.chromium.launch(
             executable_path=chromium, args=[*flags, f"--use-file-for-fake-audio-capture={wav}"]
         )

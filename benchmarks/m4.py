@@ -31,7 +31,7 @@ STAGES = {  # each with its source files
     "Temporal convolutions and neurons": ("layer",),
     "Readout": ("readout",),
 }
-THREE = "computer", "jarvis", "smart-mirror"
+THREE = "computer-small", "jarvis-small", "smart-mirror-small"
 Counts = Mapping[str, Count]  # by scene
 
 
@@ -80,7 +80,7 @@ def with_another_head(model: Model) -> Model:
 
 def report_several(board: Board, speech: Array, folder: Path) -> None:
     three = [Model.load(name) for name in THREE]
-    four = [*three, Model.load("alexa")]
+    four = [*three, Model.load("alexa-small")]
     exports = {"One word": three[:1], "Three words": three, "Eight words": [*four, *map(with_another_head, four)]}
     click.echo(f"\nA single file: flash and static RAM, in bytes\n\n| | {' | '.join(exports)} |\n|---|--:|--:|--:|")
     for chip in COMPILERS:
@@ -100,7 +100,7 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
         or front_end.bands % 4
         or len(model.layers[0].filter) % 2
     ):
-        raise click.ClickException("the network without spikes can stand in only for a model shaped like alexa")
+        raise click.ClickException("the network without spikes can stand in only for a model shaped like alexa-small")
     board, sounds = Board(model, folder / "tuned"), scenes(corpus, seconds)
     wakeful = replace(model, sleep=replace(model.sleep, after=0))
 
@@ -151,7 +151,9 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
 
 @click.command(help=__doc__)
 @corpora.argument
-@click.option("--model", "source", default="alexa", show_default=True, help="A wake word's model, by name or file.")
+@click.option(
+    "--model", "source", default="alexa-small", show_default=True, help="A wake word's model, by name or file."
+)
 @click.option("--seconds", type=click.IntRange(1, 300), default=120, show_default=True, help="Of each sound.")
 def main(corpus: Path, source: str, seconds: int) -> None:
     try:

@@ -73,7 +73,7 @@ class Peer:
 
 
 def report(corpus: Path, features: Path, interpreter: Path | None, seconds: int, folder: Path) -> None:
-    model, sounds = Model.load(WORD), scenes(corpus, seconds)
+    model, sounds = Model.load(WORD, "small"), scenes(corpus, seconds)
     peer, board = Peer(features, interpreter, folder / "peer"), Board(model, folder / "ours")
     if interpreter:
         peer.check_that_it_hears()

@@ -1,6 +1,6 @@
 """Keeps a model's false accepts in the dev speech, adds true takes to them, learns from them, and measures.
 
-OMP_NUM_THREADS=1 python benchmarks/mistakes.py CORPUS computer:computer mine.model:jarvis
+OMP_NUM_THREADS=1 python benchmarks/mistakes.py CORPUS computer-small:computer mine.model:jarvis
 
 Each trial is a model and a folder of CORPUS/wake. The shipped models hardly err on dev, so the threshold is first
 lowered until they do.
@@ -43,7 +43,7 @@ class Trial:
     def __init__(self, corpus: Path, source: str, name: str, work: Path, root: Path) -> None:
         self._corpus, self._name, model = corpus, name, Model.load(source)
         cache = FeatureCache(root, model.front_end)
-        loader = Loader(cache, Recipe(), [], 1, lambda *_: None)
+        loader = Loader(cache, Recipe().sized("small"), [], 1, lambda *_: None)
         collections = [list_recordings(x) for x in lists.speech_lists(corpus, lists.WORDS[name], "dev", work)]
         speech = loader.sounds(collections, varied=False)
         peaks_q8, places = highest_peaks(model, cache, speech, MISTAKES, 1)

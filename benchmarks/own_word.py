@@ -34,11 +34,12 @@ SHOWN = "clean", "10dB", "0dB", "talker-10dB"
 class Row(NamedTuple):
     recordings: int = 0
     options: tuple[str, ...] = ()
+    size: str = "small"
 
 
 ROWS = {
     "text": Row(),
-    "text, large": Row(options=("--size=large",)),
+    "text, large": Row(size="large"),
     "text, no negatives": Row(options=("--no-default-negatives",)),
     "5 recordings": Row(5),
     "20 recordings": Row(20),
@@ -65,7 +66,12 @@ def run(corpus: Path, referee: str, name: str, row: str, split: str, options: tu
         takes, others = (voice := max(voices_of(corpus, name, split), key=len))[:OWN_TAKES], voice[OWN_TAKES:]
     with tempfile.TemporaryDirectory() as work:
         Path(work, "takes.txt").write_text("".join(f"{file}\n" for file in takes), encoding="utf-8")
-        given = [*ROWS[row].options, *options, *([f"--positives={work}/takes.txt"] if takes else [])]
+        given = [
+            f"--size={ROWS[row].size}",
+            *ROWS[row].options,
+            *options,
+            *([f"--positives={work}/takes.txt"] if takes else []),
+        ]
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         output(*SPIKEWAKE, "train", lists.WORDS[name], *given, "--out", model, "--force")
     result = {"minutes": (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / 60}

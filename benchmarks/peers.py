@@ -32,7 +32,7 @@ from spikewake.evaluate.streams import LEAD_IN_SAMPLES
 from spikewake.files.fingerprints import spread
 from spikewake.units import SAMPLE_RATE
 
-SHIPPED = [word.replace(" ", "-") + size for word in peers_audio.TEST_TAKES for size in ("", "-large")]
+SHIPPED = [word.replace(" ", "-") + size for word in peers_audio.TEST_TAKES for size in ("-small", "-large")]
 SEED = 0
 Audio = dict[str, list[Path]]  # by the roles of `Inputs`, less the positives
 

@@ -25,7 +25,7 @@ INCHES, DPI, COLOURS = (9.0, 5.0), 150, 96  # with a palette, the file is a thir
 @click.command()
 @click.argument("audio", type=click.Path(dir_okay=False, path_type=Path), default=CHECKOUT / "examples" / "alexa.wav")
 @click.argument("png", type=click.Path(dir_okay=False, path_type=Path), default=CHECKOUT / "docs" / "spikes.png")
-@click.option("--model", "source", default="alexa", show_default=True)
+@click.option("--model", "source", default="alexa-small", show_default=True)
 def main(audio: Path, png: Path, source: str) -> None:
     """Draws the model's first word in AUDIO into PNG. The defaults remake the README's picture."""
     try:

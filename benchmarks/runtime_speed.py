@@ -22,7 +22,7 @@ def cpu_seconds(job: Callable[[], object]) -> float:
 
 @click.command(help=__doc__)
 @click.argument("files", nargs=-1, required=True)
-@click.option("--model", "source", default="alexa", show_default=True, help="A shipped model's name, or a file.")
+@click.option("--model", "source", default="alexa-small", show_default=True, help="A shipped model's name, or a file.")
 @click.option("--rounds", type=click.IntRange(1), default=20, show_default=True)
 def main(files: tuple[str, ...], source: str, rounds: int) -> None:
     try:

@@ -1,6 +1,6 @@
 """Prints the table of docs/results/sensitivities.md, on the referee's streams.
 
-python benchmarks/sensitivities.py CORPUS referee.py alexa computer jarvis smart-mirror
+python benchmarks/sensitivities.py CORPUS referee.py alexa-small computer-small jarvis-small smart-mirror-small
 """
 
 import math

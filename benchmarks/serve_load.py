@@ -171,7 +171,7 @@ def measure(loop: np.ndarray, model: str, count: int, floods: int, one_write: bo
 
 @click.command()
 @click.argument("audio", type=click.Path(exists=True, dir_okay=False, path_type=Path), default=EXAMPLE)
-@click.option("--model", default="alexa", show_default=True, help="A shipped wake word that AUDIO holds.")
+@click.option("--model", default="alexa-small", show_default=True, help="A shipped wake word that AUDIO holds.")
 @click.option("--streams", "counts", type=click.IntRange(1), multiple=True, default=[100], show_default=True)
 @click.option("--floods", type=click.IntRange(0), default=0, help="More clients, that send as fast as they can.")
 @click.option("--one-write", is_flag=True, help="Write each chunk at once, if the clients' core is the limit.")

@@ -69,11 +69,11 @@ def estimates(percent: int, rooms: list[Path]) -> list[int | None]:
 def print_sleep(corpus: Path, split: str) -> None:
     rows = []
     for name in lists.WORDS:
-        models = replace(model := Model.load(name), sleep=Sleep()), model
+        models = replace(model := Model.load(name, "small"), sleep=Sleep()), model
         rows.append([[heard(x, *stream) for x in models] for stream in streams(corpus, name, split)])
     found = np.array(rows)  # [words, conditions, awake or asleep, 3]
     print(heading("", *CONDITIONS))
-    for title, part in [("`alexa`", found[:1]), ("The four words", found)]:
+    for title, part in [("`alexa-small`", found[:1]), ("The four words", found)]:
         hits, words = part[..., 0].sum(0).astype(int), int(part[:, 0, 0, 1].sum())
         print(line(f"{title}, of {words}: awake, and with sleep", *(f"{awake}, {slept}" for awake, slept in hits)))
     print(line("Time asleep", *(f"{share:.0%}" for share in found[:, :, 1, 2].mean(0))))
@@ -92,7 +92,7 @@ def print_drift(corpus: Path, split: str) -> None:
     worst = {percent: max(found[percent], key=lambda ppm: abs(ppm - 10_000 * percent)) for percent in DRIFTS}
     hits, takes = np.zeros((len(DRIFTS), 3, len(STARTS))), 0
     for word in lists.WORDS:
-        model = Model.load(word)
+        model = Model.load(word, "small")
         for samples, spans in streams(corpus, word, split):
             hits += [drift_hits(model, samples, spans, percent, worst[percent]) for percent in DRIFTS]
             takes += len(spans)

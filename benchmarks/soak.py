@@ -80,7 +80,7 @@ def resident_kb() -> int:
 @click.command(help=__doc__)
 @click.argument("takes", type=click.Path(exists=True, path_type=Path))
 @click.argument("speech", type=click.Path(exists=True, path_type=Path))
-@click.option("--model", "source", default="alexa", show_default=True)
+@click.option("--model", "source", default="alexa-small", show_default=True)
 @click.option("--hours", type=click.FloatRange(min=0), default=1000, show_default=True)
 def main(takes: Path, speech: Path, source: str, hours: float) -> None:
     model = Model.load(source)

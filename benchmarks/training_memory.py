@@ -24,7 +24,8 @@ def main(corpus: Path) -> None:
         with tempfile.TemporaryDirectory() as name:
             (recipe := (folder := Path(name)) / "recipe.toml").write_text(RECIPE)
             speech = [x for x in lists.negative_lists(corpus, "alexa", "train", folder, every) if "speech_" in x.name]
-            command = [sys.executable, "-m", "spikewake", "train", "alexa", f"--recipe={recipe}", f"--cache={folder}"]
+            command = [sys.executable, "-m", "spikewake", "train", "alexa", "--size=small"]
+            command += [f"--recipe={recipe}", f"--cache={folder}"]
             command += [f"--positives={corpus / 'wake' / 'alexa' / 'train'}", f"--out={folder / 'alexa.model'}"]
             command += ["--no-default-negatives"]
             start, cost = time.monotonic(), measure([*command, *(f"--negatives={path}" for path in speech)])

@@ -51,7 +51,7 @@ def paper_shape(widths: list[int], head: int, reach: float = 64) -> Shape:
 
 
 def default_shape() -> Shape:
-    recipe = Recipe()
+    recipe = Recipe().sized("small")
     layers = [layer.model_copy(update={"leak": [statistics.mean(layer.leak)] * 2}) for layer in recipe.layers[:3]]
     return Shape(Encoder(recipe.front_end.bands, recipe.encoder).outputs, layers, recipe.readout, 1)
 
