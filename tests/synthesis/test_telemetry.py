@@ -22,7 +22,11 @@ sys.addaudithook(watch)
 
 @pytest.mark.parametrize(
     ("code", "switches"),
-    [("import spikewake.synthesis.language", 2), ("from spikewake.data.voice_activity import _network; _network()", 1)],
+    [
+        ("import spikewake.synthesis.language", 2),
+        ("import spikewake.trunk.transcription", 2),
+        ("from spikewake.data.voice_activity import _network; _network()", 1),
+    ],
 )
 def test_telemetry_is_off_before_its_library_is_imported(code, switches):
     environment, command = os.environ | dict.fromkeys(SWITCHES.values(), "0"), [sys.executable, "-c"]
@@ -33,4 +37,5 @@ def test_telemetry_is_off_before_its_library_is_imported(code, switches):
 def test_nothing_else_imports_those_libraries():
     imports = re.compile(rf"^\s*(from|import) (piper|{'|'.join(SWITCHES)})\b", re.MULTILINE)
     files = Path(spikewake.__file__).parent.rglob("*.py")
-    assert {file.parent.name for file in files if imports.search(file.read_text())} == {"synthesis", "voice_activity"}
+    packages = {file.parent.name for file in files if imports.search(file.read_text())}
+    assert packages == {"synthesis", "trunk", "voice_activity"}
