@@ -7,11 +7,23 @@ static uint32_t little_endian(const uint8_t *bytes) {
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
+static uint32_t shift_crc(uint32_t crc, int bits) {
+    while (bits--) crc = (crc >> 1) ^ (0xEDB88320u & (0u - (crc & 1)));
+    return crc;
+}
+
+/* A word at a time, with a table for each of its nibbles. The tables are made here, so that they take no flash. */
 static uint32_t add_to_crc(uint32_t crc, const uint8_t *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (0xEDB88320u & (0u - (crc & 1)));
+    uint32_t tables[8][16];
+    for (uint32_t n = 0; n < 16; n++) {
+        for (int i = 7; i >= 0; i--) tables[i][n] = shift_crc(i == 7 ? n : tables[i + 1][n], 4);
     }
+    for (; size >= 4; size -= 4, bytes += 4) {
+        const uint32_t word = crc ^ little_endian(bytes);
+        crc = 0;
+        for (int i = 0; i < 8; i++) crc ^= tables[i][word >> 4 * i & 15];
+    }
+    while (size--) crc = shift_crc(crc ^ *bytes++, 8);
     return crc;
 }
 

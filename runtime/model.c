@@ -7,7 +7,8 @@
 #define MAX_SETTLE 255
 #define MAX_CHAINS 4096
 #define MAX_SPARE_PHONES 4096
-#define SEARCH -1 /* in place of the number of branches */
+#define SEARCH_MARK (-1) /* in place of the number of branches */
+#define SEARCH_VERSION 3
 
 typedef struct {
     const uint8_t *at;
@@ -188,15 +189,18 @@ static void read_search(reader *in, sw_model *model, int32_t inputs) {
     sw_search *search = &model->search;
     sw_readout *tables = &model->network.readout;
     int32_t entries, spare, size = 0;
+    field(in, SEARCH_MARK, SEARCH_MARK);
     entries = 1 + (search->phones = field(in, 1, SW_ENDS_WORD - 1));
     model->words = field(in, 1, MAX_WORDS);
     search->window = field(in, 1, 255);
     search->chain_count = field(in, 0, MAX_CHAINS);
     spare = field(in, 0, MAX_SPARE_PHONES);
+    seam(in);
     search->names = array(in, search->phones, SW_PHONE_NAME_BYTES);
     tables->words = SW_SEARCH_TABLES * entries, tables->window = 1;
     read_dense(in, &tables->first, inputs, tables->words);
     search->worth_q8 = array(in, entries * entries, 2);
+    seam(in);
     search->chains = array(in, 3 * search->chain_count, 2);
     for (int32_t i = 0; in->valid && i < search->chain_count; i++) {
         const int32_t word = search->chains[3 * i], length = search->chains[3 * i + 1];
@@ -213,17 +217,17 @@ static void read_search(reader *in, sw_model *model, int32_t inputs) {
 /* What follows the shared layers: one readout, a search, or the routers and the branches. */
 static void read_top(reader *in, sw_model *model, int32_t inputs, int32_t version) {
     const sw_branching none = {0, 0, 0, 0, NULL, NULL};
+    const sw_search no_search = {0, 0, 0, 0, NULL, NULL, NULL, NULL};
     sw_branching *branching = &model->branching;
     sw_router router;
     sw_branch branch;
     *branching = none;
-    model->search.phones = 0;
-    branching->branches = field(in, version > 2 ? SEARCH : 0, SW_MAX_BRANCHES);
-    if (branching->branches == SEARCH) {
-        branching->branches = 0;
+    model->search = no_search;
+    if (version == SEARCH_VERSION) { /* the checksum does not cover the version, so each has its own layout */
         read_search(in, model, inputs);
         return;
     }
+    branching->branches = field(in, 0, SW_MAX_BRANCHES);
     if (!branching->branches) read_readout(in, &model->network.readout, inputs);
     model->words = model->network.readout.words;
     if (!branching->branches) return;

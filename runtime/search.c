@@ -12,8 +12,10 @@ void sw_search_place(const sw_model *model, sw_search_state *state, sw_arena *ar
     state->kept = SW_TAKE_STRUCTS(arena, words, sw_kept_score, 4);
 }
 
-void sw_search_clear(sw_link *link) {
-    for (; link->phone; link++) link->path_q8 = 0;
+void sw_search_clear(const sw_model *model, sw_search_state *state) {
+    if (!model->search.phones) return;
+    for (sw_link *link = state->links; link->phone; link++) link->path_q8 = 0;
+    for (int32_t word = 0; word <= model->words; word++) state->kept[word].steps = 0;
 }
 
 /* Makes a chain of the links from `first` up to `end`, whose phones are set. */
@@ -87,7 +89,8 @@ int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, c
 SW_INLINE int32_t log_chance(int32_t odds_q8) { return -sw_add_logs(0, -odds_q8); }
 
 SW_INLINE void keep(sw_kept_score *kept, int32_t score_q8, int32_t window) {
-    if (!kept->steps || score_q8 >= kept->score_q8) kept->score_q8 = sw_saturate(score_q8), kept->steps = (int16_t)window;
+    if (kept->steps && score_q8 < kept->score_q8) return;
+    kept->score_q8 = sw_saturate(score_q8), kept->steps = (int16_t)window;
 }
 
 /* A path is held as what it has left of the beam, so that 0 is none. */

@@ -169,7 +169,8 @@ typedef struct {
 sw_status sw_model_load(sw_model *model, const void *bytes, size_t size);
 
 /* The same for a file in parts, so that flash holds the layers that models have in common only once. A part may end
- * after the file's header, before a layer of `network`, or after the last. The list need not outlive the call. */
+ * after the file's header, before a layer of `network`, after the last, or on either side of a search's tables.
+ * The list need not outlive the call. */
 sw_status sw_model_load_parts(sw_model *model, const sw_part *parts, int32_t count);
 
 /* The size of the file at the start of a flash partition of `room` bytes, to pass to sw_model_load. At most `room`. */
@@ -190,7 +191,8 @@ sw_state *sw_init(const sw_model *model, void *memory, size_t size);
 size_t sw_shared_state_size(const sw_model *const *models, int32_t count);
 sw_state *sw_init_shared(const sw_model *const *models, int32_t count, void *memory, size_t size);
 
-/* Forgets all audio and restarts the clock. Keeps the words' settings and phones, the path and the clock's correction. */
+/* Forgets all audio and restarts the clock. Keeps the words' settings and phones, the path and the clock's
+ * correction. */
 void sw_reset(sw_state *state);
 
 /* For every word. */
@@ -206,11 +208,12 @@ int sw_enable_word(sw_state *state, int32_t word, int enabled);
 
 /* Gives a word of a typed model other phones, such as "HH EY, M AA R B AH L". A comma ends each of its spoken words,
  * and | comes between two ways to say it. "" removes the word. Its name stays that of the card.
- * Returns 0, and changes nothing, if the word is not typed, a phone is unknown, or the model has no room left. */
+ * Returns 0, and changes nothing, if the word is not typed, a phone is unknown, one way has over 64 phones, or the
+ * model has no room left. */
 int sw_set_phones(sw_state *state, int32_t word, const char *phones);
 
 /* From now on, `word` fires only within so many milliseconds after `wake_word` did. With -1 for that, at any time.
- * Returns 0, and changes nothing, if there is no such word, or the time is not 0 to 60,000. */
+ * Returns 0, and changes nothing, if there is no such word, the two are the same, or the time is not 0 to 60,000. */
 int sw_open_after(sw_state *state, int32_t word, int32_t wake_word, int32_t milliseconds);
 
 /* The word's latest score, or SW_NO_SCORE. `scored` and `fired` say what the latest sw_process did for it. */

@@ -21,6 +21,7 @@
 #define SW_ENDS_WORD 128 /* added to a phone's number */
 #define SW_LONGEST_CHAIN 64
 #define SW_PHONE_NAME_BYTES 4
+#define SW_LONGEST_OPEN_MS 60000 /* a step takes at least 1 ms, so this bounds the steps too */
 
 /* A frame holds each microphone's bands in turn. */
 SW_INLINE int32_t sw_frame_size(const sw_front_end *front_end) { return front_end->microphones * front_end->bands; }
@@ -138,7 +139,7 @@ typedef struct {
     int16_t *lowest_q8; /* the lowest margin of the last 1, 2, ... `hold` steps */
     int started;
     int32_t yes_q8, no_q8, word, run, cooldown, fired_word;
-    uint64_t steps;
+    int32_t since_opening; /* steps since any word of the stream fired, up to SW_LONGEST_OPEN_MS */
 } sw_trigger_state;
 
 /* The stages from samples to levels. */
@@ -159,9 +160,8 @@ typedef struct {
 
 typedef struct {
     int32_t threshold_q8;
-    int enabled;
-    int32_t opened_by, open_steps; /* the wake word that it waits for, or -1 */
-    uint64_t open_until;           /* in its trigger's steps */
+    int16_t enabled, opened_by;      /* the wake word that it waits for, or -1 */
+    uint16_t open_steps, open_until; /* it is open while its trigger's `since_opening` is below the second */
 } sw_word_settings;
 
 /* One model's part in a stream. Its input, its coding and its lower layers may be an earlier member's. */
@@ -309,12 +309,12 @@ const int16_t *sw_branches_step(sw_member *member, const int16_t *spikes, sw_con
 SW_INLINE int32_t sw_links(const sw_model *model) { return model->search.phones ? model->search.room + 1 : 0; }
 void sw_search_place(const sw_model *model, sw_search_state *state, sw_arena *arena);
 void sw_search_start(const sw_model *model, sw_link *links);
-void sw_search_clear(sw_link *links);
+void sw_search_clear(const sw_model *model, sw_search_state *state);
 int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, const char *phones);
 const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8);
 
-/* words.c: opens the words that wait for this one, which has just fired. */
-void sw_open_words(sw_state *state, int32_t wake_word);
+/* words.c: opens the words that wait for those that have just fired. */
+void sw_open_words(sw_state *state);
 
 /* silence.c: returns whether the readout is muted. */
 int sw_silence_step(sw_member *member, int32_t input_spikes);

@@ -44,7 +44,7 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
 static void place_stages(const sw_model *const *models, sw_state *state, sw_arena *arena) {
     int32_t scratch = 0;
     state->inputs = NULL;
-    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 392);
+    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 384);
     for (int32_t i = 0; i < state->count; i++) scratch = sw_max(scratch, place_member(models, i, state, arena));
     state->context.scratch = sw_take(arena, scratch, 4);
 }
@@ -58,7 +58,7 @@ static sw_state *place_settings(const sw_model *const *models, int32_t count, sw
     state->word_count = 0;
     for (int32_t i = 0; i < count; i++) state->word_count += models[i]->words, links += sw_links(models[i]);
     state->models = SW_TAKE_STRUCTS(arena, count, const sw_model *, 8);
-    state->words = SW_TAKE_STRUCTS(arena, state->word_count, sw_word_settings, 24);
+    state->words = SW_TAKE_STRUCTS(arena, state->word_count, sw_word_settings, 12);
     state->links = SW_TAKE_STRUCTS(arena, links, sw_link, 8);
     state->lasting = arena->used;
     return state;
@@ -90,7 +90,7 @@ void sw_reset(sw_state *state) {
         member->result.score_q8 = member->result.margin_q8 = SW_NO_SCORE;
         member->trigger.word = -1; /* so that the first step continues nothing */
         member->search.links = links;
-        if (member->model->search.phones) sw_search_clear(links);
+        sw_search_clear(member->model, &member->search);
         links += sw_links(member->model);
     }
     while (word--) state->words[word].open_until = 0;

@@ -44,7 +44,6 @@ static void score(sw_state *state, sw_member *member, const int16_t *logits_q8, 
     const sw_member *best = state->best;
     sw_trigger_step(member, logits_q8);
     member->result.asleep = asleep;
-    if (own->fired) sw_open_words(state, own->word);
     if (!best || (own->fired == best->result.fired ? own->margin_q8 > best->result.margin_q8 : own->fired)) {
         state->best = member;
     }
@@ -76,6 +75,14 @@ static void hear_block(sw_state *state, sw_input *input, int32_t age, int scores
     }
 }
 
+/* Hum or DC would click where the two ends of a gap meet, and a typed word could join sounds that are hours apart. */
+static void cross_gap(sw_state *state, sw_input *input, const int16_t *next_block) {
+    for (int32_t m = 0; m < input->model->front_end.microphones; m++) input->spectrum.previous_sample[m] = next_block[m];
+    EACH_MEMBER(member, state) {
+        if (member->input == input) sw_search_clear(member->model, &member->search);
+    }
+}
+
 static void finish_block(sw_state *state, sw_input *input) {
     const sw_model *model = input->model;
     sw_intake_state *intake = &input->intake;
@@ -85,10 +92,7 @@ static void finish_block(sw_state *state, sw_input *input) {
     if (!unheard) EACH_MEMBER(member, state) {
         if (member->input == input) score(state, member, NULL, 1);
     }
-    /* Hum or DC would click where the two ends of a gap meet. */
-    for (int32_t m = 0; unheard && has_gap && m < model->front_end.microphones; m++) {
-        input->spectrum.previous_sample[m] = sw_held_block(model, intake, unheard - 1)[m];
-    }
+    if (unheard && has_gap) cross_gap(state, input, sw_held_block(model, intake, unheard - 1));
     for (int32_t age = unheard - 1; age >= 0; age--) hear_block(state, input, age, !age);
     intake->newest = intake->newest < model->sleep.past ? intake->newest + 1 : 0;
 }
@@ -111,8 +115,9 @@ SW_INLINE void forget_results(sw_state *state) {
     state->best = NULL;
 }
 
-/* Field by field, since a call to memset or memcpy would be felt in a quiet room. */
-SW_INLINE void report(const sw_state *state, sw_result *result) {
+/* Field by field, since a call to memset or memcpy would be felt in a quiet room.
+ * Words open only now that every model has taken its step, so that the models' order does not matter. */
+SW_INLINE void report(sw_state *state, sw_result *result) {
     const sw_member *best = state->best;
     if (!best) {
         result->scored = result->fired = result->asleep = result->word = result->score_q8 = result->margin_q8 = 0;
@@ -121,6 +126,7 @@ SW_INLINE void report(const sw_state *state, sw_result *result) {
     result->scored = 1, result->fired = best->result.fired, result->asleep = best->result.asleep;
     result->word = best->result.word, result->score_q8 = best->result.score_q8;
     result->margin_q8 = best->result.margin_q8;
+    if (SW_RARELY(best->result.fired)) sw_open_words(state);
 }
 
 sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8) {

@@ -19,7 +19,7 @@ int32_t sw_margin_q8(const int16_t *logits_q8, int32_t words, int32_t word) {
 }
 
 static int may_fire(const sw_word_settings *word, const sw_trigger_state *memory) {
-    return word->enabled && (word->opened_by < 0 || memory->steps < word->open_until);
+    return word->enabled && (word->opened_by < 0 || memory->since_opening < word->open_until);
 }
 
 void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
@@ -44,7 +44,7 @@ void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
         memory->run = 0;
     }
     memory->word = word;
-    memory->steps++;
+    memory->since_opening += memory->since_opening < SW_LONGEST_OPEN_MS;
     fired = memory->run == trigger->hold && memory->cooldown <= (word == memory->fired_word ? 0 : trigger->sooner);
     if (fired) memory->fired_word = word, memory->cooldown = trigger->refractory;
     else if (memory->cooldown > 0) memory->cooldown--;

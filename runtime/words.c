@@ -1,8 +1,6 @@
 /* Each word's settings, score and name. A stream numbers its words through all of its models. */
 #include "stages.h"
 
-#define LONGEST_OPEN_MS 60000
-
 /* NULL if there is no such word. */
 static sw_member *member_with(const sw_state *state, int32_t word) {
     sw_member *member = state->members_end - 1;
@@ -33,7 +31,7 @@ int sw_set_sensitivity(sw_state *state, int32_t word, sw_sensitivity sensitivity
 
 int sw_enable_word(sw_state *state, int32_t word, int enabled) {
     if (!member_with(state, word)) return 0;
-    state->words[word].enabled = enabled;
+    state->words[word].enabled = enabled != 0;
     return 1;
 }
 
@@ -46,21 +44,26 @@ int sw_set_phones(sw_state *state, int32_t word, const char *phones) {
 int sw_open_after(sw_state *state, int32_t word, int32_t wake_word, int32_t milliseconds) {
     const sw_member *member = member_with(state, word);
     int32_t steps;
-    if (!member || wake_word < -1 || wake_word >= state->word_count) return 0;
-    if (milliseconds < 0 || milliseconds > LONGEST_OPEN_MS) return 0;
+    if (!member || wake_word < -1 || wake_word >= state->word_count || wake_word == word) return 0;
+    if (milliseconds < 0 || milliseconds > SW_LONGEST_OPEN_MS) return 0;
     steps = milliseconds * (SW_SAMPLE_RATE / 1000) / sw_block_samples(member->model);
     for (int32_t i = 0; i < member->model->network.layer_count; i++) steps /= member->model->network.layers[i].stride;
-    state->words[word].opened_by = wake_word;
-    state->words[word].open_steps = steps;
+    state->words[word].opened_by = (int16_t)wake_word;
+    state->words[word].open_steps = (uint16_t)steps;
     state->words[word].open_until = 0;
     return 1;
 }
 
-void sw_open_words(sw_state *state, int32_t wake_word) {
+/* The words count from their trigger's one counter, so that a step costs the same however many they are. */
+void sw_open_words(sw_state *state) {
     for (sw_member *member = state->members; member != state->members_end; member++) {
         for (sw_word_settings *word = member->words; word != member->words + member->model->words; word++) {
-            if (word->opened_by == wake_word) word->open_until = member->trigger.steps + (uint32_t)word->open_steps;
+            const sw_member *waker = member_with(state, word->opened_by);
+            const int opens = waker && waker->result.fired && waker->result.word == word->opened_by;
+            const int32_t left = sw_max(word->open_until - member->trigger.since_opening, 0);
+            word->open_until = opens ? word->open_steps : (uint16_t)left;
         }
+        member->trigger.since_opening = 0;
     }
 }
 

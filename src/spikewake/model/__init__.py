@@ -184,9 +184,9 @@ class Model:
         """The content of a model file.
 
         Args:
-            version: The file format. Format 1 leaves `settle` out, and typed words always take format 3.
+            version: The file format. Format 1 leaves `settle` out, and format 3 is for typed words, always and only.
         """
-        version = max(version, 3) if isinstance(self.readout, Search) else version
+        version = 3 if isinstance(self.readout, Search) else min(version, 2)
         card = self.card.pack()
         body = self.front_end.pack() + self.encoder.pack() + pack_layers(self.layers)
         body += pack_fields(0) * isinstance(self.readout, Readout) + self.readout.pack()

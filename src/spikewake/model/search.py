@@ -17,6 +17,7 @@ LONGEST_CHAIN = 64
 RIVAL = -1
 MARK = -1  # in a file, in place of the number of branches
 NAME_BYTES = 4
+FIELD_BYTES = 24  # of the mark and the five fields after it
 
 
 class Chain(NamedTuple):
@@ -41,14 +42,17 @@ class Search:
     def parameters(self) -> int:
         return self.tables.weights.size + self.tables.bias_q8.size + self.worth_q8.size
 
+    def pack_tables(self) -> bytes:
+        """What all the typed models of one trunk have in common. It starts FIELD_BYTES into `pack`."""
+        names = np.array([name.encode("latin-1") for name in self.names], f"S{NAME_BYTES}")
+        return names.tobytes() + self.tables.pack() + pack_array(self.worth_q8, "<i2")
+
     def pack(self) -> bytes:
         phones = np.frombuffer(b"".join(chain.phones for chain in self.chains), "u1")
         chains = np.array([(x.word, len(x.phones), x.offset_q8) for x in self.chains], "<i2")
         return (
             pack_fields(MARK, len(self.names), self.words, self.window, len(self.chains), self.spare)
-            + np.array(self.names, f"S{NAME_BYTES}").tobytes()
-            + self.tables.pack()
-            + pack_array(self.worth_q8, "<i2")
+            + self.pack_tables()
             + pack_array(chains, "<i2")
             + pack_array(phones, "u1")
         )
