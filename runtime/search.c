@@ -4,8 +4,6 @@
 #define STAY_COST_Q8 4
 #define BEAM_Q8 8192 /* a path that has lost this much is dropped */
 
-enum { NOW, PREVIOUS, BEFORE_THAT, NEXT, LEAVING, REACHING };
-
 void sw_search_place(const sw_model *model, sw_search_state *state, sw_arena *arena) {
     const int32_t words = model->search.phones ? model->words + 1 : 0;
     state->logits_q8 = sw_take(arena, words, 2);
@@ -93,33 +91,32 @@ SW_INLINE void keep(sw_kept_score *kept, int32_t score_q8, int32_t window) {
     kept->score_q8 = sw_saturate(score_q8), kept->steps = (int16_t)window;
 }
 
-/* A path is held as what it has left of the beam, so that 0 is none. */
+/* A path is held as what it has left of the beam, so that 0 is none, and no step can raise it from there. */
 SW_KERNEL void follow_paths(const sw_search *search, sw_search_state *state, const int16_t *tables_q8) {
-    const int32_t entries = search->phones + 1;
-    int32_t before_q8 = BEAM_Q8, previous = 0, before_that = 0;
-#define ENTRY(table, phone) tables_q8[(table) * entries + (phone)]
+    const size_t entries = (size_t)search->phones + 1;
+    const int16_t *now = tables_q8, *previous = now + entries, *before_that = previous + entries;
+    const int16_t *next = before_that + entries, *leaving = next + entries, *reaching = leaving + entries;
+    const int32_t pause_q8 = now[0], no_next_q8 = next[0], none_before_q8 = before_that[0];
+    const int32_t at_start_q8 = previous[0] + none_before_q8;
     for (sw_link *link = state->links; link->phone; link++) {
-        const int32_t phone = link->phone % SW_ENDS_WORD, ends_word = link->phone >= SW_ENDS_WORD;
-        const int32_t next = link[1].phone % SW_ENDS_WORD, own_q8 = link->path_q8;
-        int32_t path_q8 = 0;
-        if (before_q8) {
-            const int32_t around_q8 = ENTRY(PREVIOUS, previous) + ENTRY(BEFORE_THAT, before_that);
-            path_q8 = before_q8 + log_chance(ENTRY(NOW, phone) + around_q8 + ENTRY(NEXT, ends_word ? 0 : next));
+        int32_t before_q8 = BEAM_Q8, around_q8 = at_start_q8, older_q8 = none_before_q8, path_q8;
+        size_t phone = link->phone % SW_ENDS_WORD;
+        for (; !link->is_last; link++) {
+            const size_t following = link[1].phone % SW_ENDS_WORD;
+            const int32_t own_q8 = link->path_q8;
+            if (before_q8 | own_q8) {
+                int32_t next_q8 = next[following], stay_q8 = leaving[phone] + reaching[following];
+                if (link->phone >= SW_ENDS_WORD) next_q8 = no_next_q8, stay_q8 = sw_max(stay_q8, pause_q8);
+                path_q8 = sw_max(before_q8 + log_chance(now[phone] + around_q8 + next_q8),
+                                 own_q8 + log_chance(stay_q8) - STAY_COST_Q8);
+                link->path_q8 = (int16_t)sw_max(path_q8, 0);
+            }
+            around_q8 = previous[phone] + older_q8, older_q8 = before_that[phone];
+            before_q8 = own_q8, phone = following;
         }
-        if (link->is_last) {
-            if (path_q8 > 0) keep(&state->kept[link->word], path_q8 - BEAM_Q8 + link->worth_q8, search->window);
-            before_q8 = BEAM_Q8, previous = before_that = 0;
-            continue;
-        }
-        if (own_q8) {
-            const int32_t stay_q8 = ENTRY(LEAVING, phone) + ENTRY(REACHING, next);
-            const int32_t or_pause_q8 = ends_word ? sw_max(stay_q8, ENTRY(NOW, 0)) : stay_q8;
-            path_q8 = sw_max(path_q8, own_q8 + log_chance(or_pause_q8) - STAY_COST_Q8);
-        }
-        link->path_q8 = (int16_t)sw_max(path_q8, 0);
-        before_q8 = own_q8, before_that = previous, previous = phone;
+        path_q8 = before_q8 + log_chance(now[phone] + around_q8 + no_next_q8);
+        if (path_q8 > 0) keep(&state->kept[link->word], path_q8 - BEAM_Q8 + link->worth_q8, search->window);
     }
-#undef ENTRY
 }
 
 const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8) {

@@ -2,7 +2,7 @@
 
 The models with a .csv have random weights. Between them they have every section and option of the format; one model
 cannot, since branches exclude a listener and strides exclude both. Their steps came from the integer reference.
-`settling` is in format 2, and the others in format 1.
+`typed` is in format 3, `settling` in format 2, and the others in format 1.
 """
 
 from dataclasses import replace
@@ -19,7 +19,7 @@ from spikewake.model import STEP
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", ["sleeping", "strided", "field", "branches", "settling"])
+@pytest.mark.parametrize("name", ["sleeping", "strided", "field", "branches", "settling", "typed"])
 def test_a_model_gives_the_same_steps(name):
     model, samples = Model.load(HERE / f"{name}.model"), np.hstack([*read_blocks(HERE / f"{name}.wav")]).T.copy()
     expected = np.genfromtxt(HERE / f"{name}.csv", int, delimiter=",", names=True)

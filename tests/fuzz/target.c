@@ -17,7 +17,7 @@ typedef struct {
     uint8_t chunk, options;
 } script;
 
-enum { APART = 1, RESETS = 2, TOGETHER = 4, IN_PARTS = 8 };
+enum { APART = 1, RESETS = 2, TOGETHER = 4, IN_PARTS = 8, CHANGES = 16 };
 
 static void *pieces[MOST_PIECES];
 static int piece_count, is_apart;
@@ -111,6 +111,22 @@ static void read_card(const listening *run, script plan) {
     free(name);
 }
 
+/* New phones for one word, in any order with the marks between them, and a wake word for another. */
+static void change_words(const listening *run, const sw_model *model, uint32_t seed) {
+    const int32_t word = run->first_word + (int32_t)next_random(&seed) % model->words;
+    const uint32_t most = next_random(&seed) % 2 ? 8 : 80, count = model->search.phones ? next_random(&seed) % most : 0;
+    char *text = calloc(count * (SW_PHONE_NAME_BYTES + 2) + 1, 1);
+    for (uint32_t i = 0; i < count; i++) {
+        static const char *const marks[] = {" ", " ", " ", " ", ",", ", ", "|", ",|", "||"};
+        const int32_t phone = (int32_t)next_random(&seed) % model->search.phones;
+        strncat(text, model->search.names + phone * SW_PHONE_NAME_BYTES, SW_PHONE_NAME_BYTES);
+        strcat(text, marks[next_random(&seed) % (count > SW_LONGEST_CHAIN ? 6 : 9)]);
+    }
+    REQUIRE(sw_set_phones(run->state, word, text) == !!model->search.phones || count);
+    REQUIRE(sw_open_after(run->state, run->first_word, word, seed % 2 ? 40 : 60000) == (word > run->first_word));
+    free(text);
+}
+
 /* The plain path gets small chunks and runs alone. The vector path gets one chunk, and may follow a relative: the same
  * model with one setting changed, so that they share more or less. */
 static uint64_t steps_of(const sw_model *model, script plan, const int16_t *samples, size_t count, int vectors) {
@@ -128,8 +144,10 @@ static uint64_t steps_of(const sw_model *model, script plan, const int16_t *samp
     sw_use_vectors(run.state, vectors);
     sw_correct_clock(run.state, plan.error_ppm);
     read_card(&run, plan);
+    if (plan.options & CHANGES) change_words(&run, model, plan.sound);
     if (plan.options & RESETS) {
         feed(&run, samples, count / 4);
+        if (plan.options & CHANGES) change_words(&run, model, plan.chunk);
         sw_reset(run.state);
     }
     feed(&run, samples, count);

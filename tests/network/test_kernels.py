@@ -10,16 +10,7 @@ from spikewake.network import SpikingLayer, buffers, cpu
 from spikewake.recipe_tables import LayerRecipe
 
 SEEDS = range(40)
-
-
-@pytest.fixture(params=["base", "avx2", "avx512"], autouse=True)
-def instruction_set(request):
-    before, threads = _kernels.instruction_set_in_use(), torch.get_num_threads()
-    if not _kernels.use_instruction_set(request.param):
-        pytest.skip(f"this processor has no {request.param}")
-    yield
-    _kernels.use_instruction_set(before)
-    torch.set_num_threads(threads)
+pytestmark = pytest.mark.usefixtures("instruction_set")
 
 
 @pytest.mark.parametrize("check", [check_encoder, check_layer, check_two_layers])

@@ -12,6 +12,7 @@ import numpy as np
 
 from spikewake.model import Card, Model
 from spikewake.model.branching import Branch, Branching, Router
+from spikewake.model.search import ENDS_WORD, RIVAL, TABLES, Chain, Search
 from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from . import reference, signals
@@ -20,7 +21,8 @@ SEEDS = range(48)
 FIELD_SEEDS = range(48, 80)  # these also draw the field design's measures
 SLEEP_SEEDS = range(80, 96)  # the odd ones have the field design's measures too
 BRANCH_SEEDS = range(96, 112)  # the odd ones sleep too
-ALL_SEEDS = range(112)
+SEARCH_SEEDS = range(112, 128)  # the odd ones sleep, every other pair has the field design's measures, and some stride
+ALL_SEEDS = range(128)
 SETTLING_SEEDS = ALL_SEEDS[11::3]
 STEPS = 80
 WIDTHS = 1, 3, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 40, 48, 64, 71, 80, 96, 130, 300  # around every vector length
@@ -103,10 +105,10 @@ def layer(rng, x, stride, widths=WIDTHS, taps=(1, 1, 1, 2, 3, 5, 16), filter_tap
     return stage
 
 
-def dense(rng, x, outputs):
+def dense(rng, x, outputs, spreads=(1000, 8000)):
     weights = anything(rng, np.int8, x.shape[1], outputs)
     sums = x @ weights
-    gain = np.minimum(pick(rng, 1000, 8000) / (sums.std(axis=0) + 1), 30_000 / (abs(sums.mean(axis=0)) + 250))
+    gain = np.minimum(pick(rng, *spreads) / (sums.std(axis=0) + 1), 30_000 / (abs(sums.mean(axis=0)) + 250))
     return Dense(weights, fitted(gain * 2**24, np.int32), fitted(-gain * sums.mean(axis=0), np.int16))
 
 
@@ -143,7 +145,7 @@ def with_field_measures(rng, model, spikes):
     silence = Silence(quiet, pick(rng, 0, 2, 4), pick(rng, 0, 1, 3), pick(rng, 0, 1, 2), pick(rng, 0, 16000, 26214))
     keep, take = pick(rng, (0, 0), (1, 1420), (177, 177), (600, 26), (4096, 0))
     model = replace(model, silence=silence, trigger=replace(model.trigger, keep_q8=keep, take_q8=take))
-    if any(stage.stride > 1 for stage in model.layers):
+    if any(stage.stride > 1 for stage in model.layers) or isinstance(model.readout, Search):
         return model
     layers, output, logits = stack(rng, spikes, [1] * pick(rng, 1, 2))
     wake = int(np.percentile(logits.max(axis=1), 80))
@@ -164,6 +166,26 @@ def with_branches(rng, model, spikes):
     return replace(model, trigger=replace(trigger(rng, reference.branches(model, spikes)), **sooner))
 
 
+def chain(rng, word, phones):
+    length = pick(rng, 1, 2, 3, 3, 4, 6, 9, 64)
+    marked = rng.integers(1, phones + 1, length) + ENDS_WORD * (rng.random(length) < 0.3)
+    return Chain(word, bytes(marked.tolist()), pick(rng, 0, 0, 0, 0, 0, 0, -300, 300, -32768))
+
+
+def with_search(rng, model, spikes):
+    spikes = functools.reduce(lambda x, stage: reference.layer(stage, x), model.layers, spikes)
+    phones, words = pick(rng, 1, 2, 5, 7, 39, 127 if spikes.shape[1] > 17 else 3), pick(rng, 1, 2, 3, 7)
+    tables = dense(rng, spikes, TABLES * (phones + 1), (200, 500, 500, 2000))
+    tables = replace(tables, bias_q8=with_outliers(rng, tables.bias_q8 + pick(rng, -200.0, 0.0, 200.0), np.int16))
+    worth = with_outliers(rng, rng.uniform(-100, 600, (phones + 1) ** 2), np.int16).reshape(phones + 1, -1)
+    owners = rng.permutation([*range(words), *rng.integers(words, size=3), *[RIVAL] * pick(rng, 0, 1, 3)])
+    names = tuple(f"P{number}" for number in range(1, phones + 1))
+    chains = tuple(chain(rng, int(word), phones) for word in owners)
+    top = Search(names, tables, worth, pick(rng, 1, 2, 3, 8), words, chains, pick(rng, 0, 5, 70))
+    logits = reference.search(top, reference.readout(Readout(1, None, tables), spikes))
+    return replace(model, readout=top, card=card(words), trigger=trigger(rng, logits))
+
+
 def card(words):
     return Card([f"word {index}" for index in range(words)], ["en"] * words)
 
@@ -180,14 +202,15 @@ def case(seed):
     """A model, a signal on which it is lively, and the reference's steps for the two."""
     rng = np.random.default_rng(seed)
     front = front_end(rng)
-    is_field = seed in FIELD_SEEDS or (seed in SLEEP_SEEDS and seed % 2)
-    sleeps = seed in SLEEP_SEEDS or (seed in BRANCH_SEEDS and seed % 2)
+    is_field = seed in FIELD_SEEDS or (seed in SLEEP_SEEDS and seed % 2) or (seed in SEARCH_SEEDS and seed & 2)
+    sleeps = seed in SLEEP_SEEDS or (seed >= BRANCH_SEEDS[0] and seed % 2)
+    may_stride = seed < SLEEP_SEEDS[0] or (seed in SEARCH_SEEDS and not sleeps)
     front = replace(front, hop=front.hop // 8 * 8) if sleeps else front
     coder = encoder(rng, front.hop)
     if is_field:
         front, coder = with_field_inputs(rng, seed // 2 if sleeps else seed, front, coder)
     strides = [1] * pick(rng, 1, 2, 2, 3, 4, 8)
-    strides[rng.integers(len(strides))] = pick(rng, 1, 2, 3) if coder.pool < 16 and seed < SLEEP_SEEDS[0] else 1
+    strides[rng.integers(len(strides))] = pick(rng, 1, 2, 3) if coder.pool < 16 and may_stride else 1
     samples = signals.medley(rng, front.window + STEPS * front.hop * coder.pool * math.prod(strides))
     if sleeps:
         samples = signals.with_lulls(rng, samples, front.hop * coder.pool)
@@ -196,6 +219,8 @@ def case(seed):
     spikes = reference.encoder(coder, reference.floor(front, reference.spectrum(front, samples)))
     layers, output, logits = stack(rng, spikes, strides)
     model = Model(front, coder, layers, output, trigger(rng, logits), card(output.words))
+    if seed in SEARCH_SEEDS:
+        model = with_search(rng, model, spikes)
     if is_field:
         model = with_field_measures(rng, model, spikes)
     if seed in BRANCH_SEEDS:

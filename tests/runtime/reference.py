@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from spikewake.model import STEP
+from spikewake.model.search import Search
+from spikewake.model.stages import Readout
 
 
 def rounded(x, shift):
@@ -275,12 +277,52 @@ def two_stages(model, x, fades, muted):
 
 
 def add_logs(a, b):
-    return max(a, b) + (max(852 - abs(a - b), 0) ** 2 >> 12)
+    return np.maximum(a, b) + (np.maximum(852 - abs(a - b), 0) ** 2 >> 12)
 
 
-def trigger(stage, logits, live=None):
-    """Returns STEP records with no clock. Their `score_q8` is the margin."""
-    steps = np.zeros(len(logits), STEP)
+def chain_scores(stage, chain, tables):
+    """The score of the best path that ends in each step, or -inf. `tables` is [steps, 6, phones + 1]."""
+    now, previous, before_that, following, leaving, reaching = tables.transpose(1, 0, 2)
+    marked = wide(list(chain.phones))
+    p, ends = np.pad(marked % 128, 2), marked >= 128
+    own, before, after = p[2:-2], p[1:-3], p[3:-1]
+    odds = now[:, own] + previous[:, before] + before_that[:, p[:-4]] + following[:, np.where(ends, 0, after)]
+    between = leaving[:, own] + reaching[:, after]
+    peaks, stays = -add_logs(0, -odds), -add_logs(0, -np.where(ends, np.maximum(between, now[:, :1]), between)) - 4
+    stays = np.where(np.arange(len(own)) < len(own) - 1, stays, -np.inf)
+    paths, scores = np.full(len(own), -np.inf), np.empty(len(tables))
+    for t, (peak, stay) in enumerate(zip(peaks, stays, strict=True)):
+        paths = np.maximum(np.append(0, paths[:-1]) + peak, paths + stay)
+        paths[paths <= -8192] = -np.inf
+        scores[t] = paths[-1]
+    return scores + sat(chain.offset_q8 + wide(stage.worth_q8)[p[1:-2], p[2:-1]].sum())
+
+
+def kept(scores, window):
+    held, age, found = -np.inf, 0, []
+    for score in scores:
+        held = held if age < window else -np.inf
+        held, age = (score, 1) if score >= held else (held, age + 1)
+        found.append(held)
+    return np.array(found)
+
+
+def search(stage, outputs):
+    """The words' logits, from the readout's outputs with no gap among them."""
+    tables = outputs.reshape(len(outputs), 6, len(stage.names) + 1)
+    best = np.full((stage.words + 1, len(tables)), -np.inf)  # the rivals' row is the last
+    for chain in stage.chains:
+        best[chain.word] = np.maximum(best[chain.word], chain_scores(stage, chain, tables))
+    *words, rivals = (kept(row, stage.window) for row in best)
+    return wide(np.maximum(np.array(words) - np.maximum(rivals, 0), -8192)).T
+
+
+def trigger(stage, logits, live=None, waits=None):
+    """Returns STEP records with no clock. Their `score_q8` is the margin.
+
+    `waits` gives some words their wake word, and the steps for which it opens them.
+    """
+    steps, fired_at = np.zeros(len(logits), STEP), {}
     run, last_word, last_fired, fired_word, yes, no = 0, None, -np.inf, None, -32768, 0
     for m, row in enumerate(logits.tolist()):
         word = row.index(max(row))
@@ -291,9 +333,12 @@ def trigger(stage, logits, live=None):
             yes = add_logs(yes - stage.keep_q8, -add_logs(0, -margin) - stage.take_q8)
             no = add_logs(no - stage.keep_q8, -add_logs(0, margin) - stage.take_q8)
             margin = sat(yes - no)
-        run = 0 if dead or margin < stage.threshold_q8 else run + 1 if word == last_word else 1
+        wake, opened = (waits or {}).get(word, (None, np.inf))
+        closed = m - fired_at.get(wake, -np.inf) > opened
+        run = 0 if dead or closed or margin < stage.threshold_q8 else run + 1 if word == last_word else 1
         fired = run == stage.hold and m - last_fired > stage.refractory - stage.sooner * (word != fired_word)
         last_word, last_fired, fired_word = (word, m, word) if fired else (word, last_fired, fired_word)
+        fired_at |= {word: m} if fired else {}
         steps[m] = 0, margin, word, fired
     return steps
 
@@ -309,8 +354,11 @@ def spike_trains(model, samples):
     )
 
 
-def logits_of(model, x):
-    """The logits of each step, and whether the trigger may use them."""
+def logits_of(model, x, gaps=()):
+    """The logits of each step, and whether the trigger may use them. Sleep left a gap before each step in `gaps`."""
+    if isinstance(top := model.readout, Search):
+        outputs, live = logits_of(replace(model, readout=Readout(1, None, top.tables)), x)
+        return np.vstack([search(top, part) for part in np.split(outputs, wide(gaps))]), live
     if model.branches:
         return branches(model, x), np.ones(len(x), bool)
     stride = math.prod(stage.stride for stage in model.layers)
@@ -322,13 +370,14 @@ def logits_of(model, x):
     return network(model, x, fades, model.silence.keep_q15, np.flatnonzero(muted)), ~muted
 
 
-def after_settling(model, x):
+def after_settling(model, x, gaps):
     stride = math.prod(stage.stride for stage in model.layers)
-    return [steps[model.settle :] for steps in logits_of(model, np.pad(x, ((model.settle * stride, 0), (0, 0))))]
+    x = np.pad(x, ((model.settle * stride, 0), (0, 0)))
+    return [steps[model.settle :] for steps in logits_of(model, x, gaps + model.settle)]
 
 
-def run(model, samples):
-    return run_and_live(model, samples)[0]
+def run(model, samples, waits=None):
+    return run_and_live(model, samples, waits)[0]
 
 
 def scores(model, samples):
@@ -339,16 +388,17 @@ def scores(model, samples):
     return [margins[span].min() if (words[span] == words[span][-1]).sum() == hold else -32768 for span in spans]
 
 
-def run_and_live(model, samples):
+def run_and_live(model, samples, waits=None):
     front, size = model.front_end, model.step_samples
     lead_in, rest = np.split(samples.reshape(-1, front.microphones), [front.window - front.hop])
     blocks = rest[: len(rest) // size * size].reshape(-1, size, front.microphones)
     sleeps = asleep(model.sleep, blocks)
     heard = np.flatnonzero(sum(delayed(~sleeps[::-1], k) for k in range(model.sleep.past + 1))[::-1])
-    seams = len(lead_in) + size * (np.flatnonzero(np.diff(heard) > 1) + 1)
+    gaps = np.flatnonzero(np.diff(heard) > 1) + 1
+    seams = len(lead_in) + size * gaps
     logits, live = np.zeros((len(blocks), model.readout.words), np.int64), np.zeros(len(blocks), bool)
     spikes = input_spikes(model, np.vstack([lead_in, *blocks[heard]]), seams)
-    logits[heard], live[heard] = after_settling(model, spikes)
-    steps = trigger(model.trigger, logits, live & ~sleeps)
+    logits[heard], live[heard] = after_settling(model, spikes, gaps)
+    steps = trigger(model.trigger, logits, live & ~sleeps, waits)
     steps["clock"] = len(lead_in) + size * np.arange(1, len(steps) + 1)
     return steps, live & ~sleeps

@@ -39,7 +39,7 @@ def on_board(tool, tmp_path_factory):
 
 
 def test_random_models_match_the_reference(on_board):
-    for index, (name, make) in enumerate([*list(CASES.items())[::5], list(CASES.items())[-1]]):
+    for index, (name, make) in enumerate([*list(CASES.items())[:-1:5], list(CASES.items())[-1]]):
         case = make()
         assert_array_equal(on_board(case.model, case.samples, CHUNKS[index % 4]), case.expected, err_msg=name)
 

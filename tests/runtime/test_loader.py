@@ -8,6 +8,7 @@ import pytest
 from spikewake import _runtime
 from spikewake.model import FORMAT_VERSION, Model
 from spikewake.model.branching import Branch, Branching, Router
+from spikewake.model.search import TABLES, Chain, Search
 from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from .damage import mended, with_word
@@ -64,14 +65,23 @@ LIMITS = {
     "language": (0, 0),
     "routed_after": (1, 1),
     "gate": (0, 1024),
+    "phones": (1, 127),
+    "typed_words": (1, 256),
+    "search_window": (1, 255),
+    "chains": (0, 4096),
+    "spare": (0, 4096),
+    "chain_word": (-1, 0),
+    "chain_length": (1, 64),
+    "phone": (1, 1),
 }
+OF_A_SEARCH = {"phones", "typed_words", "search_window", "chains", "spare", "chain_word", "chain_length", "phone"}
 NEVER_NEGATIVE = "taper", "leak", "adapt_leak"
 
 
 def build(**changes):
     """The bytes of a small model whose arrays all have the sizes that its fields say."""
     lowest = {name: low for name, (low, _) in LIMITS.items()} | dict.fromkeys(NEVER_NEGATIVE, 0)
-    value = lowest | {"window": 32, "coarse": 9, "taps": 3, "cepstra": 0, "routers": 1} | changes
+    value = lowest | {"window": 32, "coarse": 9, "taps": 3, "cepstra": 0, "routers": 1, "chains": 1} | changes
     bands, width, hidden, words = value["bands"], value["width"], value["hidden"], value["words"]
 
     def table(name, size):
@@ -104,6 +114,11 @@ def build(**changes):
         routers = (Router(Readout(1, None, dense(width, 1)), np.ones(0, np.int8)),) * value["routers"]
         branches = (Branch(value["language"], (layer(width),), readout),) * value["branches"]
         readout = Branching(routers, branches, value["routed_after"], value["gate"])
+    if changes.keys() & OF_A_SEARCH:
+        entries, chain = value["phones"] + 1, Chain(value["chain_word"], bytes([value["phone"]] * value["chain_length"]))
+        tables = ("A",) * value["phones"], dense(width, TABLES * entries), np.ones((entries, entries), np.int16)
+        chains = (chain,) * value["chains"]
+        readout = Search(*tables, value["search_window"], value["typed_words"], chains, value["spare"])
     model = Model(front_end, encoder, layers, readout, trigger, card(words), silence, listener, sleep, value["settle"])
     return model.to_bytes()
 
@@ -118,7 +133,7 @@ def test_each_limit_is_exact(name):
     low, high = LIMITS[name]
     for allowed in (low, high):
         assert _runtime.Stream(build(**{name: allowed})).state_size() > 0
-    for outside in (high + 1,) if name == "hidden" else (low - 1, high + 1):
+    for outside in (high + 1,) if name in ("hidden", "chains") else (low - 1, high + 1):
         assert_refused(build(**{name: outside}), "out of range")
 
 
@@ -143,6 +158,9 @@ def test_negative_tables(name):
         ({"branches": 2}, {"past": 4}),
         ({"branches": 2}, {"mute_after": 1}),
         ({"branches": 2}, {"reset_every": 1}),
+        ({"phones": 2}, {"past": 4}),
+        ({"phones": 2, "phone": 130}, {"phone": 131}),
+        ({"phone": 129}, {"phone": 128}),
     ],
 )
 def test_limits_that_depend_on_another_field(allowed, beyond):
@@ -150,8 +168,8 @@ def test_limits_that_depend_on_another_field(allowed, beyond):
     assert_refused(build(**allowed | beyond), "out of range")
 
 
-def test_every_truncation():
-    data = build()
+@pytest.mark.parametrize("data", [build(), build(phones=1)], ids=["trained", "typed"])
+def test_every_truncation(data):
     for size in range(len(data)):
         assert_refused(data[:size], "damaged" if size >= 4 else "not a spikewake model")
         if size >= 16:
@@ -168,8 +186,9 @@ def test_every_flipped_bit():
     for bit in range(8 * len(data)):
         flipped = bytearray(data)
         flipped[bit // 8] ^= 1 << bit % 8
-        is_newer = 32 <= bit < 64 and any(flipped[4:8])
-        assert_refused(bytes(flipped), "not a spikewake model" if bit < 32 else "newer" if is_newer else "damaged")
+        version = int.from_bytes(flipped[4:8], "little")
+        reason = "newer" if version > FORMAT_VERSION else "invalid" if version == 3 else "damaged"
+        assert_refused(bytes(flipped), "not a spikewake model" if bit < 32 else reason)
 
 
 def test_a_newer_version_is_named_whatever_follows():
@@ -182,6 +201,18 @@ def test_the_version_must_be_that_of_the_layout():
     model = case(0).model
     assert_refused(with_word(model.to_bytes(version=1), 4, 2), "invalid")
     assert_refused(with_word(model.to_bytes(), 4, 1), "invalid")
+    assert_refused(with_word(model.to_bytes(), 4, 3), "invalid")
+    assert_refused(with_word(build(phones=1), 4, 2), "invalid")
+
+
+def test_only_a_search_takes_format_3():
+    """Released runtimes go on reading every other model."""
+    assert (build()[4], case(0).model.to_bytes(version=3)[4], build(phones=1)[4]) == (2, 2, 3)
+
+
+def test_python_keeps_any_bytes_in_a_phones_name():
+    data = mended(build(phones=1).replace(b"A\0\0\0", b"\xff\0\xe9 "))
+    assert Model.from_bytes(data).to_bytes() == data != build(phones=1)
 
 
 @pytest.mark.parametrize("seed", ALL_SEEDS)

@@ -9,10 +9,11 @@ from numpy.testing import assert_array_equal
 
 from spikewake import _runtime
 from spikewake.model import NO_SCORE_Q8, STEP, Model
-from spikewake.model.stages import Sleep
+from spikewake.model.search import Search
+from spikewake.model.stages import Dense, Readout, Sleep
 
 from . import reference, signals
-from .random_models import ALL_SEEDS, FIELD_SEEDS, SEEDS, case
+from .random_models import ALL_SEEDS, FIELD_SEEDS, SEEDS, card, case
 
 SMALL = "alexa", "computer", "jarvis", "smart-mirror"
 
@@ -62,6 +63,10 @@ def relatives(model):
     yield replace(model, front_end=replace(front, rise_q8=7))
     yield replace(model, front_end=replace(front, weights=front.weights // 2))
     yield replace(model, sleep=replace(model.sleep, past=3))
+    if isinstance(top := model.readout, Search):
+        yield replace(model, readout=replace(top, chains=top.chains[1:], spare=0))
+        plain = Dense(top.tables.weights[:, :1], top.tables.gain_q24[:1], top.tables.bias_q8[:1])
+        yield replace(model, readout=Readout(3, None, plain), card=card(1))
     if model.branches:
         routers = tuple(replace(x, embedding=x.embedding // 2) for x in model.readout.routers)
         yield replace(model, readout=replace(model.readout, routers=routers))

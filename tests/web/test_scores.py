@@ -12,10 +12,11 @@ from spikewake import _runtime
 from spikewake.audio import read_blocks
 from spikewake.detector import FLUSH_SAMPLES
 from spikewake.model import STEP, Model, score_from_q8, shipped_models
+from spikewake.model.search import Search
 
 from .pages import EXAMPLE_SAMPLES, TO_BYTES
 
-SEEDS = 3, 49, 97
+SEEDS = 3, 49, 97, 113
 HEAR = f"""async text => {{
     const {{ decode, hear }} = await import("recording");
     const {{ sound }} = await decode(new File([{TO_BYTES}(text)], "sound.wav"));
@@ -79,6 +80,7 @@ def test_random_models(show, seed):
 def test_the_random_models_have_every_part_that_the_page_reads():
     models = [random_models.case(seed).model for seed in SEEDS]
     assert any(model.front_end.microphones == 2 for model in models)
+    assert any(isinstance(model.readout, Search) and model.sleep.after for model in models)
     assert any(model.listener for model in models)
     assert any(model.branches and model.sleep.after for model in models)
     assert any(layer.stride > 1 for model in models for layer in model.layers)

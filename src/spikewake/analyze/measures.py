@@ -15,6 +15,7 @@ from spikewake.evaluate.summary import Summary
 from spikewake.features.log_mel import OCTAVE_DB, features_of
 from spikewake.files.fingerprints import spread
 from spikewake.model import Model
+from spikewake.model.stages import Readout
 from spikewake.network import Network
 from spikewake.network.operations import operations_for
 from spikewake.train.dequantise import network_of
@@ -123,8 +124,8 @@ def analyze(model: Model, root: Path, split: str = "test") -> Summary:
     check_commands(model)
     if not model.encoder.residual or model.encoder.cepstra_q9 is not None:
         raise ModelError("the analyses are of the residual encoder on bands, and this model has another encoder")
-    # The gradient needs the float network, which is rebuilt only for a model with one readout.
-    network, folders = None if model.branches else network_of(model), read_word_folders(root)
+    # The gradient needs the float network, which is rebuilt only for a model with one plain readout.
+    network, folders = network_of(model) if isinstance(model.readout, Readout) else None, read_word_folders(root)
     train, test = (Clips(model, files, CLIPS_A_WORD) for files in (folders.train, getattr(folders, split)))
     rows = [_binned_spikes(model, clips) for clips in (train, test)]
     correct = int((linear_probe(rows[0], torch.from_numpy(train.words), rows[1]).numpy() == test.words).sum())

@@ -13,6 +13,7 @@ import numpy as np
 
 from spikewake.model import Model
 from spikewake.model.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
+from spikewake.model.search import Search
 from spikewake.model.stages import Layer, Readout
 from spikewake.model.wiring import router_heads, stage_names, word_heads
 from spikewake.units import SAMPLE_RATE, Array
@@ -20,6 +21,7 @@ from spikewake.units import SAMPLE_RATE, Array
 ADDITION_PJ, MULTIPLY_ADD_PJ = 0.9, 4.6  # the usual figures for 32-bit floats at 45 nm
 # Four passes of 64 butterflies, three of them with twiddles, and the split of 128 pairs into powers.
 FFT_ADDITIONS, FFT_MULTIPLY_ADDS = 4 * 64 * 16 + 128 * 8, 3 * 64 * 12 + 128 * 8
+PHONE_ADDITIONS, PHONE_MULTIPLY_ADDS = 16, 2  # of a search, while a path is alive there
 SYNAPTIC = "synapses", "readout"
 NETWORK = *SYNAPTIC, "filter taps", "neuron updates"
 
@@ -112,6 +114,9 @@ def operations(model: Model, spikes: Spikes) -> Iterator[tuple[str, Operations]]
     yield "synapses", _through_weights(spikes.routers, _embedded(model))
     for head in heads + router_heads(model):
         yield from _readout(head.readout, stages[head.stages[-1]])
+    if isinstance(model.readout, Search):
+        visits = len(stages[-1]) * sum(len(chain.phones) for chain in model.readout.chains)
+        yield "search", Operations(visits * PHONE_ADDITIONS, visits * PHONE_MULTIPLY_ADDS)
 
 
 def _dense_operations(model: Model, spikes: Spikes) -> int:

@@ -30,7 +30,7 @@ def trace(model: Model, samples: Array, word: int, threshold_q8: int) -> Trace:
         scores_q8.append(runner.stream.scores()[word])
         spikes.append([np.frombuffer(stage, np.int16) for stage in runner.stream.spikes()])
         asleep.append(runner.stream.asleep())
-    head = [head for head in word_heads(model) for _ in range(head.readout.words)][word]
+    head = [head for head in word_heads(model) for _ in range(head.words)][word]
     steps = np.frombuffer(b"".join(records), STEP)
     times = steps["clock"] / SAMPLE_RATE
     return Trace(

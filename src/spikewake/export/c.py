@@ -13,6 +13,7 @@ from spikewake import _runtime
 from spikewake.errors import ModelError, SpikewakeError
 from spikewake.export.c_amalgamation import PUBLIC_HEADER, SOURCES, amalgamation, runtime_file
 from spikewake.model import Card, Model
+from spikewake.model.search import FIELD_BYTES, Search
 
 TEMPLATES = Path(__file__).with_name("c_templates")
 _PLAIN = frozenset((string.ascii_letters + string.digits + " -_.,'").encode())
@@ -109,7 +110,8 @@ def _parts(model: Model) -> list[bytes]:
     """The model's file, cut wherever `sw_model_load_parts` allows."""
     data = model.to_bytes()
     front = len(model.front_end.pack()) + len(model.encoder.pack()) + 4  # with the count of layers
-    cuts = itertools.accumulate([0, _HEADER_BYTES, front, *(len(layer.pack()) for layer in model.layers)])
+    tables = [FIELD_BYTES, len(model.readout.pack_tables())] if isinstance(model.readout, Search) else []
+    cuts = itertools.accumulate([0, _HEADER_BYTES, front, *(len(layer.pack()) for layer in model.layers), *tables])
     return [data[start:end] for start, end in itertools.pairwise([*cuts, len(data)])]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from spikewake.errors import ModelError
 from spikewake.model import Model
+from spikewake.model.search import Search
 from spikewake.model.stages import Dense, Layer, Readout
 from spikewake.model.wiring import word_heads
 from spikewake.units import SAMPLE_RATE, Array
@@ -37,6 +38,8 @@ _MODEL_FEATURES: dict[str, Callable[[Model], object]] = {
 
 def portable_readout(model: Model) -> Readout:
     """Raises ModelError with every feature that Affine and LIF nodes cannot express, and its key in a recipe."""
+    if isinstance(model.readout, Search):
+        raise ModelError("NIR has no node for the search of typed words. Train the word with --recipe portable")
     features = [name for name, has in _MODEL_FEATURES.items() if has(model)]
     for name, has in _LAYER_FEATURES.items():
         if numbers := [str(number) for number, layer in enumerate(model.all_layers, 1) if has(layer)]:

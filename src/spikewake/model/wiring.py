@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from spikewake.model import Model
+from spikewake.model.branching import Branching
+from spikewake.model.search import Search
 from spikewake.model.stages import Readout
 
 
@@ -11,23 +13,27 @@ class Head(NamedTuple):
 
     readout: Readout
     stages: list[int]
+    words: int  # a search's readout gives its tables, so these are not always its outputs
 
 
 def word_heads(model: Model) -> list[Head]:
     """The model's words are theirs in turn."""
     shared = [*range(1 + len(model.layers))]
     if isinstance(model.readout, Readout):
-        return [Head(model.readout, shared)]
+        return [Head(model.readout, shared, model.readout.words)]
+    if isinstance(model.readout, Search):
+        return [Head(Readout(1, None, model.readout.tables), shared, model.readout.words)]
     heads, first = [], len(shared)
     for branch in model.branches:
-        heads.append(Head(branch.readout, [*shared, *range(first, first := first + len(branch.layers))]))
+        own = range(first, first := first + len(branch.layers))
+        heads.append(Head(branch.readout, [*shared, *own], branch.readout.words))
     return heads
 
 
 def router_heads(model: Model) -> list[Head]:
-    if isinstance(model.readout, Readout):
+    if not isinstance(model.readout, Branching):
         return []
-    return [Head(router.readout, [*range(1 + model.readout.routed_after)]) for router in model.readout.routers]
+    return [Head(router.readout, [*range(1 + model.readout.routed_after)], 0) for router in model.readout.routers]
 
 
 def stage_names(model: Model) -> list[str]:

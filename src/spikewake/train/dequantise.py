@@ -91,7 +91,7 @@ def load_lower_layers(network: Network, model: Model, count: int) -> None:
 def load_integers(network: Network, model: Model) -> None:
     """Fills the encoder and the whole main stack."""
     if not (isinstance(network.main, Stack) and isinstance(model.readout, stages.Readout)):
-        raise ModelError("this needs a model without branches")
+        raise ModelError("this needs a model without branches or typed words")
     if len(network.main.layers) != len(model.layers):
         raise ModelError("the model's weights do not match its recipe")
     load_lower_layers(network, model, len(model.layers))

@@ -12,6 +12,7 @@ from spikewake.errors import ModelError, TrainingError
 from spikewake.files.fingerprints import pack_fingerprints, unpack_fingerprints
 from spikewake.model import Model
 from spikewake.model.branching import Branch, Branching
+from spikewake.model.search import Search
 from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
 from spikewake.network import Network
 from spikewake.network.branches import Branches
@@ -30,6 +31,8 @@ def _with_a_branch(model: Model) -> Model:
     """The same scores from a model whose last layer and readout are its one branch."""
     if isinstance(model.readout, Branching):
         return model
+    if isinstance(model.readout, Search):
+        raise ModelError("a typed model cannot take a trained word. Type that too, or train it alone and use both")
     strided = any(layer.stride > 1 for layer in model.layers)
     measures = model.listener or model.silence.mute_after or model.silence.reset_every or model.card.whole_clips
     if len(model.layers) < 2 or strided or measures:
