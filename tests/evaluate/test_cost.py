@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from beeps import beep_model, beeps
+from runtime.typed import low_then_high, typed_beeps
 
 from runtime import random_models
 from spikewake import Model
@@ -40,6 +41,15 @@ def test_the_count_of_routers_and_branches_agrees_with_the_runtimes_own(seed):
     # The formula counts all of a readout's second stage, where the runtime skips the hidden values that are 0.
     skippable = sum(x.output.weights.size for x in readouts if x.hidden) * 16000 / model.step_samples
     assert -1e-3 < cost["synaptic_operations"] - synaptic < skippable + 1e-3
+
+
+def test_a_search_counts_its_tables_as_a_readout_and_its_phones_apart():
+    model, sound = typed_beeps("LOW HIGH", "HIGH"), low_then_high(0)
+    levels, stream = measure_log_mel(model.front_end, sound)[:100], model.stream()
+    stream.process_levels(levels)
+    cost = cost_of(model, [levels])
+    assert cost["synaptic_operations"] == pytest.approx(stream.work()[2])
+    assert cost["lines"]["search"]["multiply_adds"] == 50 * 3 * 2
 
 
 def test_high_spikes_and_filter_taps_are_multiply_adds():

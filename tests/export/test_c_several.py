@@ -8,8 +8,10 @@ import pytest
 from beeps import beep_model
 from runtime.compiling import RUNTIME, STRICT, output_of
 from runtime.random_models import FIELD_SEEDS, case
+from runtime.typed import low_then_high, typed_beeps
 
 from spikewake import _runtime
+from spikewake.audio.wav import wav_bytes
 from spikewake.errors import SpikewakeError
 from spikewake.export.c import c_files, model_sources, runtime_sources
 from spikewake.export.folder import write_folder
@@ -86,6 +88,19 @@ def model_bytes(*names):
 def test_a_trunk_is_stored_once():
     head = len(Model.load("jarvis").layers[-1].pack())
     assert head < model_bytes("alexa", "jarvis") - model_bytes("alexa") < head + 1000
+
+
+def test_typed_models_store_their_tables_once_and_hear_from_one_file(tool, tmp_path):
+    models = [typed_beeps("LOW"), typed_beeps("HIGH LOW", "LOW, HIGH")]
+    files = c_files(models, single=True)
+    stored = int(files["wake_model.h"].split(b"WAKE_MODEL_BYTES ")[1].split()[0])
+    shared = len(models[0].layers[0].pack()) + len(models[0].front_end.pack()) + len(models[0].readout.pack_tables())
+    assert stored <= sum(len(model.to_bytes()) for model in models) - shared
+    write_folder(tmp_path, files | {"listen.c": c_files(models)["example/listen.c"]}, force=False)
+    (tmp_path / "sound.wav").write_bytes(wav_bytes(low_then_high(0.5)[None]))
+    output_of(tool("gcc"), *STRICT, "listen.c", "wake_model.c", "-o", "listen", cwd=tmp_path)
+    lines = output_of(tmp_path / "listen", tmp_path / "sound.wav").decode().splitlines()
+    assert [line.split("s  ")[1] for line in lines] == ["low", "low, high"]
 
 
 def test_a_single_file_export_is_one_source_and_one_header(exported):

@@ -22,7 +22,10 @@ def on_grid(weights):
 def example(rng, inputs, width, shape, recurrent=False, round_weights=on_grid):
     while True:
         parameters, run = random_layer(rng, inputs, width)
-        below, parameters = sparse_spikes(rng, *shape, inputs), parameters._replace(weights=round_weights(parameters[0]))
+        below, parameters = (
+            sparse_spikes(rng, *shape, inputs),
+            parameters._replace(weights=round_weights(parameters[0])),
+        )
         if (parameters.recurrent is not None) == recurrent and is_clear(run(plain, Spikes(below), parameters)[0]):
             return run, [below, *parameters], normal(rng, 0, 1, *shape, width)
 
@@ -49,7 +52,7 @@ def threads(request):
 
 @pytest.mark.parametrize(
     ("inputs", "width", "shape"),
-    [(1, 32, (2, 9)), (17, 64, (7, 5)), (70, 96, (13, 3)), (200, 256, (1, 12)), (48, 288, (3, 4)), (33, 32, (7, 40))],
+    [(3, 32, (2, 9)), (17, 64, (7, 5)), (70, 96, (13, 3)), (200, 256, (1, 12)), (48, 288, (3, 4)), (33, 32, (7, 40))],
 )
 def test_weights_on_the_grid_give_the_same_spikes_and_close_gradients(inputs, width, shape, threads):
     run, tensors, probe = example(np.random.default_rng([width, threads]), inputs, width, shape)
@@ -59,7 +62,7 @@ def test_weights_on_the_grid_give_the_same_spikes_and_close_gradients(inputs, wi
     (full, full_grads), (got, grads) = (results(cpu, name, run, tensors, probe) for name in ("highest", "medium"))
     assert all(map(torch.equal, got, full))
     torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-3)
-    for grad, wanted in zip(grads, expected_grads, strict=False):
+    for grad, wanted in zip(grads, expected_grads, strict=True):
         assert (grad - wanted).norm() <= TOLERANCE * wanted.norm() + 1e-4
     if HAS_BFLOAT16:
         assert not torch.equal(grads[1], full_grads[1]), "nothing was rounded"

@@ -41,7 +41,9 @@ def random_phrases(rng, *shape):
     return (marked * (np.arange(shape[-1]) <= rng.integers(shape[-1], size=(*shape[:-1], 1)))).astype(np.uint8)
 
 
-@pytest.mark.parametrize(("clips", "steps", "has_spans"), [(1, 1, False), (5, 12, False), (16, 4, True), (35, 14, True)])
+@pytest.mark.parametrize(
+    ("clips", "steps", "has_spans"), [(1, 1, False), (5, 12, False), (16, 4, True), (35, 14, True)]
+)
 def test_scores_and_gradients_match_the_plain_loop(clips, steps, has_spans):
     rng, groups, phrases, longest = np.random.default_rng(clips), -(-clips // GROUP), 4, 6
     torch.set_num_threads(1 + clips % 2)

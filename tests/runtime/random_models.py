@@ -141,11 +141,12 @@ def with_field_inputs(rng, seed, front, coder):
 
 
 def with_field_measures(rng, model, spikes):
-    quiet = int(np.percentile(spikes.sum(axis=1), 45)) + 1
+    is_typed = isinstance(model.readout, Search)
+    quiet = int(np.percentile(spikes.sum(axis=1), 45)) + (not is_typed)
     silence = Silence(quiet, pick(rng, 0, 2, 4), pick(rng, 0, 1, 3), pick(rng, 0, 1, 2), pick(rng, 0, 16000, 26214))
     keep, take = pick(rng, (0, 0), (1, 1420), (177, 177), (600, 26), (4096, 0))
     model = replace(model, silence=silence, trigger=replace(model.trigger, keep_q8=keep, take_q8=take))
-    if any(stage.stride > 1 for stage in model.layers) or isinstance(model.readout, Search):
+    if any(stage.stride > 1 for stage in model.layers) or is_typed:
         return model
     layers, output, logits = stack(rng, spikes, [1] * pick(rng, 1, 2))
     wake = int(np.percentile(logits.max(axis=1), 80))
@@ -226,7 +227,8 @@ def case(seed):
     if seed in BRANCH_SEEDS:
         model = with_branches(rng, model, spikes)
     if sleeps:
-        model = replace(model, sleep=Sleep(pick(rng, 1, 3, 6), pick(rng, 0, 1, 2, 16), pick(rng, 400, 1000, 4096)))
+        margins = (400,) if seed in SEARCH_SEEDS else (400, 1000, 4096)  # a path needs several steps awake
+        model = replace(model, sleep=Sleep(pick(rng, 1, 3, 6), pick(rng, 0, 1, 2, 16), pick(rng, *margins)))
     if seed in SETTLING_SEEDS:
         model = replace(model, settle=pick(rng, 1, 2, 7, 30))
     return Case(model, samples, reference.run(model, samples))

@@ -38,7 +38,9 @@ def sound():
 def test_any_model_gives_what_it_does_on_this_machine(built, chip, sound):
     """The other tests hold this machine to the reference on the same models."""
     driver = built(chip).link("driver", "-std=c99", f"-I{RUNTIME}", chips.HERE / "bare_driver.c")
-    examples = [(case.model, case.samples) for case in (make() for make in list(CASES.values())[2 : len(ALL_SEEDS) : 5])]
+    examples = [
+        (case.model, case.samples) for case in (make() for make in list(CASES.values())[2 : len(ALL_SEEDS) : 5])
+    ]
     examples += [*map(word_filling, range(6)), (Model.load("alexa"), sound), (Model.load("multilingual"), sound)]
     for index, (model, samples) in enumerate(examples):
         data, stream = model.to_bytes(), model.stream()

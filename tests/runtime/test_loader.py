@@ -115,7 +115,10 @@ def build(**changes):
         branches = (Branch(value["language"], (layer(width),), readout),) * value["branches"]
         readout = Branching(routers, branches, value["routed_after"], value["gate"])
     if changes.keys() & OF_A_SEARCH:
-        entries, chain = value["phones"] + 1, Chain(value["chain_word"], bytes([value["phone"]] * value["chain_length"]))
+        entries, chain = (
+            value["phones"] + 1,
+            Chain(value["chain_word"], bytes([value["phone"]] * value["chain_length"])),
+        )
         tables = ("A",) * value["phones"], dense(width, TABLES * entries), np.ones((entries, entries), np.int16)
         chains = (chain,) * value["chains"]
         readout = Search(*tables, value["search_window"], value["typed_words"], chains, value["spare"])

@@ -13,7 +13,7 @@ from spikewake.model.stages import Sleep
 from . import reference, signals
 from .random_models import SEARCH_SEEDS, STEPS, case, chain
 from .test_sharing import steps, together
-from .typed import typed_beeps
+from .typed import low_then_high, typed_beeps
 
 
 def with_search(model, **changes):
@@ -57,10 +57,6 @@ def test_the_longest_chain_with_every_number_at_its_extreme(extreme):
     found = steps(model.stream(), sound := beeps([], 1.5))
     assert_array_equal(found, reference.run(model, sound))
     assert found["score_q8"][-1] == max(extreme, -8192)
-
-
-def low_then_high(pause):
-    return np.concatenate([beeps([0.2], 0.5 + pause), beeps([0], 0.6, hertz=3000)])
 
 
 def words_in(stream, sound):

@@ -12,7 +12,7 @@ from spikewake.evaluate.figures import Theme, empty_chart
 from spikewake.evaluate.page import header, in_order, messages, note, page, picture, section, tag, tile
 from spikewake.evaluate.summary import Summary, aligned, figure
 
-NO_GRADIENT = "The gradient is not analysed in a model with language branches."
+NO_GRADIENT = "The gradient is not analysed in a model with language branches or typed words."
 
 
 def _shown(correlation: float | None) -> str:

@@ -28,6 +28,7 @@ from spikewake.files.fingerprints import pack_fingerprints, spread, unpack_finge
 from spikewake.files.listing import list_recordings
 from spikewake.model import Card, Model
 from spikewake.model.branching import Branching
+from spikewake.model.search import Search
 from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
 from spikewake.synthesis.synthesiser import Synthesiser
@@ -170,6 +171,8 @@ class _FineTuner(Trainer):
 def _check(model: Model, word: str, phrases: Sequence[str]) -> None:
     if word not in model.card.words:
         raise TrainingError(f'the model knows {", ".join(model.card.words)}, and cannot learn "{word}"')
+    if isinstance(model.readout, Search):
+        raise ModelError("a typed model has no weights of its own to fine-tune. Train the word, and fine-tune that")
     if model.card.whole_clips:
         raise ModelError("the model names the word in a clip, so it has no false accepts to learn from")
     if len(model.card.sketches) != len(model.card.words) or not all(model.card.sketches):
