@@ -67,6 +67,7 @@ nav:
       - reference/recipes.md
       - reference/recipe-keys.md
       - reference/detection.md
+      - reference/pronunciation.md
       - reference/assistant.md
       - reference/audio-files.md
       - reference/training.md

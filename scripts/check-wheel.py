@@ -10,7 +10,9 @@ import tempfile
 from pathlib import Path
 
 from spikewake import _kernels  # noqa: F401 - it raises in a build without them
+from spikewake.text import pronounce
 
+assert pronounce("hey zorblax"), "the dictionary and the letters-to-sounds model gave nothing"
 recording, model = [*sys.argv[1:], "alexa"][:2]
 
 

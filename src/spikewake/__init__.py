@@ -10,6 +10,7 @@ from spikewake.errors import (
     ModelError,
     RecipeError,
     SpikewakeError,
+    TextError,
     TrainingError,
     needs_extra,
 )
@@ -39,6 +40,7 @@ __all__ = [
     "ModelError",
     "RecipeError",
     "SpikewakeError",
+    "TextError",
     "TrainingError",
     "Utterance",
     "Word",

@@ -20,6 +20,10 @@ class RecipeError(SpikewakeError, ValueError):
     """A recipe that is missing or has a wrong key or value. It is also a `ValueError`."""
 
 
+class TextError(SpikewakeError, ValueError):
+    """Typed text that cannot be pronounced. It is also a `ValueError`."""
+
+
 class DownloadError(SpikewakeError):
     """A download that failed, or that is not what it should be."""
 

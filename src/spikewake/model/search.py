@@ -8,9 +8,6 @@ import numpy as np
 from spikewake.model.stages import Dense, Reader, pack_array, pack_fields
 from spikewake.units import Array
 
-# The CMU dictionary's phones, which a trunk's search numbers from 1.
-_PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
-ENGLISH = tuple(_PHONES.split())
 TABLES = 6
 ENDS_WORD = 128  # added to a phone's number
 LONGEST_CHAIN = 64

@@ -10,13 +10,14 @@ from torch import Tensor, nn
 from spikewake.errors import TrainingError
 from spikewake.features.log_mel import db_to_q8
 from spikewake.model import Card, Model, branching, stages
-from spikewake.model.search import ENGLISH, Search
+from spikewake.model.search import Search
 from spikewake.network import Encoder, Network, SpikingLayer
 from spikewake.network.branches import Branches, Router
 from spikewake.network.readout import Readout
 from spikewake.network.search import SearchReadout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
+from spikewake.text import ENGLISH
 from spikewake.units import Array
 
 SEARCH_KEEPS_S = 0.3  # a phrase still competes so long after its hold

@@ -2,10 +2,10 @@
 
 from torch import nn
 
-from spikewake.model.search import ENGLISH
 from spikewake.network import Network
 from spikewake.network.search import SearchReadout
 from spikewake.recipe import Recipe
+from spikewake.text import ENGLISH
 
 
 class TrunkNetwork(Network):

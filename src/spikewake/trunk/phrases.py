@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spikewake.data.phones import Phones
-from spikewake.model.search import ENDS_WORD, ENGLISH
+from spikewake.model.search import ENDS_WORD
+from spikewake.text import ENGLISH
 from spikewake.units import Array
 
 SHORTEST, USUAL, LONGEST = 3, (4, 11), 15  # phones

@@ -14,9 +14,10 @@ from spikewake.data.phones import SILENCE, UNKNOWN
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
-from spikewake.model.search import ENGLISH, Search
+from spikewake.model.search import Search
 from spikewake.network import Spikes
 from spikewake.recipe import Recipe
+from spikewake.text import ENGLISH
 from spikewake.train.dequantise import load_dense
 from spikewake.train.health import firing_rates
 from spikewake.train.learner import Learner
