@@ -17,6 +17,8 @@ ports_description:
 options:
   sensitivity: medium
   size: large
+  phrases: []
 schema:
   sensitivity: list(low|medium|high)
   size: list(small|large)
+  phrases: [str]

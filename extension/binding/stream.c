@@ -56,6 +56,20 @@ static size_t find_words(Stream *self, const int16_t *samples, size_t count, voi
     return hear(self, samples, count, out, keep_event);
 }
 
+static size_t find_logits(Stream *self, const int16_t *samples, size_t count, void *out) {
+    const size_t microphones = (size_t)self->model->front_end.microphones;
+    int16_t *next = out;
+    for (size_t used = 0; used < count;) {
+        sw_result result;
+        used += sw_process(self->state, samples + used * microphones, count - used, &result);
+        const int16_t *logits_q8 = self->state->members->logits_q8;
+        for (int32_t word = 0; result.scored && word < self->model->words; word++) {
+            *next++ = logits_q8 ? logits_q8[word] : SW_NO_SCORE;
+        }
+    }
+    return (size_t)((char *)next - (char *)out);
+}
+
 static size_t process_levels(Stream *self, const int16_t *levels, size_t frames, void *out) {
     const sw_front_end *front_end = &self->model->front_end;
     int16_t row[SW_MAX_BANDS];
@@ -110,6 +124,10 @@ static PyObject *stream_detect(Stream *self, PyObject *samples) {
 static int has_one_model(Stream *self) {
     if (self->state->count > 1) PyErr_SetString(PyExc_ValueError, "a stream of several models takes only samples");
     return self->state->count == 1;
+}
+
+static PyObject *stream_logits(Stream *self, PyObject *samples) {
+    return has_one_model(self) ? run_samples(self, samples, find_logits, 2 * (size_t)self->model->words) : NULL;
 }
 
 static PyObject *stream_process_levels(Stream *self, PyObject *levels) {
@@ -251,6 +269,7 @@ static PyObject *stream_spikes(Stream *self, PyObject *Py_UNUSED(nothing)) {
 PyMethodDef stream_methods[] = {
     {"process", (PyCFunction)stream_process, METH_O, NULL},
     {"detect", (PyCFunction)stream_detect, METH_O, NULL},
+    {"logits", (PyCFunction)stream_logits, METH_O, NULL},
     {"process_levels", (PyCFunction)stream_process_levels, METH_O, NULL},
     {"process_logits", (PyCFunction)stream_process_logits, METH_O, NULL},
     {"sibling", (PyCFunction)stream_sibling, METH_NOARGS, NULL},

@@ -61,7 +61,8 @@ if __name__ == "__main__":
             options = ask_supervisor("GET", "/addons/self/options/config")  # only root may read /data/options.json
         except OSError as fault:
             sys.exit(f"Error: cannot get the add-on's options from the Supervisor: {fault}")
-        arguments += [f"--threshold={options['sensitivity']}", f"--size={options['size']}"]
+        arguments += [f"--threshold={options['sensitivity']}", f"--size={options['size']}", "--shipped"]
+        arguments += [f"--text={phrase}" for phrase in options["phrases"]]
         threading.Thread(target=announce, daemon=True).start()
     defaults = {"uri": f"tcp://0.0.0.0:{PORT}", "folder": "/models"}
     main(["serve", *arguments], "spikewake", default_map={"serve": defaults})

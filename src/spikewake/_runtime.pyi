@@ -20,6 +20,8 @@ class Stream:
     def process(self, samples: _Int16Buffer, /) -> bytearray: ...
     def detect(self, samples: _Int16Buffer, /) -> list[tuple[int, int, int, int]]:
         """As `process`, but returns only the clock, word, score and margin of the steps that fired."""
+    def logits(self, samples: _Int16Buffer, /) -> bytearray:
+        """As `process`, for one model, but returns int16 [steps, words], with NO_SCORE_Q8 while it rests."""
     def process_levels(self, levels: _Int16Buffer, /) -> bytearray:
         """Enters after the spectrum, with frames from `FrontEnd.levels`. It never sleeps."""
     def process_logits(self, logits_q8: _Int16Buffer, /) -> bytearray:

@@ -32,6 +32,10 @@ class TrainingError(SpikewakeError):
     """Training that cannot start or go on."""
 
 
+class PhraseWarning(UserWarning):
+    """A typed phrase that will not work well. It is issued through `warnings`, and the model is still made."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wraps the imports that only work with an extra installed."""

@@ -13,22 +13,34 @@ from spikewake.units import SAMPLE_RATE
 
 
 class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no annotations
-    """Takes the keys `model`, `size`, `word` and `threshold`. Without `model`, the hotword's name is the model's."""
+    """Takes the keys `model` and `size`, or `text`, `say`, `not` and `takes`; and `word` and `threshold`.
+
+    Without `model` or `text`, the hotword's name is the model's.
+    """
 
     def __init__(self, key_phrase: str, config: dict[str, Any] | None = None, lang: str | None = None) -> None:
         """The stable channel passes `lang`, which a model does not need."""
         super().__init__(key_phrase, config)
-        source = self.config.get("model") or self.key_phrase.replace("_", "-").replace(" ", "-")
+        source, model = self._typed() if "text" in self.config else self._loaded()
         threshold, word = checked_threshold(self.config.get("threshold")), self.config.get("word")
-        if not isinstance(source, str):
-            raise ModelError(f'in the hotword {key_phrase}, "model" must be a string')
-        model = Model.load(Path(source).expanduser() if source.startswith("~") else source, self.config.get("size"))
         if word is not None and word not in model.card.words:
             raise ModelError(f"{source} does not know the word {word}; it has: {', '.join(model.card.words)}")
         self._words = model.card.words if word is None else [word]
         sample_rate = Configuration().get("listener", {}).get("sample_rate", SAMPLE_RATE)
         self._detector = Detector({source: model}, threshold, sample_rate)
         self._found = False
+
+    def _loaded(self) -> tuple[str, Model]:
+        source = self.config.get("model") or self.key_phrase.replace("_", "-").replace(" ", "-")
+        if not isinstance(source, str):
+            raise ModelError(f'in the hotword {self.key_phrase}, "model" must be a string')
+        return source, Model.load(_from_home(source), self.config.get("size"))
+
+    def _typed(self) -> tuple[str, Model]:
+        if self.config.get("model") or self.config.get("size"):
+            raise ModelError(f'in the hotword {self.key_phrase}, "text" goes without "model" and "size"')
+        say, ignored, takes = (self.config.get(key, ()) for key in ("say", "not", "takes"))
+        return self.key_phrase, Model.from_text(self.config["text"], say=say, ignored=ignored, takes=_from_home(takes))
 
     def update(self, chunk: bytes) -> None:
         self._found |= any(detection.word in self._words for detection in self._detector.process(chunk))
@@ -45,3 +57,7 @@ class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no a
 
     def stop(self) -> None:
         self.reset()
+
+
+def _from_home(source: Any) -> Any:
+    return Path(source).expanduser() if isinstance(source, str) and source.startswith("~") else source

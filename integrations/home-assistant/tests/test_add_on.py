@@ -62,6 +62,12 @@ def test_its_option_is_the_threshold(supervisor, start):
     assert "alexa, alexa-large, " in start(START, SUPERVISOR_TOKEN=TOKEN).last_line
 
 
+def test_its_phrases_are_offered_beside_the_shipped_words(supervisor, start):
+    supervisor.options = CONFIG["options"] | {"phrases": ["hey marvellous marble"]}
+    offered = start(START, SUPERVISOR_TOKEN=TOKEN).last_line
+    assert "alexa, " in offered and "typed-hey-marvellous-marble" in offered
+
+
 def test_it_does_not_start_without_its_options(supervisor, start):
     process = start(START, SUPERVISOR_TOKEN="wrong")
     assert (process.wait(30), process.last_line.endswith("it answered 403 Forbidden")) == (1, True)

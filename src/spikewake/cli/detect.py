@@ -12,6 +12,7 @@ import click
 from spikewake.cli import options
 from spikewake.cli.interrupts import orderly_termination
 from spikewake.cli.terminal import print_error, print_line
+from spikewake.cli.typed import Typed, phrases
 from spikewake.errors import AudioError
 
 if TYPE_CHECKING:
@@ -23,9 +24,12 @@ MOST_JOBS = 8  # by default: each takes about 60 MB
 @click.command(cls=options.StrictCommand)
 @click.argument("sources", metavar="FILE|DIR...", nargs=-1, required=True)
 @options.models
+@phrases
 @options.size()
 @options.thresholds
 @options.words
+@options.after
+@options.within
 @options.as_json
 @options.keep
 @click.option("--raw", is_flag=True, help="The input is signed 16-bit little-endian PCM with no header.")
@@ -39,9 +43,12 @@ MOST_JOBS = 8  # by default: each takes about 60 MB
 def detect(
     sources: tuple[str, ...],
     model_sources: tuple[str, ...],
+    typed: Typed,
     size: "Size | None",
     thresholds: tuple[float | str, ...],
     words: list[options.WordSetting],
+    after: str | None,
+    within: float | None,
     as_json: bool,
     keep: Path | None,
     raw: bool,
@@ -60,9 +67,10 @@ def detect(
         raise click.UsageError("--rate and --channels describe --raw input; other files describe themselves")
     atexit.register(gc.freeze)  # a last search for garbage takes longer than hearing a short file
     raw_format = RawFormat(rate or SAMPLE_RATE, channels or 1) if raw else None
-    by_model = options.thresholds_by_model(model_sources, thresholds)
-    spotter = KeywordSpotter(by_model, keep, words, size)
-    printer = DetectionPrinter(as_json, names_model=len(by_model) > 1)
+    opening = options.opening(after, within)
+    models, own_thresholds = typed.to_hear(model_sources, thresholds)
+    spotter = KeywordSpotter(models, own_thresholds, keep, words, size, opening)
+    printer = DetectionPrinter(as_json, names_model=len(models) > 1)
     heard, failed = set[str](), set[str]()
 
     def report(file: str, finding: Finding) -> None:

@@ -9,6 +9,7 @@ import click
 
 from spikewake.cli import options
 from spikewake.cli.terminal import print_line, printable
+from spikewake.cli.typed import Typed, phrases
 from spikewake.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
 @click.option(
     "--model", "source", metavar="NAME|PATH", help="The model to measure.  [default: alexa, or commands with DIR]"
 )
+@phrases
 @options.size()
 @options.split
 @options.folders("--positives", "Recordings of the word, with one take or many in each file.")
@@ -51,6 +53,7 @@ def _check_rate(_context: click.Context, _option: click.Parameter, value: float)
 def evaluate(
     folder: Path | None,
     source: str | None,
+    typed: Typed,
     size: "Size | None",
     split: str,
     positives: tuple[Path, ...],
@@ -72,9 +75,11 @@ def evaluate(
     Each DIR option repeats, and also takes one file or a .txt list of files.
     """
     from spikewake.files import write_atomically
-    from spikewake.model import Model
+    from spikewake.model import load_models
     from spikewake.model.names import full_name
 
+    if source and typed.texts:
+        raise click.UsageError("it measures one model, so give --model or --text")
     if folder and (positives or word):
         raise click.UsageError("DIR has the words and their takes, so it takes no --positives or --word")
     if folder and (talkers or reverb):
@@ -96,7 +101,7 @@ def evaluate(
             from spikewake.evaluate import report as word_report
 
     source = source or ("commands" if folder else "alexa")
-    model = Model.load(source, size)
+    [(source, model)] = load_models(typed.after({} if typed.texts else {source: source}), size).items()
     if folder:
         found = commands.measure_commands(model, folder, split, negatives, noise, rooms, threshold)
     else:

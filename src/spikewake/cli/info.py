@@ -3,33 +3,42 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from spikewake.cli import options
 from spikewake.cli.terminal import kilobytes, print_line
+from spikewake.cli.typed import Typed, phrases, pronunciations
 
 if TYPE_CHECKING:
     from spikewake.model import Model, Size
 
 
-@click.command()
+@click.command(cls=options.StrictCommand)
 @click.argument("source", metavar="[MODEL]", required=False)
+@phrases
 @options.size()
 @click.option("--all", "in_full", is_flag=True, help="Print its recipe, figures and credits too.")
 @click.option("--list", "as_list", is_flag=True, help="List the shipped models.")
 @click.option("--json", "as_json", is_flag=True, help="Print all of it, as one JSON object for each model.")
-def info(source: str | None, size: "Size | None", in_full: bool, as_list: bool, as_json: bool) -> None:
-    """Describe a shipped model or a model file. The default is alexa."""
+@options.output("--out", [".model"], "Save the model, such as the one that --text makes.")
+def info(
+    source: str | None, typed: Typed, size: "Size | None", in_full: bool, as_list: bool, as_json: bool, out: Path | None
+) -> None:
+    """Describe a shipped model, a model file or typed phrases. The default is alexa."""
     from spikewake.model import load_models
     from spikewake.model.names import DEFAULT_SIZE, shipped_models
     from spikewake.model.words import with_languages
 
-    if as_list and (source is not None or in_full):
-        raise click.UsageError("--list takes no MODEL and no --all")
+    if as_list and (source is not None or in_full or typed.texts or out):
+        raise click.UsageError("--list takes no MODEL and no --all, --text or --out")
+    if source is not None and typed.texts:
+        raise click.UsageError("it describes one model, so give a MODEL or --text")
     names = shipped_models(size or DEFAULT_SIZE) if as_list else ["alexa" if source is None else source]
-    for name, model in load_models({name: name for name in names}, size).items():
+    sources = {options.TYPED: typed.model(shows=False)} if typed.texts else {name: name for name in names}
+    for name, model in load_models(sources, size).items():
         if as_json:
             lines = [json.dumps(({"name": name} if as_list else {}) | _facts(model))]
         elif as_list:
@@ -40,9 +49,12 @@ def info(source: str | None, size: "Size | None", in_full: bool, as_list: bool, 
             facts = {key: value for key, value in _facts(model).items() if key != "languages"}
             lines = list(_outline(facts | {"words": with_languages(model.card)}))
         else:
-            lines = [f"words: {with_languages(model.card)}", *_summary(model)]
+            lines = [f"words: {with_languages(model.card)}", *pronunciations(model), *_summary(model)]
         for line in lines:
             print_line(line)
+        if out:
+            model.save(out)
+            print_line(f"Wrote {out}", err=True)
 
 
 def _summary(model: "Model") -> Iterator[str]:

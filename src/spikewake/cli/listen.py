@@ -9,6 +9,7 @@ import click
 from spikewake.cli import options
 from spikewake.cli.interrupts import orderly_termination
 from spikewake.cli.terminal import print_line
+from spikewake.cli.typed import Typed, phrases
 from spikewake.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -17,9 +18,12 @@ if TYPE_CHECKING:
 
 @click.command(cls=options.StrictCommand)
 @options.models
+@phrases
 @options.size()
 @options.thresholds
 @options.words
+@options.after
+@options.within
 @options.as_json
 @options.keep
 @click.option(
@@ -49,9 +53,12 @@ if TYPE_CHECKING:
 @click.option("--list-devices", is_flag=True, help="List the microphones and exit.")
 def listen(
     model_sources: tuple[str, ...],
+    typed: Typed,
     size: "Size | None",
     thresholds: tuple[float | str, ...],
     words: list[options.WordSetting],
+    after: str | None,
+    within: float | None,
     as_json: bool,
     keep: Path | None,
     on_wake: str | None,
@@ -86,9 +93,10 @@ def listen(
             raise click.UsageError(reason)
     if wants_utterance:
         Endpointer(0, 0)  # a missing extra is told now, and not at the first word
-    by_model = options.thresholds_by_model(model_sources, thresholds)
+    opening = options.opening(after, within)
+    models, own_thresholds = typed.to_hear(model_sources, thresholds)
     meter = Meter() if sys.stderr.isatty() and not scores else None
-    printer = DetectionPrinter(as_json, names_model=len(by_model) > 1, meter=meter)
+    printer = DetectionPrinter(as_json, names_model=len(models) > 1, meter=meter)
     score_printer = ScorePrinter() if scores else None
 
     def on_block(block: Block) -> None:
@@ -98,8 +106,8 @@ def listen(
             score_printer.update(block, live.detector.words)
 
     live = LiveDetector(
-        list(by_model),
-        list(by_model.values()),
+        models,
+        own_thresholds,
         size=size,
         device=device,
         channels=channels,
@@ -109,7 +117,7 @@ def listen(
         on_status=printer.status,
         on_warning=printer.warning,
     )
-    set_words(live.detector, words)
+    set_words(live.detector, words, opening)
     paused = live.detector.paused if pause else None
     command = None if on_wake is None else WakeCommand(on_wake, printer.warning, paused)
     printer.status(

@@ -12,6 +12,7 @@ import click
 _Command = TypeVar("_Command", bound=Callable[..., object])
 WordSetting = tuple[str, bool | float | str | None]
 WORD_FOLDERS = click.Path(exists=True, file_okay=False, path_type=Path)
+TYPED = "typed"  # the name of the model that --text makes
 
 _ORDER = "spikewake.option_order"
 _THRESHOLD_METAVAR = "low|medium|high|SCORE"
@@ -32,10 +33,23 @@ class StrictCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
+def option_order() -> list[str]:
+    """The names of a StrictCommand's options, as they were given."""
+    return list(click.get_current_context().meta[_ORDER])
+
+
 def thresholds_by_model(sources: Sequence[str], scores: Sequence[float | str]) -> dict[str, float | str | None]:
-    """Pairs the options `models` and `thresholds` of a StrictCommand. None is the model's own."""
-    letters = {"model_sources": "m", "thresholds": "t"}
-    order = "".join(letters.get(name, "") for name in click.get_current_context().meta[_ORDER])
+    """Pairs the options `models` and `thresholds` of a StrictCommand. None is the model's own.
+
+    All the `--text` options are one model, TYPED, which stands where the first does.
+    """
+    letters = {"model_sources": "m", "thresholds": "t", "texts": "x"}
+    order = "".join(letters.get(name, "") for name in option_order())
+    if re.search("x.*t.*x", order):
+        raise click.UsageError("all the --text phrases share a --threshold; give one its own with --word PHRASE=low")
+    if "x" in order:
+        place = order.partition("x")[0].count("m")
+        sources, order = [*sources[:place], TYPED, *sources[place:]], order.replace("x", "m", 1).replace("x", "")
     paired: list[float | str | None] = [*scores, *[None] * (len(sources) - len(scores))]
     if re.fullmatch("tm*|m*t", order):
         paired = [scores[0]] * len(sources)
@@ -49,6 +63,14 @@ def thresholds_by_model(sources: Sequence[str], scores: Sequence[float | str]) -
         if by_model.setdefault(source, score) != score:
             raise click.UsageError("the same --model is given twice, with different thresholds")
     return by_model
+
+
+def opening(after: str | None, within: float | None) -> tuple[str, float] | None:
+    from spikewake.detector.word import USUAL_OPEN_S
+
+    if after is None and within is not None:
+        raise click.UsageError("--within needs --after")
+    return None if after is None else (after, USUAL_OPEN_S if within is None else within)
 
 
 def folders(name: str, text: str) -> Callable[[_Command], _Command]:
@@ -118,9 +140,7 @@ models = click.option(
     "model_sources",
     metavar="NAME|PATH",
     multiple=True,
-    default=["alexa"],
-    show_default=True,
-    help="A shipped model or a model file. Repeat it to listen for several.",
+    help="A shipped model or a model file. Repeat it to listen for several.  [default: alexa, unless --text is given]",
 )
 threshold = click.option(
     "--threshold", type=_threshold, metavar=_THRESHOLD_METAVAR, help=f"{_THRESHOLD_HELP}  [default: medium]"
@@ -141,6 +161,8 @@ words = click.option(
     callback=lambda _context, _option, texts: [word_setting(text) for text in texts],
     help="Give one word a threshold of its own, or turn it off: --word stop=high --word go=off.",
 )
+after = click.option("--after", metavar="WORD", help="Hear all the other words only for a short time after this one.")
+within = click.option("--within", type=float, metavar="SECONDS", help="That time, of up to 60.  [default: 5]")
 microphone = click.option(
     "--device", metavar="NUMBER|NAME", help="The microphone, or a part of its name.  [default: the system's]"
 )

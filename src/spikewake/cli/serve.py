@@ -8,6 +8,7 @@ import click
 
 from spikewake.cli import options
 from spikewake.cli.terminal import print_line
+from spikewake.cli.typed import Typed, phrases
 from spikewake.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="Also offer each NAME.model in this folder, including those that come later.",
 )
+@phrases
+@click.option("--shipped", is_flag=True, help="Offer the shipped wake words also beside --model and --text.")
 @options.size()
 @options.thresholds
 @click.option("--zeroconf", is_flag=True, help="Announce the service on the local network.")
@@ -50,6 +53,8 @@ if TYPE_CHECKING:
 def serve(
     uri: str,
     model_sources: tuple[str, ...],
+    typed: Typed,
+    shipped: bool,
     size: "Size | None",
     folder: Path | None,
     thresholds: tuple[float | str, ...],
@@ -71,8 +76,9 @@ def serve(
         raise click.UsageError("without --model, --threshold takes one value")
     chosen = options.thresholds_by_model(model_sources, thresholds)
     for_all = thresholds[0] if len(thresholds) == 1 and None not in chosen.values() else None
-    service = Service(Catalogue(folder, _log, for_all, chosen, size), _log, max_connections, idle_seconds)
-    run(service, address, zeroconf, _log)
+    sources = typed.after({source: source for source in model_sources})
+    catalogue = Catalogue(folder, _log, for_all, {x: (sources[x], chosen[x]) for x in sources}, size, shipped)
+    run(Service(catalogue, _log, max_connections, idle_seconds), address, zeroconf, _log)
 
 
 def _log(text: str) -> None:

@@ -78,12 +78,16 @@ class Detector:
     def __reduce__(self) -> tuple[object, ...]:
         if self._intake.taken_bytes:
             raise pickle.PicklingError("a Detector cannot be copied in mid-stream; call flush() or reset() first")
-        settings = [(word._threshold, word.enabled) for word in self._words]
+        settings = []
+        for word in self._words:
+            wake_word, seconds = word._opening
+            settings.append((word._threshold, word.enabled, wake_word and self._words.index(wake_word), seconds))
         return type(self), (self._models, self._thresholds, self._sample_rate, self._channels), settings
 
-    def __setstate__(self, settings: list[tuple[Threshold, bool]]) -> None:
-        for word, setting in zip(self._words, settings, strict=True):
-            word.threshold, word.enabled = setting
+    def __setstate__(self, settings: list[tuple[Threshold, bool, int | None, float]]) -> None:
+        for word, (threshold, enabled, wake_word, seconds) in zip(self._words, settings, strict=True):
+            word.threshold, word.enabled = threshold, enabled
+            word.open_after(None if wake_word is None else self._words[wake_word], seconds)
 
     @property
     def models(self) -> tuple[Model, ...]:

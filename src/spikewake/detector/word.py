@@ -1,12 +1,16 @@
 """The settings and the score of one of a detector's words."""
 
 from collections.abc import Sequence
+from numbers import Real
 from threading import RLock
 from unicodedata import normalize
 
 from spikewake._runtime import Stream
 from spikewake.errors import ModelError
 from spikewake.model import NO_SCORE_Q8, Model, Threshold, checked_threshold, score_from_q8
+
+LONGEST_OPEN_S = 60  # SW_LONGEST_OPEN_MS in the runtime
+USUAL_OPEN_S = 5
 
 
 class Word:
@@ -26,6 +30,7 @@ class Word:
         self._model, self._streams, self._number, self._lock = model, streams, number, lock
         self._threshold: Threshold = None
         self._enabled = True
+        self._opening: tuple[Word | None, float] = None, USUAL_OPEN_S
 
     def __repr__(self) -> str:
         return f"Word({self.text!r}, model={self.model!r}, threshold={self.threshold:.3g}, enabled={self.enabled})"
@@ -53,6 +58,30 @@ class Word:
             self._enabled = bool(enabled)
             for stream in self._streams:
                 stream.enable(self._number, self._enabled)
+
+    def open_after(self, wake_word: "Word | None", seconds: float = USUAL_OPEN_S) -> None:
+        """Makes it a command, which fires only for some time after a wake word did, on the same channel.
+
+        Args:
+            wake_word: Another word of the same detector, of any model. None opens it for good again.
+            seconds: Up to 60.
+
+        Raises:
+            ModelError: The time is out of range, or the wake word is itself or does not run with it.
+        """
+        if not (isinstance(seconds, Real) and 0 < float(seconds) <= LONGEST_OPEN_S):
+            raise ModelError(f"a word can be open for over 0 and up to {LONGEST_OPEN_S} seconds, not {seconds!r}")
+        if wake_word is not None and (not isinstance(wake_word, Word) or wake_word is self):
+            raise ModelError(f'"{self.text}" must wait for another of the detector\'s words, not {wake_word!r}')
+        if wake_word and wake_word._streams is not self._streams:
+            raise ModelError(
+                f'"{self.text}" cannot wait for "{wake_word.text}": their models must be in one detector, '
+                "take as many microphones, and be among the same 64"
+            )
+        with self._lock:
+            self._opening = wake_word, seconds
+            for stream in self._streams:
+                stream.open_after(self._number, wake_word._number if wake_word else -1, round(1000 * seconds))
 
     @property
     def score(self) -> float:

@@ -12,30 +12,34 @@ from spikewake.audio.samples import Block
 from spikewake.detector import Detection, Detector
 from spikewake.detector.detection import retimed
 from spikewake.detector.word import words_spelled
-from spikewake.errors import AudioError
+from spikewake.errors import AudioError, ModelError
 from spikewake.live.clips import ClipKeeper
-from spikewake.model import Size, Threshold, load_models
+from spikewake.model import ModelSource, Size, Threshold, load_models
 from spikewake.units import SAMPLE_RATE
 
 OnDetection = Callable[[Detection], None]
 WordSetting = tuple[str, bool | Threshold]  # a word, and whether it is on, or its threshold
+Opening = tuple[str, float]  # the wake word, and the seconds for which it opens all the other words
 
 
 class KeywordSpotter:
     """Hears each file from a fresh start, on as many channels as it has.
 
-    `thresholds` has the name or path of each model. The audio around each detection is saved in `clips_folder`.
+    `thresholds` has one for each of the named models. The audio around each detection is saved in `clips_folder`.
     """
 
     def __init__(
         self,
-        thresholds: Mapping[str, Threshold],
+        models: Mapping[str, ModelSource],
+        thresholds: Sequence[Threshold],
         clips_folder: Path | None = None,
         words: Sequence[WordSetting] = (),
         size: Size | None = None,
+        opening: Opening | None = None,
     ) -> None:
-        self._models = load_models({source: source for source in thresholds}, size)
-        self._thresholds, self._clips_folder, self._settings = list(thresholds.values()), clips_folder, words
+        self._models = load_models(models, size)
+        self._thresholds, self._clips_folder, self._settings = thresholds, clips_folder, words
+        self._opening = opening
         self._detectors: dict[int, Detector] = {}  # by channels: a new one costs more than a short file does
         self.words = words_that_are_on(self._detector(1))
 
@@ -51,7 +55,7 @@ class KeywordSpotter:
     def _detector(self, channels: int) -> Detector:
         if channels not in self._detectors:
             self._detectors[channels] = Detector(self._models, self._thresholds, channels=channels)
-            set_words(self._detectors[channels], self._settings)
+            set_words(self._detectors[channels], self._settings, self._opening)
         return self._detectors[channels]
 
 
@@ -96,7 +100,7 @@ def later_by(seconds: float, detection: Detection) -> Detection:
     return retimed(detection, lambda time: round(time + seconds, 7))  # seven places hold any sample's time
 
 
-def set_words(detector: Detector, settings: Iterable[WordSetting]) -> None:
+def set_words(detector: Detector, settings: Iterable[WordSetting], opening: Opening | None = None) -> None:
     """A setting is for every model that has the word."""
     for text, setting in settings:
         for word in words_spelled(detector.words, text):
@@ -104,6 +108,14 @@ def set_words(detector: Detector, settings: Iterable[WordSetting]) -> None:
                 word.enabled = setting
             else:
                 word.threshold = setting
+    if opening:
+        wake_word, *twins = words_spelled(detector.words, opening[0])
+        if twins or len(detector.words) == 1:
+            fault = "several models have it" if twins else "there is no other word"
+            raise ModelError(f'cannot open the other words after "{wake_word.text}": {fault}')
+        for word in detector.words:
+            if word is not wake_word:
+                word.open_after(wake_word, opening[1])
 
 
 def words_that_are_on(detector: Detector) -> list[str]:

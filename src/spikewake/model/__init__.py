@@ -4,7 +4,7 @@ import math
 import os
 import struct
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from numbers import Real
@@ -49,6 +49,8 @@ STEP = np.dtype([("clock", "i8"), ("score_q8", "i4"), ("word", "i2"), ("fired", 
 NO_SCORE_Q8 = -32768  # a step's score while the network is asleep or muted: SW_NO_SCORE in the runtime
 SENSITIVITIES = {"low": 256, "medium": 0, "high": -256}  # each one's offset_q8, where a card gives none
 Threshold = float | str | None  # a score, the name of a sensitivity, or None for the model's own
+Texts = str | Sequence[str]
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _HEADER = struct.Struct("<4sIII")
 
 
@@ -92,7 +94,7 @@ class Sensitivity:
 class Model:
     """A trained network in integers, with its card. It holds no audio, so any number of detectors can share one.
 
-    Get one from `Model.load`.
+    Get one from `Model.load` or `Model.from_text`.
 
     Attributes:
         front_end: Turns samples into log-mel features.
@@ -254,6 +256,37 @@ class Model:
         """
         check_size([source], size)
         return cls._read(source, size or DEFAULT_SIZE)
+
+    @staticmethod
+    def from_text(
+        text: Texts,
+        *,
+        say: Texts | Mapping[str, Texts] = (),
+        ignored: Texts = (),
+        takes: Files | Mapping[str, Files] = (),
+        spare: int = 0,
+    ) -> "Model":
+        """Makes a model that listens for typed English, with no training.
+
+        A phrase that will not work well gives a `PhraseWarning`.
+
+        Args:
+            text: A phrase, or up to 256. They are the model's words, and only the likeliest fires.
+            say: Up to 8 ways to say the phrase, in place of the usual ones: other spellings, plain letters or CMU
+                phones. With several phrases, a dict that has some of them as its keys.
+            ignored: Up to 128 phrases that must not be taken for them.
+            takes: A folder, or 3 to 20 files, in each of which one voice says the phrase. They choose its
+                pronunciation. With several phrases, a dict.
+            spare: Up to 128 empty words, which firmware can give phones with `sw_set_phones`.
+
+        Raises:
+            TextError: A phrase cannot be pronounced, is too long, or is too short or common to work.
+            AudioError: A take cannot be read or does not hold the phrase, or there are too few or too many.
+            ModelError: There is no room for so many spare words.
+        """
+        from spikewake.model.typed import typed_model
+
+        return typed_model(text, say, ignored, takes, spare)
 
     @classmethod
     def _read(cls, source: str | os.PathLike[str], size: Size) -> Self:

@@ -1,11 +1,13 @@
 """The readout of typed words, in integers, and its bytes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from spikewake.model.stages import Dense, Reader, pack_array, pack_fields
+from spikewake.text.phones import Pronunciation
 from spikewake.units import Array
 
 TABLES = 6
@@ -25,6 +27,11 @@ class Chain(NamedTuple):
     offset_q8: int = 0
 
 
+def without_ends(phones: bytes) -> bytes:
+    """A chain's sounds, wherever its spoken words end."""
+    return bytes(phone % ENDS_WORD for phone in phones)
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
     names: tuple[str, ...]  # of the phones
@@ -38,6 +45,27 @@ class Search:
     @property
     def parameters(self) -> int:
         return self.tables.weights.size + self.tables.bias_q8.size + self.worth_q8.size
+
+    def numbered(self, pronunciation: Pronunciation) -> bytes:
+        """As a chain's phones."""
+        return bytes(
+            1 + self.names.index(name) + ENDS_WORD * (place == len(word))
+            for word in pronunciation
+            for place, name in enumerate(word, 1)
+        )
+
+    def named(self, phones: bytes) -> Pronunciation:
+        """The inverse of `numbered`."""
+        names = [self.names[phone - 1] for phone in without_ends(phones)]
+        ends = [place for place, phone in enumerate(phones[:-1], 1) if phone >= ENDS_WORD]
+        return tuple(tuple(names[start:end]) for start, end in pairwise([0, *ends, len(names)]))
+
+    def spelled(self, phones: bytes) -> str:
+        """As `sw_set_phones` takes it."""
+        return ", ".join(map(" ".join, self.named(phones)))
+
+    def worth_q8_of(self, phones: bytes) -> int:
+        return sum(int(self.worth_q8[pair]) for pair in pairwise([0, *without_ends(phones), 0]))
 
     def pack_tables(self) -> bytes:
         """What all the typed models of one trunk have in common. It starts FIELD_BYTES into `pack`."""

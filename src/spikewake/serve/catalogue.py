@@ -1,8 +1,9 @@
 """The wake words on offer: the shipped or the chosen ones, and those in a folder that may change at any time."""
 
 import os
+import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import product
@@ -11,7 +12,7 @@ from pathlib import Path
 from wyoming.info import Attribution, Info, WakeModel, WakeProgram
 
 from spikewake.errors import ModelError
-from spikewake.model import Model, Size, Threshold, load_models
+from spikewake.model import Model, ModelSource, Size, Threshold, check_size, load_models
 from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_models, sized_words
 from spikewake.serve.frames import encode
 
@@ -35,13 +36,18 @@ class Catalogue:
         folder: Path | None,
         log: Callable[[str], None],
         threshold: Threshold = None,
-        chosen: Mapping[str, Threshold] | None = None,
+        chosen: Mapping[str, tuple[ModelSource, Threshold]] | None = None,
         size: Size | None = None,
+        with_shipped: bool = False,
     ) -> None:
-        """The `chosen` names and paths take the shipped models' place, and have thresholds of their own."""
+        """The `chosen` take the shipped models' place, unless `with_shipped`. A `Model` among them is typed."""
         self._folder, self._log, self._threshold = folder, log, threshold
         self._version = version("spikewake")
-        self._fixed = _chosen_offers(chosen, size) if chosen else _shipped_offers(threshold, size or DEFAULT_SIZE)
+        self._fixed = _shipped_offers(threshold, size or DEFAULT_SIZE) if with_shipped or not chosen else {}
+        if chosen:
+            if not with_shipped:
+                check_size([source for source, _ in chosen.values()], size)
+            self._fixed |= _chosen_offers(chosen, size or DEFAULT_SIZE)
         self._sized_words = sized_words()
         self._fixed_kind = "chosen" if chosen else "shipped"
         self._own: dict[str, list[Offer]] = {}
@@ -147,13 +153,28 @@ def _shipped_offers(threshold: Threshold, size: Size) -> dict[str, list[Offer]]:
     return {name: _offers(name, model, threshold) for name, model in shipped.items() if not model.card.whole_clips}
 
 
-def _chosen_offers(chosen: Mapping[str, Threshold], size: Size | None) -> dict[str, list[Offer]]:
-    sources: dict[str, str] = {}
-    for source in chosen:
-        if sources.setdefault(name := Path(source).name.removesuffix(".model"), source) != source:
-            raise ModelError(f"two models would be offered as {name}; give {source} another file name")
-    models = load_models(sources, size)
-    return {name: _checked_offers(name, source, models[name], chosen[source]) for name, source in sources.items()}
+def _chosen_offers(chosen: Mapping[str, tuple[ModelSource, Threshold]], size: Size) -> dict[str, list[Offer]]:
+    models = load_models({given: source for given, (source, _) in chosen.items()}, default=size)
+    found: dict[str, list[Offer]] = {}
+    for given, (source, threshold) in chosen.items():
+        if isinstance(source, Model):  # under a key that no file in the folder can have
+            found[f"/{given}"] = _phrase_offers(given, source, threshold)
+        elif (name := Path(given).name.removesuffix(".model")) in found:
+            raise ModelError(f"two models would be offered as {name}; give {given} another file name")
+        else:
+            found[name] = _checked_offers(name, given, models[given], threshold)
+    return found
+
+
+def _phrase_offers(name: str, model: Model, threshold: Threshold) -> list[Offer]:
+    """Home Assistant saves a word by its ID, so that depends on the phrase alone, and not on the others."""
+    offers = []
+    for word in model.card.words:
+        parts = re.findall("[a-z0-9]+", word)
+        if " ".join(parts) != word:
+            parts = [*re.findall("[a-z0-9]+", word.lower()), f"{zlib.crc32(word.encode()):08x}"]
+        offers.append(("-".join([name, *parts]), [word]))
+    return _offers(name, model, threshold, offers)
 
 
 def _checked_offers(name: str, source: str | Path, model: Model, threshold: Threshold) -> list[Offer]:
@@ -171,8 +192,8 @@ def _phrase(text: str) -> str:
     return " ".join(part[:1].title() + part[1:] for part in text.split(" "))
 
 
-def _offers(name: str, model: Model, threshold: Threshold) -> list[Offer]:
-    """The model under its name, and, if it has several words, each of them as NAME:WORD."""
+def _offers(name: str, model: Model, threshold: Threshold, named: Sequence[tuple[str, list[str]]] = ()) -> list[Offer]:
+    """Unless they are `named`: the model under its name, and, if it has several words, each of them as NAME:WORD."""
     card, checksum = model.card, f"{zlib.crc32(model.to_bytes()):08x}"
 
     def offer(offered_name: str, words: Iterable[str]) -> Offer:
@@ -191,5 +212,6 @@ def _offers(name: str, model: Model, threshold: Threshold) -> list[Offer]:
         )
         return Offer(model, threshold, words, listing)
 
-    words = dict.fromkeys(card.words)
-    return [offer(name, words), *(offer(f"{name}:{word}", [word]) for word in words if len(words) > 1)]
+    words = list(dict.fromkeys(card.words))
+    usual = [(name, words), *((f"{name}:{word}", [word]) for word in words if len(words) > 1)]
+    return [offer(*each) for each in named or usual]

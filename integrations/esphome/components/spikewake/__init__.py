@@ -1,6 +1,7 @@
 """spikewake as an ESPHome component, with the conventions of micro_wake_word. See docs/reference/esphome.md."""
 
 import math
+import shlex
 import struct
 from typing import Any
 
@@ -15,6 +16,7 @@ from esphome.const import (
     CONF_MODEL,
     CONF_RAW_DATA_ID,
     CONF_SENSITIVITY,
+    CONF_TEXT,
     CONF_THRESHOLD,
     PLATFORM_ESP32,
     PLATFORM_HOST,
@@ -68,6 +70,20 @@ _sensitivity = cv.one_of("low", "medium", "high", lower=True)
 _score = cv.All(cv.percentage, cv.Range(min=0, max=1, min_included=False, max_included=False))
 _not_comparable = cv.invalid("spikewake's scores are not micro_wake_word's: remove this, and set a sensitivity")
 
+
+def _refuse_text(model: object) -> object:
+    """Pronouncing a phrase needs NumPy, which ESPHome's Python lacks."""
+    if isinstance(model, dict) and CONF_TEXT in model:
+        texts = cv.ensure_list(cv.string)(model[CONF_TEXT])
+        command = shlex.join(["spikewake", "info", *(f"--text={text}" for text in texts), "--out=phrase.model"])
+        raise cv.Invalid(
+            f"ESPHome cannot pronounce a phrase. Where spikewake is installed, run `{command}`. "
+            "Then put that file beside this one, and write `model: phrase.model` here",
+            [CONF_TEXT],
+        )
+    return model
+
+
 MODEL_SCHEMA = cv.Schema(
     {
         cv.GenerateID(): cv.declare_id(Model),
@@ -91,7 +107,7 @@ CONFIG_SCHEMA = cv.All(
             cv.GenerateID(): cv.declare_id(Detector),
             cv.Optional(CONF_MICROPHONE, default={}): microphone.microphone_source_schema(),
             cv.Required(CONF_MODELS): cv.All(
-                cv.ensure_list(cv.maybe_simple_value(MODEL_SCHEMA, key=CONF_MODEL)),
+                cv.ensure_list(_refuse_text, cv.maybe_simple_value(MODEL_SCHEMA, key=CONF_MODEL)),
                 cv.Length(min=1, max=MAX_MODELS),
                 _check_names,
             ),

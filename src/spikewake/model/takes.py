@@ -1,0 +1,127 @@
+"""Suits a typed phrase to one voice: the runtime scores many ways to say it in a few takes, and the best are kept."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from spikewake import _runtime
+from spikewake.audio import read_blocks
+from spikewake.errors import AudioError
+from spikewake.files.listing import list_recordings
+from spikewake.model import Model
+from spikewake.model.search import LONGEST_CHAIN, Chain, Search, without_ends
+from spikewake.model.typed import FEWEST_PHONES, LESS_LIKELY_Q8
+from spikewake.model.words import MOST_WORDS
+from spikewake.units import SAMPLE_RATE, Array
+
+FEWEST_TAKES, MOST_TAKES, LONGEST_TAKE_S = 3, 20, 10
+MOST_EDITS = 2
+# Each chain brings false accepts of its own, and the best of many owes part of its score to chance.
+EDIT_Q8, LEAST_GAIN_Q8 = -128, 64
+ABSENT_Q8 = -1280  # a take whose best margin is under this does not hold the phrase
+# Phones that one accent or another says for each other, and those that get added.
+_NEAR = (
+    "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW",
+    *("P B F V W", "T D TH DH S Z", "S Z SH ZH CH JH Y", "K G HH", "M N NG", "L R W ER", "T D R", "P T K", "B D G"),
+)
+_ADDED = "AH IH R Y W HH T D"
+
+
+def suited(
+    trunk: Model,
+    phrase: str,
+    ways: Mapping[bytes, int],
+    sources: Sequence[str | os.PathLike[str]],
+    others: Collection[bytes],
+) -> dict[bytes, int]:
+    """The reading that fits the takes, the variants that fit them better still, and the other readings.
+
+    A variant keeps its distance from `others`, which are the model's other chains without their ends.
+    """
+    search = trunk.readout
+    assert isinstance(search, Search)
+    takes, usual = _read_takes(phrase, sources), list(ways)
+    peaks_q8 = _peaks_q8(trunk, usual, takes)
+    chosen = int((peaks_q8.mean(1) + list(ways.values())).argmax())
+    best, best_q8 = usual[chosen], peaks_q8.max(0)
+    kept = {best: 0}
+    for edits in range(1, MOST_EDITS + 1):
+        variants = [x for x in dict.fromkeys(_variants(search, best)) if x not in kept and x not in ways]
+        peaks_q8 = _peaks_q8(trunk, variants, takes) + edits * EDIT_Q8
+        gains_q8 = np.minimum(np.median(peaks_q8 - best_q8, 1), np.mean(peaks_q8 - best_q8, 1))
+        better = (n for n in np.argsort(-gains_q8, kind="stable") if gains_q8[n] >= LEAST_GAIN_Q8)
+        if (found := next((n for n in better if not _is_near(search, variants[n], others)), None)) is None:
+            break
+        best, best_q8 = variants[found], np.maximum(best_q8, peaks_q8[found])
+        kept[best] = edits * EDIT_Q8
+    if absent := [str(file) for file, peak_q8 in zip(takes, best_q8, strict=True) if peak_q8 < ABSENT_Q8]:
+        raise AudioError(
+            f'cannot hear "{phrase}" in {", ".join(absent)}: leave that out, or spell the phrase as it is said there'
+        )
+    return kept | {phones: LESS_LIKELY_Q8 for phones in ways if phones not in kept}
+
+
+def _read_takes(phrase: str, sources: Sequence[str | os.PathLike[str]]) -> dict[Path, Array]:
+    files = dict.fromkeys(file for source in sources for file in list_recordings(Path(source)))
+    if not FEWEST_TAKES <= len(files) <= MOST_TAKES:
+        raise AudioError(f'"{phrase}" needs {FEWEST_TAKES} to {MOST_TAKES} takes, a file each, and has {len(files):,}')
+    return {file: _read_take(file) for file in files}
+
+
+def _read_take(file: Path) -> Array:
+    """Its loudest channel, and then silence in which the search can end."""
+    blocks, length = [], 0
+    for block in read_blocks(file.absolute()):  # or a file named - would be stdin
+        blocks.append(block)
+        if (length := length + block.shape[1]) > LONGEST_TAKE_S * SAMPLE_RATE:
+            raise AudioError(f"{file} is over {LONGEST_TAKE_S} s long, and a take holds the phrase once")
+    if not length:
+        raise AudioError(f"{file} holds no sound")
+    samples = np.concatenate(blocks, 1)
+    return np.pad(samples[samples.var(1).argmax()], (0, SAMPLE_RATE // 2))
+
+
+def _peaks_q8(trunk: Model, candidates: Sequence[bytes], takes: Mapping[Path, Array]) -> Array:
+    """[candidates, takes]. Each is a word of its own, so that the trunk runs once for many."""
+    assert isinstance(trunk.readout, Search)
+    peaks_q8 = np.zeros((len(candidates), len(takes)), int)
+    for first in range(0, len(candidates), MOST_WORDS):
+        chains = tuple(Chain(*each) for each in enumerate(candidates[first : first + MOST_WORDS]))
+        model = replace(trunk, readout=replace(trunk.readout, words=len(chains), chains=chains))
+        stream = _runtime.Stream(model.to_bytes())
+        for number, samples in enumerate(takes.values()):
+            stream.reset()
+            logits_q8 = np.frombuffer(stream.logits(samples), np.int16).reshape(-1, len(chains))
+            peaks_q8[first : first + len(chains), number] = logits_q8.max(0)
+    return peaks_q8
+
+
+def _variants(search: Search, phones: bytes) -> Iterator[bytes]:
+    """With one phone changed for a near one, dropped or added. Each spoken word keeps a phone, and its end."""
+    words = search.named(phones)
+    for place, word in enumerate(words):
+        edited = [(*word[:n], new, *word[n + 1 :]) for n, old in enumerate(word) for new in _near(old)]
+        if len(phones) > FEWEST_PHONES and len(word) > 1:
+            edited += [word[:n] + word[n + 1 :] for n in range(len(word))]
+        if len(phones) < LONGEST_CHAIN:
+            edited += [(*word[:n], new, *word[n:]) for n in range(len(word) + 1) for new in _ADDED.split()]
+        for new_word in edited:
+            variant = search.numbered((*words[:place], new_word, *words[place + 1 :]))
+            if _repeats(variant) <= _repeats(phones):  # or it would be paid twice for one sound
+                yield variant
+
+
+def _near(phone: str) -> list[str]:
+    return [other for group in map(str.split, _NEAR) if phone in group for other in group if other != phone]
+
+
+def _repeats(phones: bytes) -> int:
+    return sum(first == second for first, second in pairwise(without_ends(phones)))
+
+
+def _is_near(search: Search, phones: bytes, others: Collection[bytes]) -> bool:
+    return any(without_ends(near) in others for near in (phones, *_variants(search, phones)))
