@@ -40,6 +40,7 @@ nav:
   - glossary.md
   - Guides:
       - guides/first-word.md
+      - guides/training-a-word.md
       - guides/improving.md
       - guides/evaluating.md
       - guides/training-in-python.md
@@ -67,6 +68,7 @@ nav:
       - reference/recipes.md
       - reference/recipe-keys.md
       - reference/detection.md
+      - reference/typed-words.md
       - reference/pronunciation.md
       - reference/assistant.md
       - reference/audio-files.md

@@ -40,3 +40,11 @@ def sample_corpus(missing):
     if not folder.is_dir():
         missing(f"the sample audio is not in {folder}")
     return folder
+
+
+@pytest.fixture
+def tones(monkeypatch):
+    """Typed words get the trunk that hears tones."""
+    from tone_speech import tone_trunk
+
+    monkeypatch.setattr("spikewake.model.typed.typed_trunk", tone_trunk)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from beeps import beep_model, beeps
 from serve.models import deaf_when_low
+from tone_speech import said
 
 from spikewake import ModelError
 from spikewake.model import Card
@@ -65,6 +66,14 @@ def test_a_hotword_named_as_a_shipped_model_hears_its_word_and_no_other(create):
 
 def test_each_word_wakes_it_once(create):
     assert wakes(create("hey_beep", model="~/beep.model"), beeps([0.5, 2], 3)) == 2
+
+
+def test_text_is_a_typed_phrase(create, tones):
+    assert wakes(create("hey", text="no team"), said("N OW T IY N")) == 1
+    engine = create("hey", text="nought e'em", say="no team", **{"not": ["no teen"]})
+    assert (wakes(engine, said("N OW T IY N")), wakes(engine, said("N OW T IY M"))) == (0, 1)
+    with pytest.raises(ModelError, match='"text" goes without "model"'):
+        create("hey", text="no team", model="alexa")
 
 
 def test_the_word_stays_found_until_it_is_asked_for(create):

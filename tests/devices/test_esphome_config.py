@@ -3,16 +3,19 @@
 import ast
 import base64
 import re
+import shlex
 import shutil
 import struct
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 from conftest import CHECKOUT
 from runtime.compiling import output_of
 
 from devices.esphome_runs import INTEGRATION
 from spikewake import Model
+from spikewake.cli import main
 from spikewake.model import FORMAT_VERSION, SHIPPED
 
 SECRETS = f'wifi_ssid: home\nwifi_password: "password"\napi_key: "{base64.b64encode(bytes(range(32))).decode()}"\n'
@@ -83,6 +86,14 @@ def test_the_add_on_needs_only_the_repositorys_address(esphome, tool, folder):
     source = f'- source: {{type: git, url: "{clone.as_uri()}", path: integrations/esphome/components}}'
     text = with_models("jarvis").replace(SOURCE, source)
     assert embedded_models(generate(esphome, folder, text)) == [(SHIPPED / "jarvis.model").read_bytes()]
+
+
+def test_text_gives_the_command_that_saves_a_model_which_it_takes(esphome, folder, tones, monkeypatch):
+    said = refusal(esphome, folder, with_models("""text: "no seat's" """))
+    monkeypatch.chdir(folder)
+    CliRunner(env={"OPENBLAS_NUM_THREADS": None}).invoke(main, shlex.split(re.search("`spikewake (.*?)`", said)[1]))
+    typed = Model.from_text("no seat's").to_bytes()
+    assert embedded_models(generate(esphome, folder, with_models("model: phrase.model"))) == [typed]
 
 
 def test_alone_it_leaves_micro_wake_word_as_it_is(esphome, folder):

@@ -124,4 +124,5 @@ def _repeats(phones: bytes) -> int:
 
 
 def _is_near(search: Search, phones: bytes, others: Collection[bytes]) -> bool:
-    return any(without_ends(near) in others for near in (phones, *_variants(search, phones)))
+    starts_one = any(other.startswith(without_ends(phones)) for other in others)
+    return starts_one or any(without_ends(near) in others for near in _variants(search, phones))

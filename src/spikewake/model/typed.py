@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from spikewake.errors import ModelError, PhraseWarning, TextError
 from spikewake.model import Card, Files, Model, Texts
 from spikewake.model.search import LONGEST_CHAIN, RIVAL, Chain, Search, without_ends
+from spikewake.model.stages import Trigger
 from spikewake.model.words import MOST_WORDS, checked_word
 from spikewake.text import Pronunciation, guessed, plain_letters, pronounce, read_say
 from spikewake.units import SAMPLE_RATE
@@ -22,6 +23,7 @@ MOST_IGNORED, MOST_WAYS = 128, 8  # with MOST_WORDS and the chains from takes, u
 MOST_SPARE, SPARE_PHONES = 128, 32  # empty words, and the room that each brings
 LESS_LIKELY_Q8 = -128
 ANOTHER_WORD_S = 0.45  # after one fired
+COMPETE_S = 0.24  # a phrase can pass its threshold before its last sound, which may be another phrase's
 
 _Item = TypeVar("_Item")
 _Ways = dict[str, dict[bytes, int]]  # each phrase's chains, the best first: their phones and their offset_q8
@@ -57,11 +59,12 @@ def typed_model(
     numbered = [*enumerate(ways.values()), *((RIVAL, own) for own in rivals.values())]
     chains = tuple(Chain(word, *way) for word, own in numbered for way in own.items())
     figures = _figures(search, ways, rivals, [phrase for phrase in phrases if phrase not in spellings])
-    sooner = max(trunk.trigger.refractory - round(ANOTHER_WORD_S * SAMPLE_RATE / trunk.step_samples), 0)
+    trigger = _trigger(trunk, competes=len(names) + len(rivals) > 1)
+    window = search.window + trigger.hold - trunk.trigger.hold
     return replace(
         trunk,
-        readout=replace(search, words=len(names), chains=chains, spare=spare * SPARE_PHONES),
-        trigger=replace(trunk.trigger, sooner=sooner),
+        readout=replace(search, window=window, words=len(names), chains=chains, spare=spare * SPARE_PHONES),
+        trigger=trigger,
         card=Card(names, ["en"] * len(names), {}, figures, trunk.card.credits, sensitivities=trunk.card.sensitivities),
     )
 
@@ -69,6 +72,13 @@ def typed_model(
 def strength(search: Search, ways: Mapping[bytes, int]) -> float:
     """The margin, in nats, that the phrase would have if it were heard perfectly."""
     return max(search.worth_q8_of(phones) + offset_q8 for phones, offset_q8 in ways.items()) / 256
+
+
+def _trigger(trunk: Model, competes: bool) -> Trigger:
+    """The search keeps a score through the hold, so a longer one costs time and no recall."""
+    trigger, steps_a_second = trunk.trigger, SAMPLE_RATE / trunk.step_samples
+    hold = max(trigger.hold, competes * round(COMPETE_S * steps_a_second))
+    return replace(trigger, hold=hold, sooner=max(trigger.refractory - round(ANOTHER_WORD_S * steps_a_second), 0))
 
 
 def _listed(given: _Item | Sequence[_Item], what: str, *kinds: type) -> list[_Item]:
