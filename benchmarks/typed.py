@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results/typed.md: typed phrases at their default thresholds.
+"""Prints the tables of typed phrases, at their default thresholds.
 
 \b
 apt install flite espeak-ng

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from spikewake.errors import ModelError, PhraseWarning, TextError
 from spikewake.model import Card, Files, Model, Texts
@@ -25,7 +25,6 @@ LESS_LIKELY_Q8 = -128
 ANOTHER_WORD_S = 0.45  # after one fired
 COMPETE_S = 0.24  # a phrase can pass its threshold before its last sound, which may be another phrase's
 
-_Item = TypeVar("_Item")
 _Ways = dict[str, dict[bytes, int]]  # each phrase's chains, the best first: their phones and their offset_q8
 
 
@@ -81,8 +80,8 @@ def _trigger(trunk: Model, competes: bool) -> Trigger:
     return replace(trigger, hold=hold, sooner=max(trigger.refractory - round(ANOTHER_WORD_S * steps_a_second), 0))
 
 
-def _listed(given: _Item | Sequence[_Item], what: str, *kinds: type) -> list[_Item]:
-    items: Any = [given] if isinstance(given, kinds) else given
+def _listed(given: object, what: str, *kinds: type) -> list[Any]:
+    items = [given] if isinstance(given, kinds) else given
     if not isinstance(items, Sequence) or not all(isinstance(item, kinds) for item in items):
         kind = "a path" if os.PathLike in kinds else "a string"
         raise TextError(f"{what} must be {kind} or a list of them, not {given!r:.60}")

@@ -154,7 +154,6 @@ def _shipped_offers(threshold: Threshold, size: Size) -> dict[str, list[Offer]]:
 
 
 def _chosen_offers(chosen: Mapping[str, tuple[ModelSource, Threshold]], size: Size) -> dict[str, list[Offer]]:
-    models = load_models({given: source for given, (source, _) in chosen.items()}, default=size)
     found: dict[str, list[Offer]] = {}
     for given, (source, threshold) in chosen.items():
         if isinstance(source, Model):  # under a key that no file in the folder can have
@@ -162,7 +161,7 @@ def _chosen_offers(chosen: Mapping[str, tuple[ModelSource, Threshold]], size: Si
         elif (name := Path(given).name.removesuffix(".model")) in found:
             raise ModelError(f"two models would be offered as {name}; give {given} another file name")
         else:
-            found[name] = _checked_offers(name, given, models[given], threshold)
+            found[name] = _checked_offers(name, given, load_models({name: source}, default=size)[name], threshold)
     return found
 
 
