@@ -1,7 +1,7 @@
 """Prints the tables of typed phrases, at their default thresholds.
 
 \b
-apt install flite espeak-ng
+apt install flite espeak-ng; pip install ".[train]" soundfile soxr
 python benchmarks/typed.py CORPUS referee.py --words --phrases --commands --takes --speed
 
 The referee makes the streams and counts the hits. The trunk runs once for all the phrases that hear one stream, and
