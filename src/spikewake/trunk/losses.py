@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -39,10 +39,12 @@ def _by_group(rows: Array) -> Array:
     return padded.reshape(-1, GROUP * rows.shape[1], *rows.shape[2:])
 
 
-def _otherness(rival: Array, heard: bytes) -> float:
-    own = (rival[rival > 0] % ENDS_WORD).tobytes()
-    differing = len(own) * (1 - fuzz.partial_ratio(own, heard.ljust(len(own) + 1, b"\0")) / 100)
-    return min(differing / CLEARLY_OTHER, 1) ** 1.5
+def _otherness(rivals: Array, heard: list[bytes]) -> Array:
+    """From 0 to 1, for each of a window's rivals [windows, n, phones]: how far it is from all that the window holds."""
+    texts = (rivals % ENDS_WORD).view(f"S{rivals.shape[2]}").ravel().tolist()
+    padded = [own.ljust(rivals.shape[2] + 1, b"\0") for own in heard for _ in range(rivals.shape[1])]
+    alike = process.cpdist(texts, padded, scorer=fuzz.partial_ratio).reshape(rivals.shape[:2]) / 100
+    return np.asarray(np.minimum((rivals > 0).sum(2) * (1 - alike) / CLEARLY_OTHER, 1) ** 1.5)
 
 
 def search_losses(readout: SearchReadout, spikes: Tensor, spoken: Spoken) -> tuple[Tensor, Tensor, Tensor]:
@@ -58,9 +60,7 @@ def search_losses(readout: SearchReadout, spikes: Tensor, spoken: Spoken) -> tup
     right = scores.gather(1, window % GROUP * each + torch.arange(each, device=spikes.device))
     wrong, chosen = scores[:, own.shape[1] :].topk(BEST_RIVALS)
     best = rivals[np.arange(len(spikes))[:, None] // GROUP, chosen.cpu().numpy()]
-    weights = wrong.new_tensor(
-        [[_otherness(x, heard) for x in row] for row, heard in zip(best, spoken.heard, strict=True)]
-    )
+    weights = wrong.new_tensor(_otherness(best, spoken.heard))
 
     exists, weighted = right > NO_PATH, wrong + (weights + 1e-9).log()
     right = right.masked_fill(~exists, 0)
