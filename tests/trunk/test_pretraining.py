@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import tunes
 
-from spikewake import pretrain_trunk
+from spikewake import Detector, Model, pretrain_trunk
 from spikewake.data.corpus import CLIP
 from spikewake.data.phones import Phones
+from spikewake.errors import TrainingError
+from spikewake.model.search import ENGLISH
 from spikewake.recipe import Recipe
 from spikewake.train import loop
 from spikewake.train.trunk import load_trunk
-from spikewake.trunk import pretrainer
+from spikewake.trunk import planner, pretrainer, thresholds
 
 OWN = {
     "front_end": {"bands": 24},
@@ -31,7 +33,7 @@ def pretrain(tmp_path, monkeypatch):
     rows = "0\t0.1\tSIL", "0.1\t1\tB\tbee", "1\t2\tA\ta"
     Path("phones.tsv").write_text("".join(f"other/{x.name}\t{row}\n" for x in Path("other").iterdir() for row in rows))
     options = {"phones": "phones.tsv", "cache": "cache", "recipe": Recipe.from_table(OWN)}
-    return lambda out, **more: pretrain_trunk("other", "commands", out=out, **options, **more)
+    return lambda out, **more: pretrain_trunk("other", "commands", out=out, **options | more)
 
 
 def test_a_recipe_needs_only_the_name_of_a_trunk_of_any_shape(pretrain):
@@ -66,5 +68,26 @@ def test_only_the_silence_around_labelled_speech_is_trimmed():
     clips = np.array(
         [(start, frames, 0, 0, True, False, (0, 0)) for start, frames in [(0, 400), (400, 500), (900, 100)]], CLIP
     )
-    kept = pretrainer.trimmed(clips, Phones(2, starts, np.array(labels), ["SIL", "A"]), 100)
+    kept = planner.trimmed(clips, Phones(2, starts, np.array(labels), ["SIL", "A"]), 100)
     assert kept[["start", "frames"]].tolist() == [(80, 155), (400, 500), (900, 100)]
+
+
+def test_a_trunk_with_a_search_is_a_typed_model_and_goes_on_from_one(pretrain, monkeypatch):
+    monkeypatch.setattr(thresholds, "PHRASES", 60)
+    rng, files = np.random.default_rng(0), sorted(Path("other").iterdir())
+    rows = [(x, n / 10, rng.choice(ENGLISH), "\tword" * (n % 3 == 0)) for x in files for n in range(30)]
+    Path("phones.tsv").write_text("".join(f"{x}\t{t}\t{t + 0.1}\t{phone}{word}\n" for x, t, phone, word in rows))
+    recipe = Recipe.from_table(OWN | {"search": {"weight": 0.2}})
+    first = pretrain("first.model", recipe=recipe)
+    assert first.figures["held_out"]["phrases"] > 0 and "phrases above their rivals" in first.summary[1]
+    trunk = Model.load("first.model")
+    assert trunk.readout.names == ENGLISH and trunk.readout.worth_q8.any()
+    assert not Detector(trunk).process(np.zeros(16_000, np.int16))
+    slow = recipe.changed(trunk={"model": "first.model", "layers": 3, "frozen": 0}, training={"learning_rate": 1e-9})
+    assert (pretrain("second.model", recipe=slow).model.readout.tables.weights == trunk.readout.tables.weights).all()
+
+
+def test_a_search_needs_english_phones(pretrain):
+    Path("phones.tsv").write_text(Path("phones.tsv").read_text().replace("\tB\t", "\tb\t"))
+    with pytest.raises(TrainingError, match="English phones"):
+        pretrain("own.model", recipe=Recipe.from_table(OWN | {"search": {"weight": 1}}))

@@ -75,7 +75,9 @@ class Phrases:
 
     def cover(self, clips: Array) -> Array:
         """Which clips have any English."""
-        return np.asarray(np.diff(np.searchsorted(self._starts, [clips["start"], clips["start"] + clips["frames"]]), axis=0)[0] > 0)
+        return np.asarray(
+            np.diff(np.searchsorted(self._starts, [clips["start"], clips["start"] + clips["frames"]]), axis=0)[0] > 0
+        )
 
     def heard_at(self, frames: Array) -> bytes:
         """The phones of these frames of the cache, in turn."""
@@ -87,7 +89,9 @@ class Phrases:
         """Up to so many phrases such as people choose: a third were said, and the others are words of any rarity."""
         first = rng.integers(len(self), size=count // 3)
         said = self._spelled(*self._whole_words(first, first + rng.integers(*USUAL, len(first)) - 1, first))
-        words = [self._symbols[a:b].tobytes() for a, b in rng.choice(np.c_[self._words[:-1], self._words[1:]], 50 * count)]
+        words = [
+            self._symbols[a:b].tobytes() for a, b in rng.choice(np.c_[self._words[:-1], self._words[1:]], 50 * count)
+        ]
         kinds, phrases = sorted(set(words)), {own.tobytes() for own in said if own.any()}
         for kind, number in zip(rng.integers(len(kinds), size=count - len(said)), range(count), strict=False):
             joined = [b"", words[number], kinds[kind * number % len(kinds)]][number % 3] + kinds[kind]

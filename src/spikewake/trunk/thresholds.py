@@ -51,7 +51,7 @@ def _highest_peaks(
         tables = network.search.tables(network(features)[0].activity[-1].values)
         peaks.append((256 * best_paths(tables, phones)).clamp(min=-32768).short().cpu().numpy())
         heard += map(phrases.heard_at, places)
-        count("thresholds", len(heard), int(clips["frames"].sum()) // ROW_FRAMES)
+        count("measuring", len(heard), int(clips["frames"].sum()) // ROW_FRAMES)
     found = []
     for own, peaks_q8 in zip(phones, np.concatenate(peaks).T, strict=True):
         plain, highest = (own[own > 0] % ENDS_WORD).tobytes(), np.argsort(peaks_q8)[: -KEPT_PEAKS - 1 : -1]
