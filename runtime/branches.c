@@ -10,7 +10,7 @@ int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_ar
     int32_t scratch = 0;
     state->routers = SW_TAKE_STRUCTS(arena, branching->languages, sw_router, 136);
     state->branches = SW_TAKE_STRUCTS(arena, branching->branches, sw_branch, 1000);
-    state->logits_q8 = sw_take(arena, branching->branches ? model->words : 0, 2);
+    state->logits_q8 = sw_take(arena, model->words, 2);
     for (int32_t i = 0; i < branching->languages; i++) {
         sw_router unplaced, *router = arena->base ? &state->routers[i] : &unplaced;
         at = sw_read_router(model, at, router);

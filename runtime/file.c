@@ -12,19 +12,18 @@ static uint32_t shift_crc(uint32_t crc, int bits) {
     return crc;
 }
 
-/* A word at a time, with a table for each of its nibbles. The tables are made here, so that they take no flash. */
+/* Two bytes at a time, with a table for each nibble. The tables are made here, so that they take no flash. */
 static uint32_t add_to_crc(uint32_t crc, const uint8_t *bytes, size_t size) {
-    uint32_t tables[8][16];
+    uint32_t tables[4][16];
     for (uint32_t n = 0; n < 16; n++) {
-        for (int i = 7; i >= 0; i--) tables[i][n] = shift_crc(i == 7 ? n : tables[i + 1][n], 4);
+        for (int i = 0; i < 4; i++) tables[i][n] = shift_crc(n, 16 - 4 * i);
     }
-    for (; size >= 4; size -= 4, bytes += 4) {
-        const uint32_t word = crc ^ little_endian(bytes);
-        crc = 0;
-        for (int i = 0; i < 8; i++) crc ^= tables[i][word >> 4 * i & 15];
+    for (; size >= 2; size -= 2, bytes += 2) {
+        const uint32_t mixed = crc ^ bytes[0] ^ (uint32_t)bytes[1] << 8;
+        crc = mixed >> 16;
+        for (int i = 0; i < 4; i++) crc ^= tables[i][mixed >> 4 * i & 15];
     }
-    while (size--) crc = shift_crc(crc ^ *bytes++, 8);
-    return crc;
+    return size ? shift_crc(crc ^ *bytes, 8) : crc;
 }
 
 int sw_readable_in_place(const void *bytes) {

@@ -1,7 +1,6 @@
 /* Reads a model in place. The limits here are what keeps every later sum inside its type. */
 #include "stages.h"
 
-#define MAX_WIDTH 2048
 #define MAX_HIDDEN 1024
 #define MAX_WORDS 256
 #define MAX_SETTLE 255
@@ -87,7 +86,7 @@ static void read_encoder(reader *in, sw_encoder *encoder, int32_t inputs) {
 }
 
 static void read_layer(reader *in, sw_layer *layer, int32_t inputs, int32_t input_levels) {
-    int32_t width = field(in, 1, MAX_WIDTH), recurrent, adaptive;
+    int32_t width = field(in, 1, SW_MAX_WIDTH), recurrent, adaptive;
     layer->inputs = (int16_t)inputs;
     layer->input_levels = (int16_t)input_levels;
     layer->width = (int16_t)width;
@@ -217,12 +216,9 @@ static void read_search(reader *in, sw_model *model, int32_t inputs) {
 /* What follows the shared layers: one readout, a search, or the routers and the branches. */
 static void read_top(reader *in, sw_model *model, int32_t inputs, int32_t version) {
     const sw_branching none = {0, 0, 0, 0, NULL, NULL};
-    const sw_search no_search = {0, 0, 0, 0, NULL, NULL, NULL, NULL};
     sw_branching *branching = &model->branching;
-    sw_router router;
-    sw_branch branch;
     *branching = none;
-    model->search = no_search;
+    model->search.phones = 0;
     if (version == SEARCH_VERSION) { /* the checksum does not cover the version, so each has its own layout */
         read_search(in, model, inputs);
         return;
@@ -235,8 +231,12 @@ static void read_top(reader *in, sw_model *model, int32_t inputs, int32_t versio
     branching->routed_after = field(in, 1, model->network.layer_count);
     branching->gate_q8 = field(in, 0, 1024);
     branching->bytes = in->at;
-    for (int32_t i = 0; i < branching->languages; i++) read_router(in, model, &router);
+    for (int32_t i = 0; i < branching->languages; i++) {
+        sw_router router; /* in here, so that it shares its stack with the branch */
+        read_router(in, model, &router);
+    }
     for (int32_t i = 0; i < branching->branches; i++) {
+        sw_branch branch;
         read_branch(in, model, &branch);
         model->words += branch.network.readout.words;
     }

@@ -102,7 +102,7 @@ typedef struct {
 } sw_branching;
 
 typedef struct {
-    int32_t phones; /* 0 unless the words are typed. The readout then gives the search's tables */
+    int32_t phones; /* if 0, no word is typed and the rest is not set. Else the readout gives the search's tables */
     int32_t window, chain_count, room;
     const char *names;
     const int16_t *worth_q8, *chains;

@@ -12,6 +12,7 @@
 #define SW_MAX_MICROPHONES 2
 #define SW_MAX_STEPS 10000
 #define SW_MAX_LEVEL_Q8 16383
+#define SW_MAX_WIDTH 2048 /* the spectrum's working space must hold a list of so many, and 8 more */
 #define SW_MAX_BRANCHES 32
 #define SW_MAX_FILTER_TAPS 24
 #define SW_MAX_SPIKE 31

@@ -33,7 +33,8 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
     else if (members) member->coding = members[sharing.coding].coding;
     sw_network_place(&model->network, &member->network, members ? &members[sharing.trunk].network : NULL,
                      sharing.layers, arena);
-    scratch = sw_max(scratch, sw_branches_place(model, &member->branches, arena));
+    /* Only if there are any, since its frame would set the stack's depth. */
+    if (model->branching.branches) scratch = sw_max(scratch, sw_branches_place(model, &member->branches, arena));
     sw_search_place(model, &member->search, arena);
     sw_listener_place(model, &member->listener, arena);
     member->trigger.lowest_q8 = sw_take(arena, model->trigger.hold, 2);
@@ -44,14 +45,14 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
 static void place_stages(const sw_model *const *models, sw_state *state, sw_arena *arena) {
     int32_t scratch = 0;
     state->inputs = NULL;
-    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 384);
+    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 352);
     for (int32_t i = 0; i < state->count; i++) scratch = sw_max(scratch, place_member(models, i, state, arena));
     state->context.scratch = sw_take(arena, scratch, 4);
 }
 
 /* All that a reset keeps. Returns the state, which is `unplaced` while the arena only measures. */
 static sw_state *place_settings(const sw_model *const *models, int32_t count, sw_state *unplaced, sw_arena *arena) {
-    sw_state *state = SW_TAKE_STRUCTS(arena, 1, sw_state, 168);
+    sw_state *state = SW_TAKE_STRUCTS(arena, 1, sw_state, 152);
     int32_t links = 0;
     if (!state) state = unplaced;
     state->count = count;

@@ -76,8 +76,8 @@ static void hear_block(sw_state *state, sw_input *input, int32_t age, int scores
 }
 
 /* Hum or DC would click where the two ends of a gap meet, and a typed word could join sounds that are hours apart. */
-static void cross_gap(sw_state *state, sw_input *input, const int16_t *next_block) {
-    for (int32_t m = 0; m < input->model->front_end.microphones; m++) input->spectrum.previous_sample[m] = next_block[m];
+static void cross_gap(sw_state *state, sw_input *input, const int16_t *block) {
+    for (int32_t m = 0; m < input->model->front_end.microphones; m++) input->spectrum.previous_sample[m] = block[m];
     EACH_MEMBER(member, state) {
         if (member->input == input) sw_search_clear(member->model, &member->search);
     }

@@ -57,7 +57,7 @@ SW_INLINE int can_pack(int32_t width) { return width >= NARROWEST && width % 4 =
 
 int sw_sum_spikes(const sw_synapses *synapses, int16_t *out, int32_t group, sw_context *context) {
     int32_t events;
-    if (!can_pack(synapses->width) || synapses->inputs >= BATCH) return 0;
+    if (!can_pack(synapses->width) || synapses->inputs > SW_CHOOSE(context->vectors, SW_MAX_WIDTH, BATCH - 1)) return 0;
 #ifdef SW_DSP
     events = dsp_sum_spikes(synapses, out, group, context->idle);
 #else

@@ -52,32 +52,41 @@ SW_VECTOR_TARGET static int32_t add_batch_by_blocks(int32_t *sums, int32_t width
     return count;
 }
 
-SW_PRIMITIVE void sum_blocks(int blocks, const sw_synapses *synapses, int32_t n, const uint8_t *fired, int32_t count,
-                             int16_t *out) {
-    const int8_t *weights = synapses->weights + n;
-    const int16_t *spikes = synapses->spikes;
+/* `fired` lists each batch of inputs in turn, and `ends` says where each one's list ends. */
+SW_PRIMITIVE void sum_blocks(int blocks, const sw_synapses *synapses, int32_t n, const uint8_t *fired,
+                             uint8_t *const *ends, int16_t *out) {
     const size_t width = (size_t)synapses->width;
     sw_block sums[SW_MOST_BLOCKS];
     SW_UNROLL for (int i = 0; i < blocks; i++) sums[i] = sw_repeat(0);
-    for (const uint8_t *end = fired + count; fired != end; fired++) {
-        const int8_t *row = weights + *fired * width;
-        const sw_block times = sw_repeat(spikes[*fired]);
-        SW_UNROLL for (int i = 0; i < blocks; i++) sums[i] = sw_add_row(sums[i], row + i * SW_BLOCK, times);
+    for (int32_t start = 0; start < synapses->inputs; start += BATCH) {
+        const int8_t *weights = synapses->weights + (size_t)start * width + n;
+        const int16_t *spikes = synapses->spikes + start;
+        for (const uint8_t *end = *ends++; fired != end; fired++) {
+            const int8_t *row = weights + *fired * width;
+            const sw_block times = sw_repeat(spikes[*fired]);
+            SW_UNROLL for (int i = 0; i < blocks; i++) sums[i] = sw_add_row(sums[i], row + i * SW_BLOCK, times);
+        }
     }
     SW_UNROLL for (int i = 0; i < blocks; i++) sw_store_block(out + n + i * SW_BLOCK, sums[i]);
 }
 
 /* Returns how many inputs fired, or -1 if they are too high together. A last block may overlap the one before. */
-SW_VECTOR_TARGET static int32_t sum_spikes_by_blocks(const sw_synapses *synapses, int16_t *out, void *fired) {
-    sw_lanes heights;
-    const int32_t count = list_events_by_lanes(fired, synapses->spikes, synapses->inputs, &heights);
-    int32_t height = sw_lanes_total(heights);
+SW_VECTOR_TARGET static int32_t sum_spikes_by_blocks(const sw_synapses *synapses, int16_t *out, void *space) {
+    uint8_t *const fired = space, *ends[SW_MAX_WIDTH / BATCH];
+    int32_t count = 0, height = 0;
+    for (int32_t start = 0; start < synapses->inputs; start += BATCH) {
+        const int32_t inputs = sw_min(BATCH, synapses->inputs - start);
+        sw_lanes heights;
+        count += list_events_by_lanes(fired + count, synapses->spikes + start, inputs, &heights);
+        ends[start / BATCH] = fired + count;
+        height += sw_lanes_total(heights);
+    }
     for (int32_t i = synapses->inputs & -SW_LANES; i < synapses->inputs; i++) height += synapses->spikes[i];
     if (height > MOST_HEIGHT) return -1;
     for (int32_t n = 0, blocks; n < synapses->width; n += blocks * SW_BLOCK) {
         n = sw_min(n, synapses->width - SW_BLOCK);
         blocks = (synapses->width - n) / SW_BLOCK;
-        SW_WITH_BLOCKS(blocks, sum_blocks, synapses, n, fired, count, out);
+        SW_WITH_BLOCKS(blocks, sum_blocks, synapses, n, fired, ends, out);
     }
     return count;
 }

@@ -28,7 +28,9 @@ static inline void pack(float *out, const float *weights, const float *scale, co
         for (count n = 0; n < width; n += PAIRED * LANES) {
             for (count row = 0; row < rows; row++) {
                 vec each[PAIRED];
-                for (int i = 0; i < PAIRED; i++) each[i] = AT(from + row * width + n + i * LANES) * AT(scale + n + i * LANES);
+                for (int i = 0; i < PAIRED; i++) {
+                    each[i] = AT(from + row * width + n + i * LANES) * AT(scale + n + i * LANES);
+                }
                 const vec scaled = pair_up(each);
                 if (!dense) AT(to + row * width + n) = scaled;
                 else for (int lane = 0; lane < LANES; lane++) to[(n / PAIRED + lane) * PANEL + row] = scaled[lane];

@@ -73,7 +73,8 @@ static void add_path_grad(const search_job *job, count origin, count phrase, con
         const int32_t *span = job->spans + 2 * (phrase * job->longest + i);
         float *to = job->grad_tables + origin + t * SEARCH_GROUP + lane;
         const vec peak = peak_at(&own, at), stay = stay_at(&own, at);
-        const float by_peak = best[i * row + t][lane] + log_chance(peak)[lane], found = best[(i + 1) * row + t + 1][lane];
+        const float by_peak = best[i * row + t][lane] + log_chance(peak)[lane];
+        const float found = best[(i + 1) * row + t + 1][lane];
         if (t >= span[0] && t <= span[1] && by_peak >= found - 1e-4f) {
             for (int table = 0; table < 4; table++) to[own.peak[table]] += grad * slope_at(peak[lane]);
             i--;

@@ -78,8 +78,12 @@ INLINE vec truncated(vec a) { return __builtin_convertvector(__builtin_convertve
 #define PAIRED 2
 INLINE mask high_half(vec a) { return (mask)a & -65536; }
 INLINE mask rounded(vec a) { return high_half((vec)((mask)a + 0x8000)); }
-INLINE vec pair_up(const vec *two) { return (vec)(rounded(two[0]) | (mask)_mm512_srli_epi32((__m512i)rounded(two[1]), 16)); }
-INLINE vec one_of(vec pair, int which) { return (vec)(which ? (mask)_mm512_slli_epi32((__m512i)pair, 16) : high_half(pair)); }
+INLINE vec pair_up(const vec *two) {
+    return (vec)(rounded(two[0]) | (mask)_mm512_srli_epi32((__m512i)rounded(two[1]), 16));
+}
+INLINE vec one_of(vec pair, int which) {
+    return (vec)(which ? (mask)_mm512_slli_epi32((__m512i)pair, 16) : high_half(pair));
+}
 INLINE vec add_products(vec sum, vec a, vec b) { return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b); }
 #else
 #define PAIRED 1

@@ -71,9 +71,9 @@ def test_a_phrase_needs_its_order_and_may_pause_only_between_its_words():
 
 
 def test_a_path_does_not_outlive_a_sleep():
-    model = replace(typed_beeps("LOW, HIGH"), sleep=Sleep(30, 2, 512))
+    model, sound = replace(typed_beeps("LOW, HIGH"), sleep=Sleep(30, 2, 512)), low_then_high(20)
     assert words_in(model.stream(), low_then_high(0.3)) == [0]
-    assert words_in(model.stream(), sound := low_then_high(20)) == []
+    assert words_in(model.stream(), sound) == []
     assert_array_equal(steps(model.stream(), sound), reference.run(model, sound))
 
 

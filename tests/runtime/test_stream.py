@@ -42,6 +42,21 @@ def test_matches_the_reference_whole_and_in_chunks_after_a_reset(name, vectors):
     assert_array_equal(steps(*map(stream.process, chunks)), example.expected)
 
 
+@both_paths
+@pytest.mark.parametrize("width", [255, 256, 257, 523, 2048])
+def test_sparse_spikes_from_a_wide_layer(width, vectors):
+    """The vector path sums them in one go, unless a step has too many."""
+    rng, model, samples = np.random.default_rng(width), beep_model(), beeps([0.2], 1)
+    wide = random_models.layer(rng, spikes := reference.input_spikes(model, samples), 1, [width], [1], [1])
+    lowered = np.where(rng.random(width) < 150 / width, wide.bias_q10, -32768).astype(np.int16)
+    wide = replace(wide, levels=3, bias_q10=lowered, recurrence=None)
+    top = random_models.layer(rng, spikes := reference.layer(wide, spikes), 1, [40], [1])
+    assert ((spikes.sum(1) <= 255) & spikes[:, -64:].any(1)).sum() > 5
+    output = random_models.readout(rng, reference.layer(top, spikes), 1)
+    model = replace(model, layers=(wide, top), readout=output)
+    assert_array_equal(steps(start(model, vectors).process(samples)), reference.run(model, samples))
+
+
 @pytest.mark.parametrize("seed", SEEDS[:4])
 def test_one_sample_at_a_time(seed):
     example = case(seed)
