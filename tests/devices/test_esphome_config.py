@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 from conftest import CHECKOUT
 from runtime.compiling import output_of
+from runtime.damage import with_word
 
 from devices.esphome_runs import INTEGRATION
 from spikewake import Model
@@ -104,7 +105,7 @@ def changed(model, part, **fields):
 BAD_FILES = {
     "is not a spikewake model": lambda _: b"",
     "is damaged": lambda model: model.to_bytes().replace(b"alexa", b"alexo"),
-    "is in a newer format": lambda model: model.to_bytes(FORMAT_VERSION + 1),
+    "is in a newer format": lambda model: with_word(model.to_bytes(), 4, FORMAT_VERSION + 1),
     "is over 4 MiB": lambda _: bytes(5 << 20),
     "is invalid: its card": lambda model: changed(model, "card", words=[1]),
     "needs 2 microphones": lambda model: changed(model, "front_end", microphones=2),
