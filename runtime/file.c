@@ -7,12 +7,23 @@ static uint32_t little_endian(const uint8_t *bytes) {
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
-static uint32_t add_to_crc(uint32_t crc, const uint8_t *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (0xEDB88320u & (0u - (crc & 1)));
-    }
+static uint32_t shift_crc(uint32_t crc, int bits) {
+    while (bits--) crc = (crc >> 1) ^ (0xEDB88320u & (0u - (crc & 1)));
     return crc;
+}
+
+/* Two bytes at a time, with a table for each nibble. The tables are made here, so that they take no flash. */
+static uint32_t add_to_crc(uint32_t crc, const uint8_t *bytes, size_t size) {
+    uint32_t tables[4][16];
+    for (uint32_t n = 0; n < 16; n++) {
+        for (int i = 0; i < 4; i++) tables[i][n] = shift_crc(n, 16 - 4 * i);
+    }
+    for (; size >= 2; size -= 2, bytes += 2) {
+        const uint32_t mixed = crc ^ bytes[0] ^ (uint32_t)bytes[1] << 8;
+        crc = mixed >> 16;
+        for (int i = 0; i < 4; i++) crc ^= tables[i][mixed >> 4 * i & 15];
+    }
+    return size ? shift_crc(crc ^ *bytes, 8) : crc;
 }
 
 int sw_readable_in_place(const void *bytes) {

@@ -1,13 +1,13 @@
 /* Reads a model in place. The limits here are what keeps every later sum inside its type. */
 #include "stages.h"
 
-#define MAX_WIDTH 2048
 #define MAX_HIDDEN 1024
 #define MAX_WORDS 256
 #define MAX_SETTLE 255
 #define MAX_CHAINS 4096
 #define MAX_SPARE_PHONES 4096
-#define SEARCH -1 /* in place of the number of branches */
+#define SEARCH_MARK (-1) /* in place of the number of branches */
+#define SEARCH_VERSION 3
 
 typedef struct {
     const uint8_t *at;
@@ -86,7 +86,7 @@ static void read_encoder(reader *in, sw_encoder *encoder, int32_t inputs) {
 }
 
 static void read_layer(reader *in, sw_layer *layer, int32_t inputs, int32_t input_levels) {
-    int32_t width = field(in, 1, MAX_WIDTH), recurrent, adaptive;
+    int32_t width = field(in, 1, SW_MAX_WIDTH), recurrent, adaptive;
     layer->inputs = (int16_t)inputs;
     layer->input_levels = (int16_t)input_levels;
     layer->width = (int16_t)width;
@@ -188,15 +188,18 @@ static void read_search(reader *in, sw_model *model, int32_t inputs) {
     sw_search *search = &model->search;
     sw_readout *tables = &model->network.readout;
     int32_t entries, spare, size = 0;
+    field(in, SEARCH_MARK, SEARCH_MARK);
     entries = 1 + (search->phones = field(in, 1, SW_ENDS_WORD - 1));
     model->words = field(in, 1, MAX_WORDS);
     search->window = field(in, 1, 255);
     search->chain_count = field(in, 0, MAX_CHAINS);
     spare = field(in, 0, MAX_SPARE_PHONES);
+    seam(in);
     search->names = array(in, search->phones, SW_PHONE_NAME_BYTES);
     tables->words = SW_SEARCH_TABLES * entries, tables->window = 1;
     read_dense(in, &tables->first, inputs, tables->words);
     search->worth_q8 = array(in, entries * entries, 2);
+    seam(in);
     search->chains = array(in, 3 * search->chain_count, 2);
     for (int32_t i = 0; in->valid && i < search->chain_count; i++) {
         const int32_t word = search->chains[3 * i], length = search->chains[3 * i + 1];
@@ -214,16 +217,13 @@ static void read_search(reader *in, sw_model *model, int32_t inputs) {
 static void read_top(reader *in, sw_model *model, int32_t inputs, int32_t version) {
     const sw_branching none = {0, 0, 0, 0, NULL, NULL};
     sw_branching *branching = &model->branching;
-    sw_router router;
-    sw_branch branch;
     *branching = none;
     model->search.phones = 0;
-    branching->branches = field(in, version > 2 ? SEARCH : 0, SW_MAX_BRANCHES);
-    if (branching->branches == SEARCH) {
-        branching->branches = 0;
+    if (version == SEARCH_VERSION) { /* the checksum does not cover the version, so each has its own layout */
         read_search(in, model, inputs);
         return;
     }
+    branching->branches = field(in, 0, SW_MAX_BRANCHES);
     if (!branching->branches) read_readout(in, &model->network.readout, inputs);
     model->words = model->network.readout.words;
     if (!branching->branches) return;
@@ -231,8 +231,12 @@ static void read_top(reader *in, sw_model *model, int32_t inputs, int32_t versio
     branching->routed_after = field(in, 1, model->network.layer_count);
     branching->gate_q8 = field(in, 0, 1024);
     branching->bytes = in->at;
-    for (int32_t i = 0; i < branching->languages; i++) read_router(in, model, &router);
+    for (int32_t i = 0; i < branching->languages; i++) {
+        sw_router router; /* in here, so that it shares its stack with the branch */
+        read_router(in, model, &router);
+    }
     for (int32_t i = 0; i < branching->branches; i++) {
+        sw_branch branch;
         read_branch(in, model, &branch);
         model->words += branch.network.readout.words;
     }
