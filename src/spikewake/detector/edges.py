@@ -9,35 +9,37 @@ from numpy.typing import NDArray
 
 from spikewake._runtime import Stream
 from spikewake.model import Model
+from spikewake.model.search import Search
 from spikewake.units import SAMPLE_RATE, Array
 
 LOOK_BACK_SAMPLES = 5 * SAMPLE_RATE // 2
 FRAME = SAMPLE_RATE // 100
 _REPLAY_STRIDE_SAMPLES, _LONGEST_REPLAY_SAMPLES = 6 * FRAME, 2 * SAMPLE_RATE
-_MARGIN_DROP_Q8 = 512
+_MARGIN_DROP_Q8, _TYPED_DROP_Q8 = 512, 64  # a search loses only a little with each sound that it lacks
 _BELOW_PEAK_DB, _ABOVE_BACKGROUND_DB, _BACKGROUND_PERCENTILE = 25, 6, 15
 # All in frames. A model can do without a word's first sound, and fires a little after its last.
 _PEAK, _SHORTEST_PAUSE, _SHORTEST_WORD = 8, 4, 15
 _USUAL_LEAD, _MOST_LEAD, _MOST_LAG = 7, 30, 10
 _USUAL_DELAY, _MOST_DELAY, _MOST_DELAY_IN_SOUND = 14, 42, 35
+_TYPED_LEAD = 6  # a search's margin peaks inside the word's last sound, and its hold starts there
 
 
 def needed_samples(model: Model, stream: Stream, word: int, margin_q8: int, audio: NDArray[np.int16]) -> int:
     """How much of the end of `audio` a fresh stream needs to come near the word's margin."""
     stride = model.step_samples * max(round(_REPLAY_STRIDE_SAMPLES / model.step_samples), 1)
     overlap = model.front_end.window - model.front_end.hop  # so that each replay ends with a whole step
-    margins_q8 = {}
+    margins_q8, drop_q8 = {}, _TYPED_DROP_Q8 if isinstance(model.readout, Search) else _MARGIN_DROP_Q8
     for length in range(overlap + stride, min(len(audio), _LONGEST_REPLAY_SAMPLES) + 1, stride):
         stream.reset()
         stream.detect(audio[-length:])
         margins_q8[length] = stream.margin(word)
-        if margins_q8[length] >= margin_q8 - _MARGIN_DROP_Q8:
+        if margins_q8[length] >= margin_q8 - drop_q8:
             return length
     # The margin owed something to earlier audio, so the best replay has to stand for it.
-    return next((n for n, q8 in margins_q8.items() if q8 >= max(margins_q8.values()) - _MARGIN_DROP_Q8), len(audio))
+    return next((n for n, q8 in margins_q8.items() if q8 >= max(margins_q8.values()) - drop_q8), len(audio))
 
 
-def word_edges(audio: NDArray[np.int16], needed: int) -> tuple[int, int]:
+def word_edges(model: Model, audio: NDArray[np.int16], needed: int) -> tuple[int, int]:
     """The samples from the word's start, and from its end, to the end of `audio`, where it fired."""
     count = len(audio) // FRAME
     if count < _SHORTEST_WORD:
@@ -58,8 +60,14 @@ def word_edges(audio: NDArray[np.int16], needed: int) -> tuple[int, int]:
     # While the sound goes on, a pause from long ago is more likely one inside the word.
     earliest_end = count - (_MOST_DELAY if is_quiet[-1] else _MOST_DELAY_IN_SOUND)
     shortest = min(start + _SHORTEST_WORD, count)
-    end = of_longest_pause(pauses[:, 0], max(earliest_end, shortest), count, max(count - _USUAL_DELAY, shortest))
+    end = of_longest_pause(pauses[:, 0], max(earliest_end, shortest), count, max(count - _usual_delay(model), shortest))
     return (count - start) * FRAME, (count - end) * FRAME
+
+
+def _usual_delay(model: Model) -> int:
+    if isinstance(model.readout, Search):
+        return max(model.trigger.hold * model.step_samples // FRAME - _TYPED_LEAD, 0)
+    return _USUAL_DELAY
 
 
 def levels_db(audio: NDArray[np.int16]) -> Array:

@@ -68,7 +68,8 @@ class Group:
                 member.reported = source, clock, index
                 audio = recent.between(clock - LOOK_BACK_SAMPLES, clock)[:, self._inputs[source]]
                 audio = np.ascontiguousarray(audio.reshape(len(audio), -1))
-                edges = word_edges(audio, needed_samples(member.model, member.spare_stream, index, margin_q8, audio))
+                needed = needed_samples(member.model, member.spare_stream, index, margin_q8, audio)
+                edges = word_edges(member.model, audio, needed)
                 time, start, end = ((clock - back) / SAMPLE_RATE for back in (0, *edges))
                 score = score_from_q8(score_q8)
                 detections.append(Detection(time, word.text, score, word.language, word.model, start, end))
