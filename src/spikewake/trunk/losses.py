@@ -12,6 +12,7 @@ from spikewake.network.search import GROUP, NO_PATH, SearchReadout, best_paths
 from spikewake.trunk.phrases import Spoken
 from spikewake.units import Array
 
+ROWS_AT_ONCE = 64  # PyTorch compiles a product anew for each shape
 BEST_RIVALS = 10  # of a window: the others have hardly any gradient
 CLEARLY_OTHER = 2.5  # phones that differ. A nearer rival counts for less, since accents and labels differ by as much
 YES_OR_NO = 0.3  # beside the ranking. Alone, it would answer the same for every phrase
@@ -24,12 +25,13 @@ def phone_losses(head: nn.Linear, spikes: Tensor, labels: Tensor, usual: Tensor)
     """
     losses, is_named = torch.zeros(labels.numel(), device=labels.device), labels.new_zeros(labels.numel())
     for among in (usual, ~usual):
-        rows = ((labels != UNKNOWN) & among[labels]).flatten().nonzero()[:, 0]
-        logits = functional.linear(spikes.flatten(0, 1).index_select(0, rows), head.weight[among], head.bias[among])
+        if not len(rows := ((labels != UNKNOWN) & among[labels]).flatten().nonzero()[:, 0]):
+            continue
+        heard = spikes.flatten(0, 1).index_select(0, functional.pad(rows, (0, -len(rows) % ROWS_AT_ONCE)))
+        logits = functional.linear(heard, head.weight[among], head.bias[among])[: len(rows)]
         wanted = (among.cumsum(0) - 1)[labels.flatten()[rows]]
-        if len(rows):
-            losses = losses.index_copy(0, rows, functional.cross_entropy(logits, wanted, reduction="none"))
-            is_named[rows] = (logits.argmax(1) == wanted).long()
+        losses = losses.index_copy(0, rows, functional.cross_entropy(logits, wanted, reduction="none"))
+        is_named[rows] = (logits.argmax(1) == wanted).long()
     return losses.view_as(labels), is_named.view_as(labels)
 
 
