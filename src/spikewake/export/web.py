@@ -15,38 +15,50 @@ from string import Template
 from urllib.parse import quote
 
 from spikewake.errors import ModelError
+from spikewake.export.typing_tables import blank, gzipped
 from spikewake.model import Card, Model, Threshold
 from spikewake.units import SAMPLE_RATE
 
 PAGE_SOURCES, MODULE_SOURCES = Path(__file__).with_name("web_page"), Path(__file__).with_name("web_module")
+TYPING_SOURCES = Path(__file__).with_name("web_typing")
+VISITORS_MODEL = "your phrase"  # a model of this name gives way to the phrase that a visitor types
 MOST_MODELS = 64  # SW_MAX_MODELS in the runtime
 _HEADER_BYTES = 16  # of a model file. The trunk comes next
 
 
-def web_files(models: Mapping[str, Model], threshold: Threshold = None) -> dict[str, bytes]:
-    """The page, the module and its types. `threshold` fires until a visitor or a program sets another."""
+def web_files(models: Mapping[str, Model], threshold: Threshold = None, typed: Model | None = None) -> dict[str, bytes]:
+    """The page, the module and its types. `threshold` fires until a visitor or a program sets another.
+
+    With `typed`, any model of one typed phrase, visitors to the page can make one like it for a phrase of their own.
+    """
     module = _module(models, threshold)
+    page = _page(_module(models, threshold, typed), typed) if typed else _page(module)
     types = (MODULE_SOURCES / "spikewake.d.ts").read_bytes()
-    return {"index.html": _page(module).encode(), "spikewake.js": module.encode(), "spikewake.d.ts": types}
+    return {"index.html": page.encode(), "spikewake.js": module.encode(), "spikewake.d.ts": types}
 
 
-def _module(models: Mapping[str, Model], threshold: Threshold) -> str:
-    _check(models)
-    pieces, files = _shared_pieces([_without_training(model).to_bytes() for model in models.values()])
-    packed = {
+def _module(models: Mapping[str, Model], threshold: Threshold, typed: Model | None = None) -> str:
+    _check({**models, VISITORS_MODEL: typed} if typed else models)
+    held = [*map(_without_training, models.values()), *([blank(typed)] if typed else [])]
+    pieces, files = _shared_pieces([model.to_bytes() for model in held])
+    packed: dict[str, object] = {
         "models": [_description(name, model, threshold) for name, model in models.items()],
         "microphones": next(iter(models.values())).front_end.microphones,
-        "files": files,
+        "files": files[: len(models)],
         "pieces": [*map(_base64, pieces)],
         "runtime": _base64((PAGE_SOURCES / "runtime.wasm").read_bytes()),
     }
-    sources = (MODULE_SOURCES / f"{name}.js" for name in ("resampler", "detector", "microphone"))
+    parts, public = ["resampler", "detector", "microphone"], "Detector, listen, microphones, models"
+    if typed:
+        packed["blank"] = {"file": files[-1], "model": _description(VISITORS_MODEL, typed, threshold)}
+        parts, public = [*parts, "visitor"], f"{public}, blankFile, fromBase64, setVisitorsModel"
+    sources = (MODULE_SOURCES / f"{name}.js" for name in parts)
     # In one file, the parts need no imports, and only the public names are exported.
     code = re.sub(r"(?m)^(import .*\n|export )", "", "\n".join(path.read_text(encoding="utf-8") for path in sources))
     data = json.dumps(packed).replace("<", r"\u003c")  # so that it can also stand inside a <script>
     return (
         "/*! spikewake, under Apache-2.0. Each model's `credits` name the audio that it learned from. */\n"
-        f"const packed = {data};\n\n{code}\nexport {{ Detector, listen, microphones, models }};\n"
+        f"const packed = {data};\n\n{code}\nexport {{ {public} }};\n"
     )
 
 
@@ -110,10 +122,15 @@ def _stages(model: Model) -> Iterator[dict[str, object]]:
         yield from ({"role": "branch", "name": name, "width": layer.width} for layer in branch.layers)
 
 
-def _page(module: str) -> str:
-    style = (PAGE_SOURCES / "style.css").read_text(encoding="utf-8")
-    modules = {path.stem: path.read_text(encoding="utf-8") for path in sorted(PAGE_SOURCES.glob("*.js"))}
+def _page(module: str, typed: Model | None = None) -> str:
+    folders = [PAGE_SOURCES, TYPING_SOURCES] if typed else [PAGE_SOURCES]
+    style = "".join((folder / "style.css").read_text(encoding="utf-8") for folder in folders)
+    modules = {path.stem: path.read_text(encoding="utf-8") for each in folders for path in sorted(each.glob("*.js"))}
     modules["spikewake"] = module
+    entry, form = "main", ""
+    if typed:
+        entry, form = "form", (TYPING_SOURCES / "form.html").read_text(encoding="utf-8")
+        modules["gzipped"] = f"export default {json.dumps({key: _base64(x) for key, x in gzipped(typed).items()})};"
     urls = {name: _as_url(f"{source}\n//# sourceURL={name}.js") for name, source in modules.items()}
     import_map = json.dumps({"imports": urls}, indent=0)
     # No source below is an address, so the browser itself refuses every request.
@@ -122,7 +139,7 @@ def _page(module: str) -> str:
         "img-src data:; media-src blob:; base-uri 'none'; form-action 'none'"
     )
     template = Template((PAGE_SOURCES / "index.html").read_text(encoding="utf-8"))
-    return template.substitute(policy=policy, style=style, import_map=import_map)
+    return template.substitute(policy=policy, style=style, import_map=import_map, entry=entry, typing=form)
 
 
 def _as_url(module: str) -> str:

@@ -9,6 +9,7 @@ _PLAIN = "ah a uh aw ow eye b ch d dh eh er ay f g h ih ee j k l m n ng oh oy p 
 ENGLISH = tuple(_PHONES.split())
 PLAIN = dict(zip(ENGLISH, _PLAIN.split(), strict=True))
 VOWELS = frozenset(phone for phone in ENGLISH if phone[0] in "AEIOU")
+HISSING, VOICELESS = ("S", "Z", "SH", "ZH", "CH", "JH"), ("P", "T", "K", "F", "TH")
 FIRST_CODE = ord("A")  # in the data files a phone is one character
 
 
@@ -22,9 +23,9 @@ def decode(codes: str) -> Phones:
 
 def with_s(phones: Phones) -> Phones:
     """A word's plural or possessive."""
-    if phones[-1] in ("S", "Z", "SH", "ZH", "CH", "JH"):
+    if phones[-1] in HISSING:
         return (*phones, "IH", "Z")
-    return (*phones, "S" if phones[-1] in ("P", "T", "K", "F", "TH") else "Z")
+    return (*phones, "S" if phones[-1] in VOICELESS else "Z")
 
 
 def plain_letters(pronunciation: Pronunciation) -> str:

@@ -8,7 +8,7 @@ Ranked = dict[Pronunciation, float]  # each with its cost, cheapest first
 
 MOST = 8
 OTHER_WORDS, MERGED, VARIANT, SLIGHT = 0.3, 0.5, 1.0, 1.5  # costs
-_BLURRED = {"IH": "AH", "AO": "AA"}
+BLURRED = {"IH": "AH", "AO": "AA"}
 
 
 def _best(candidates: Iterable[tuple[Pronunciation, float]]) -> Ranked:
@@ -21,7 +21,7 @@ def _best(candidates: Iterable[tuple[Pronunciation, float]]) -> Ranked:
 
 def of_word(variants: list[Phones]) -> Ranked:
     """A variant that sounds much like an earlier one costs more, so that it does not crowd out a different one."""
-    blurred = [[_BLURRED.get(phone, phone) for phone in phones] for phones in variants]
+    blurred = [[BLURRED.get(phone, phone) for phone in phones] for phones in variants]
     return _best(((x,), VARIANT * n + SLIGHT * (blurred[n] in blurred[:n])) for n, x in enumerate(variants))
 
 

@@ -4,18 +4,20 @@ import re
 from collections.abc import Collection
 
 from spikewake.errors import TextError
+from spikewake.text.characters import TOO_LONG
 from spikewake.text.phones import ENGLISH, PLAIN, VOWELS, Phones, Pronunciation
 from spikewake.text.ranking import in_turn, of_word
 from spikewake.text.spelling import pronounce, readings
 
 LONGEST_SAY = 2000  # phones take more characters than a spelling
+SLIP = "{wrong!r} is not one of {name}: {known}"
 _PHONE_OF = {letters: phone for phone, letters in PLAIN.items()}
 
 
 def read_say(spelling: str) -> list[Pronunciation]:
     """Phones and plain letters give exactly one pronunciation, and a spelling gives its usual ones."""
     if len(spelling) > LONGEST_SAY:
-        raise TextError(f"the pronunciation has {len(spelling)} characters, and the most is {LONGEST_SAY}")
+        raise TextError(TOO_LONG.format(what="pronunciation", length=len(spelling), most=LONGEST_SAY))
     if "-" not in spelling and (phones := _cmu_phones(spelling)):
         return [phones]
     words = spelling.split()
@@ -52,5 +54,5 @@ def _all_in(pieces: list[str], known: Collection[str], name: str) -> bool:
     wrong = [piece for piece in pieces if piece not in known]
     consonants = sum(len(piece) == 1 and piece in known for piece in pieces if piece != "a")
     if wrong and consonants >= 2 and len(pieces) > 3 * len(wrong):
-        raise TextError(f"{wrong[0]!r} is not one of {name}: {' '.join(known)}")
+        raise TextError(SLIP.format(wrong=wrong[0], name=name, known=" ".join(known)))
     return not wrong

@@ -16,8 +16,9 @@ SIGNS = {"&": "and", "+": "plus", "@": "at", "%": "percent", "=": "equals", "#":
 # Words that are also abbreviations when they are in capitals.
 ALSO_SPELLED = frozenset(["ad", "am", "eta", "ira", "it", "la", "led", "pa", "sat", "ups", "us", "who"])
 LONGEST_ABBREVIATION = 5
+NO_WORDS = "the text has no words"
 _WHOLE = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)"
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"""(?: (?P<dollar>\$)? (?P<number> \d\d?:\d\d(?!\d) | {_WHOLE}(?:st|nd|rd|th)\b
                 | (?:{_WHOLE}|(?<![\w.])(?=\.\d))(?:\.\d+)* )
            | (?P<letters> (?:[a-z]\.)+[a-z]\b )
@@ -26,10 +27,10 @@ _TOKEN = re.compile(
        | (?P<sign> [&+@%=] | \#(?=\d) | (?<!\S)-(?=\d) | (?<=[a-z])\.(?=(?:com|org|net)\b) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_CAMEL_CASE = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]+(?![a-z])")
+CAMEL_CASE = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]+(?![a-z])")
 # Consonants with which a word can start, a vowel, and no long run of consonants at the end.
-_SAYABLE = re.compile(
-    r"(s?[^aeiou]?h?[lrwy]?|[gkp]n|ps|t[sz])[aeiouy](.*[aeiouy])?[hw]?[lmnr]?([^aeiou]?)\3?[hkst]{,2}"
+SAYABLE = re.compile(
+    r"(s?[^aeiou]?h?[lrwy]?|[gkp]n|ps|t[sz])[aeiouy](.*[aeiouy])?[hw]?[lmnr]?([^aeiou]?)\3?[hkst]{0,2}"
 )
 
 
@@ -54,9 +55,9 @@ def guessed(text: str) -> list[str]:
 
 def _parts(typed: str) -> list[Part]:
     text = to_ascii(typed)
-    parts = [part for token in _TOKEN.finditer(text) for part in _token(token)]
+    parts = [part for token in TOKEN.finditer(text) for part in _token(token)]
     if not parts:
-        raise TextError("the text has no words")
+        raise TextError(NO_WORDS)
     return parts
 
 
@@ -85,7 +86,7 @@ def _is_spelled(word: str, before: str, after: str) -> bool:
 
 
 def _word(word: str, capitals_stand_out: bool) -> Iterator[Part]:
-    lower, humps = word.lower(), _CAMEL_CASE.findall(word)
+    lower, humps = word.lower(), CAMEL_CASE.findall(word)
     if variants := look_up(lower):
         ways = [of_word(variants), *([_spelled(word)] if word.isupper() and lower in ALSO_SPELLED else [])]
         yield Part(either(reversed(ways) if capitals_stand_out else ways))
@@ -110,7 +111,7 @@ def _unknown(word: str, capitals_stand_out: bool) -> Ranked:
     said = of_word(guesses)
     if said and len(letters) > LONGEST_ABBREVIATION:
         return said
-    if not (said and _SAYABLE.fullmatch(letters)) or (word.isupper() and len(letters) <= 3):
+    if not (said and SAYABLE.fullmatch(letters)) or (word.isupper() and len(letters) <= 3):
         return either([_spelled(letters), of_word(guesses[:1])])
     return either([said, _spelled(letters)]) if word.isupper() and capitals_stand_out else said
 

@@ -7,8 +7,9 @@ const CHUNK_SAMPLES = 4096;
 
 export const models = packed.models;
 export const microphones = packed.microphones;
-/** As the runtime numbers them: through all the models, in order. */
-const words = models.flatMap((model) => model.words.map((word, n) => ({ model, word, language: model.languages[n] })));
+export const words = numberedWords();
+const pieces = packed.pieces.map(fromBase64);
+export const files = packed.files.map(piecesOf);
 let compiled;
 
 export class Detector {
@@ -84,8 +85,7 @@ export class Detector {
     compiled ??= WebAssembly.compile(fromBase64(packed.runtime));
     this.#runtime = (await WebAssembly.instantiate(await compiled, { page })).exports;
     const { memory, reserve, start, show } = this.#runtime;
-    const pieces = packed.pieces.map(fromBase64);
-    for (const file of packed.files.map((numbers) => numbers.map((number) => pieces[number]))) {
+    for (const file of files) {
       const size = file.reduce((sum, piece) => sum + piece.length, 0);
       const at = reserve(size);
       let place = at;
@@ -138,6 +138,15 @@ export class Detector {
   }
 }
 
+/** As the runtime numbers them: through all the models, in order. */
+export function numberedWords() {
+  return models.flatMap((model) => model.words.map((word, n) => ({ model, word, language: model.languages[n] })));
+}
+
+export function piecesOf(file) {
+  return file.map((number) => pieces[number]);
+}
+
 function numbersOf(word) {
   const isMeant = (number) => word === undefined || words[number].word.normalize() === String(word).normalize();
   const numbers = [...words.keys()].filter(isMeant);
@@ -173,7 +182,7 @@ function toInt16(sample) {
   return Math.max(-32768, Math.min(Math.round(sample * (sample > 0 ? 32767 : 32768)), 32767));
 }
 
-function fromBase64(text) {
+export function fromBase64(text) {
   const bytes = atob(text);
   return new Uint8Array(bytes.length).map((_, n) => bytes.charCodeAt(n));
 }

@@ -10,12 +10,12 @@ const LIT_SECONDS = 1.5;
 const [REST_MS, LIVE_REST_MS] = [20, 50]; // a microphone may run for hours
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
-const wordElements = describeWords();
+let wordElements;
 let shown = { trace: new Trace(chartedModel()) };
 let scope = new Scope(byId("scope"), chartedModel());
 let preface = "";
 let [stale, drawing] = [false, false];
-describeModels();
+describe();
 new ResizeObserver(redraw).observe(byId("scope"));
 
 /** Shows the end of a trace from the microphone. */
@@ -50,6 +50,12 @@ export function say(...parts) {
 
 export function complain(...parts) {
   byId("error").replaceChildren(...parts);
+}
+
+export function describe() {
+  for (const id of ["words", "facts", "credits"]) byId(id).replaceChildren();
+  wordElements = describeWords();
+  describeModels();
 }
 
 /** Returns an element for each word, which lights up when it is heard. */

@@ -5,7 +5,6 @@ import { chosenThreshold, sensitivityText } from "settings";
 import { models } from "spikewake";
 
 const MOST_IN_A_GROUP = 1000;
-const words = models.flatMap((model) => model.words);
 const list = byId("heard");
 
 export class Group {
@@ -72,6 +71,7 @@ export function wordText({ word, language }) {
 }
 
 function itemFor(detection, where = "") {
+  const words = models.flatMap((model) => model.words);
   const isAmbiguous = words.indexOf(detection.word) !== words.lastIndexOf(detection.word);
   const notes = [`score ${detection.score.toFixed(2)}`, where, isAmbiguous && detection.model].filter(Boolean);
   const language = element("small", { title: "Language" }, detection.language);

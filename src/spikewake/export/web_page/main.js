@@ -8,7 +8,7 @@ import { droppedFiles } from "folders";
 import { clearHeard, Group, markSensitivities, wordText } from "heard";
 import { clockText } from "lanes";
 import { SPAN_SECONDS } from "scope";
-import { chartedModel, chosenThreshold, modelChoice, sensitivityChoice } from "settings";
+import { chartedModel, chartModel, chosenThreshold, listModels, modelChoice, sensitivityChoice } from "settings";
 import { listen, microphones } from "spikewake";
 import { Trace } from "trace";
 
@@ -35,6 +35,7 @@ class Task {
   }
 }
 
+const INVITATION = "Start the microphone, or drop audio files anywhere on the page.";
 const [listenButton, openButton, fileInput] = ["listen", "open", "file"].map(byId);
 const hearing = new Task(); // of the microphone, or of a batch of files
 const viewing = new Task(); // of one file, in the player and the charts
@@ -122,6 +123,17 @@ function togglePlay(result, detection, button) {
   viewing.run((signal) => files.play(result, detection, button, signal));
 }
 
+/** After this one of `models` was added or replaced: charts it, and hears the microphone or the last files anew. */
+export function hearWith(model) {
+  listModels();
+  chartModel(model.name);
+  display.describe();
+  display.clear();
+  if (isListening()) startHearing(hearMicrophone);
+  else if (dropped) hearFiles(dropped);
+  else startHearing(() => display.say(INVITATION));
+}
+
 listenButton.addEventListener("click", () => (isListening() ? stopMicrophone() : startHearing(hearMicrophone)));
 sensitivityChoice.addEventListener("change", () => {
   if (live) setLiveThreshold();
@@ -156,4 +168,4 @@ for (const name of ["dragover", "dragleave", "drop"]) {
 }
 
 listenButton.disabled = openButton.disabled = false;
-display.say("Start the microphone, or drop audio files anywhere on the page.");
+display.say(INVITATION);

@@ -8,8 +8,12 @@ const isExported = (name) => models.every((model) => model.sensitivities[name].t
 const exported = ["medium", "low", "high"].find(isExported);
 if (!exported) sensitivityChoice.append(element("option", { value: "" }, "As exported"));
 sensitivityChoice.value = exported ?? "";
-modelChoice.append(...models.map((model) => element("option", {}, model.name)));
-modelChoice.parentElement.hidden = models.length === 1;
+listModels();
+
+export function listModels() {
+  modelChoice.replaceChildren(...models.map((model) => element("option", {}, model.name)));
+  modelChoice.parentElement.hidden = models.length === 1;
+}
 
 /** As a detector takes it. */
 export function chosenThreshold() {
