@@ -65,6 +65,13 @@ def test_a_bad_take_is_named(takes, content, message):
         Model.from_text("no seat", takes=folder)
 
 
+@pytest.mark.parametrize(("lifted", "value"), [("ABSENT_Q8", -99_999), ("MOST_DECOYS_AHEAD", 999)])
+def test_the_margin_and_the_decoys_each_refuse_a_silent_take(takes, monkeypatch, lifted, value):
+    monkeypatch.setattr(f"spikewake.model.takes.{lifted}", value)
+    with pytest.raises(AudioError, match=r'"no seat" in \S*2.wav:'):
+        Model.from_text("no seat", takes=takes("N OW S IY T", "N AA S IY T", "."))
+
+
 @pytest.mark.parametrize("count", [2, 21])
 def test_too_few_or_too_many_takes_are_refused(takes, count):
     with pytest.raises(AudioError, match=f"needs 3 to 20 takes, a file each, and has {count}"):

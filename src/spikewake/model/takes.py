@@ -1,9 +1,10 @@
 """Suits a typed phrase to one voice: the runtime scores many ways to say it in a few takes, and the best are kept."""
 
 import os
+import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,15 @@ from spikewake.model import Model
 from spikewake.model.search import LONGEST_CHAIN, Chain, Search, without_ends
 from spikewake.model.typed import FEWEST_PHONES, LESS_LIKELY_Q8
 from spikewake.model.words import MOST_WORDS
+from spikewake.text.phones import VOWELS
 from spikewake.units import SAMPLE_RATE, Array
 
 FEWEST_TAKES, MOST_TAKES, LONGEST_TAKE_S = 3, 20, 10
 MOST_EDITS = 2
 # Each chain brings false accepts of its own, and the best of many owes part of its score to chance.
 EDIT_Q8, LEAST_GAIN_Q8 = -128, 64
-ABSENT_Q8 = -1280  # a take whose best margin is under this does not hold the phrase
+# A take does not hold the phrase if its margin is far under the threshold, or if random chains often do as well.
+ABSENT_Q8, DECOYS, MOST_DECOYS_AHEAD = -1280, 100, 10
 # Phones that one accent or another says for each other, and those that get added.
 _NEAR = (
     "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW",
@@ -49,6 +52,7 @@ def suited(
     chosen = int((peaks_q8.mean(1) + list(ways.values())).argmax())
     best, best_q8 = usual[chosen], peaks_q8.max(0)
     kept = {best: 0}
+    decoys_ahead = (_peaks_q8(trunk, _decoys(search, best), takes) >= best_q8).sum(0) * (best_q8 < 0)
     for edits in range(1, MOST_EDITS + 1):
         variants = [x for x in dict.fromkeys(_variants(search, best)) if x not in kept and x not in ways]
         peaks_q8 = _peaks_q8(trunk, variants, takes) + edits * EDIT_Q8
@@ -58,7 +62,7 @@ def suited(
             break
         best, best_q8 = variants[found], np.maximum(best_q8, peaks_q8[found])
         kept[best] = edits * EDIT_Q8
-    if absent := [str(file) for file, peak_q8 in zip(takes, best_q8, strict=True) if peak_q8 < ABSENT_Q8]:
+    if absent := list(map(str, compress(takes, (best_q8 < ABSENT_Q8) | (decoys_ahead > MOST_DECOYS_AHEAD)))):
         raise AudioError(
             f'cannot hear "{phrase}" in {", ".join(absent)}: leave that out, or spell the phrase as it is said there'
         )
@@ -98,6 +102,13 @@ def _peaks_q8(trunk: Model, candidates: Sequence[bytes], takes: Mapping[Path, Ar
             logits_q8 = np.frombuffer(stream.logits(samples), np.int16).reshape(-1, len(chains))
             peaks_q8[first : first + len(chains), number] = logits_q8.max(0)
     return peaks_q8
+
+
+def _decoys(search: Search, phones: bytes) -> list[bytes]:
+    """Random chains with vowels and consonants in the same places."""
+    choose, words = random.Random(0).choice, search.named(phones)
+    alike = {phone: [x for x in search.names if (x in VOWELS) == (phone in VOWELS)] for phone in search.names}
+    return [search.numbered(tuple(tuple(choose(alike[x]) for x in word) for word in words)) for _ in range(DECOYS)]
 
 
 def _variants(search: Search, phones: bytes) -> Iterator[bytes]:
