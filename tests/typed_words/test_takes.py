@@ -22,7 +22,7 @@ def test_the_takes_choose_among_the_readings(takes):
 
 @pytest.mark.parametrize(
     ("accent", "variant"),
-    [("N AA S IY T", "N AA, S IY T"), ("N OW T S IY T", "N OW T, S IY T"), ("N AA T S IY T", "N AA T, S IY T")],
+    [("N AA S IY T", "N AA, S IY T"), ("N T OW S IY T", "N T OW, S IY T"), ("N AA S AA T", "N AA, S AA T")],
 )
 def test_a_voice_that_says_it_otherwise_gets_a_variant_and_others_keep_theirs(takes, heard, accent, variant):
     model = Model.from_text("no seat", takes=list(takes(*[accent] * 3).iterdir()))
@@ -30,6 +30,12 @@ def test_a_voice_that_says_it_otherwise_gets_a_variant_and_others_keep_theirs(ta
     assert next(iter(ways(model).items())) == ("N OW, S IY T", 0)
     assert ways(model)[variant] < 0
     assert heard(model, accent) == heard(model, "N OW S IY T") == ["no seat"]
+
+
+def test_a_variant_gains_nothing_from_its_worth(takes):
+    model = Model.from_text("no seat", takes=takes(*["N T OW S IY T"] * 3))
+    assert ways(model)["N T OW, S IY T"] < 0
+    assert model.card.figures["strengths"] == Model.from_text("no seat").card.figures["strengths"]
 
 
 def test_one_odd_take_gives_no_variant(takes):

@@ -15,7 +15,7 @@ from spikewake.units import SAMPLE_RATE, Array
 LOOK_BACK_SAMPLES = 5 * SAMPLE_RATE // 2
 FRAME = SAMPLE_RATE // 100
 _REPLAY_STRIDE_SAMPLES, _LONGEST_REPLAY_SAMPLES = 6 * FRAME, 2 * SAMPLE_RATE
-_MARGIN_DROP_Q8, _TYPED_DROP_Q8 = 512, 64  # a search loses only a little with each sound that it lacks
+_MARGIN_DROP_Q8, _TYPED_DROP_Q8 = 512, 128  # a search loses only a little with each sound that it lacks
 _BELOW_PEAK_DB, _ABOVE_BACKGROUND_DB, _BACKGROUND_PERCENTILE = 25, 6, 15
 # All in frames. A model can do without a word's first sound, and fires a little after its last.
 _PEAK, _SHORTEST_PAUSE, _SHORTEST_WORD = 8, 4, 15

@@ -23,9 +23,9 @@ from spikewake.units import SAMPLE_RATE, Array
 FEWEST_TAKES, MOST_TAKES, LONGEST_TAKE_S = 3, 20, 10
 MOST_EDITS = 2
 # Each chain brings false accepts of its own, and the best of many owes part of its score to chance.
-EDIT_Q8, LEAST_GAIN_Q8 = -128, 64
+EDIT_Q8, LEAST_GAIN_Q8 = -32, 16
 # A take does not hold the phrase if its margin is far under the threshold, or if random chains often do as well.
-ABSENT_Q8, DECOYS, MOST_DECOYS_AHEAD = -1280, 100, 10
+ABSENT_Q8, DECOYS, MOST_DECOYS_AHEAD = -768, 100, 10
 # Phones that one accent or another says for each other, and those that get added.
 _NEAR = (
     "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW",
@@ -51,17 +51,19 @@ def suited(
     peaks_q8 = _peaks_q8(trunk, usual, takes)
     chosen = int((peaks_q8.mean(1) + list(ways.values())).argmax())
     best, best_q8 = usual[chosen], peaks_q8.max(0)
-    kept = {best: 0}
+    kept, most_q8 = {best: 0}, search.worth_q8_of(best)
     decoys_ahead = (_peaks_q8(trunk, _decoys(search, best), takes) >= best_q8).sum(0) * (best_q8 < 0)
     for edits in range(1, MOST_EDITS + 1):
         variants = [x for x in dict.fromkeys(_variants(search, best)) if x not in kept and x not in ways]
-        peaks_q8 = _peaks_q8(trunk, variants, takes) + edits * EDIT_Q8
+        # A variant must win by fitting the voice, and not by a rare pair of phones whose worth is set too high.
+        offsets_q8 = [min(most_q8 - search.worth_q8_of(x), 0) + edits * EDIT_Q8 for x in variants]
+        peaks_q8 = _peaks_q8(trunk, variants, takes) + np.array(offsets_q8, int)[:, None]
         gains_q8 = np.minimum(np.median(peaks_q8 - best_q8, 1), np.mean(peaks_q8 - best_q8, 1))
         better = (n for n in np.argsort(-gains_q8, kind="stable") if gains_q8[n] >= LEAST_GAIN_Q8)
         if (found := next((n for n in better if not _is_near(search, variants[n], others)), None)) is None:
             break
         best, best_q8 = variants[found], np.maximum(best_q8, peaks_q8[found])
-        kept[best] = edits * EDIT_Q8
+        kept[best] = offsets_q8[found]
     if absent := list(map(str, compress(takes, (best_q8 < ABSENT_Q8) | (decoys_ahead > MOST_DECOYS_AHEAD)))):
         raise AudioError(
             f'cannot hear "{phrase}" in {", ".join(absent)}: leave that out, or spell the phrase as it is said there'
