@@ -4,6 +4,9 @@ The model gives the rough place, also in noise and among other words: the word e
 about where the shortest replay begins that is still nearly as sure. A pause near either place makes it exact.
 """
 
+from bisect import bisect_left
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,15 +31,21 @@ def needed_samples(model: Model, stream: Stream, word: int, margin_q8: int, audi
     """How much of the end of `audio` a fresh stream needs to come near the word's margin."""
     stride = model.step_samples * max(round(_REPLAY_STRIDE_SAMPLES / model.step_samples), 1)
     overlap = model.front_end.window - model.front_end.hop  # so that each replay ends with a whole step
-    margins_q8, drop_q8 = {}, _TYPED_DROP_Q8 if isinstance(model.readout, Search) else _MARGIN_DROP_Q8
-    for length in range(overlap + stride, min(len(audio), _LONGEST_REPLAY_SAMPLES) + 1, stride):
+    lengths = range(overlap + stride, min(len(audio), _LONGEST_REPLAY_SAMPLES) + 1, stride)
+
+    @cache
+    def replayed_q8(length: int) -> int:
         stream.reset()
         stream.detect(audio[-length:])
-        margins_q8[length] = stream.margin(word)
-        if margins_q8[length] >= margin_q8 - drop_q8:
-            return length
+        return stream.margin(word)
+
+    if lengths and isinstance(model.readout, Search):  # a longer replay only adds paths, so halving finds the place
+        wanted_q8 = min(margin_q8, replayed_q8(lengths[-1])) - _TYPED_DROP_Q8
+        return lengths[bisect_left(lengths, True, key=lambda length: replayed_q8(length) >= wanted_q8)]
+    if found := next((length for length in lengths if replayed_q8(length) >= margin_q8 - _MARGIN_DROP_Q8), 0):
+        return found
     # The margin owed something to earlier audio, so the best replay has to stand for it.
-    return next((n for n, q8 in margins_q8.items() if q8 >= max(margins_q8.values()) - drop_q8), len(audio))
+    return next((n for n in lengths if replayed_q8(n) >= max(map(replayed_q8, lengths)) - _MARGIN_DROP_Q8), len(audio))
 
 
 def word_edges(model: Model, audio: NDArray[np.int16], needed: int) -> tuple[int, int]:
