@@ -72,8 +72,9 @@ def test_spare_words_are_deaf_until_they_get_phones():
     assert [event[1] for event in stream.detect(said("N OW S IY T"))] == [2]
 
 
-def test_its_edges_are_the_phrases():
-    [found] = Detector(Model.from_text("no seat")).process(said(f"M AA M{pause(0.4)}N OW . . S IY T"))
+@pytest.mark.parametrize("text", ["no seat", ["team", "no seat"]])
+def test_its_edges_are_the_phrases(text):
+    [found] = Detector(Model.from_text(text)).process(said(f"M AA M{pause(0.4)}N OW . . S IY T"))
     assert (found.start, found.end) == (pytest.approx(1.2, abs=0.06), pytest.approx(1.85, abs=0.12))
 
 

@@ -5,6 +5,7 @@ about where the shortest replay begins that is still nearly as sure. A pause nea
 """
 
 from bisect import bisect_left
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,19 +13,27 @@ from numpy.typing import NDArray
 
 from spikewake._runtime import Stream
 from spikewake.model import Model
-from spikewake.model.search import Search
+from spikewake.model.search import MOST_SPARE_PHONES, Search
 from spikewake.units import SAMPLE_RATE, Array
 
 LOOK_BACK_SAMPLES = 5 * SAMPLE_RATE // 2
 FRAME = SAMPLE_RATE // 100
 _REPLAY_STRIDE_SAMPLES, _LONGEST_REPLAY_SAMPLES = 6 * FRAME, 2 * SAMPLE_RATE
-_MARGIN_DROP_Q8, _TYPED_DROP_Q8 = 512, 128  # a search loses only a little with each sound that it lacks
+_MARGIN_DROP_Q8, _TYPED_DROP_Q8 = 512, 192  # a search loses only a little with each sound that it lacks
 _BELOW_PEAK_DB, _ABOVE_BACKGROUND_DB, _BACKGROUND_PERCENTILE = 25, 6, 15
 # All in frames. A model can do without a word's first sound, and fires a little after its last.
 _PEAK, _SHORTEST_PAUSE, _SHORTEST_WORD = 8, 4, 15
 _USUAL_LEAD, _MOST_LEAD, _MOST_LAG = 7, 30, 10
 _USUAL_DELAY, _MOST_DELAY, _MOST_DELAY_IN_SOUND = 14, 42, 35
 _TYPED_LEAD = 6  # a search's margin peaks inside the word's last sound, and its hold starts there
+
+
+def replay_stream(model: Model) -> Stream:
+    """A search's words start empty, so that a replay follows only the one that fired."""
+    if isinstance(search := model.readout, Search):
+        room = min(sum(len(chain.phones) for chain in search.chains), MOST_SPARE_PHONES)
+        model = replace(model, readout=replace(search, chains=(), spare=room))
+    return model.stream()
 
 
 def needed_samples(model: Model, stream: Stream, word: int, margin_q8: int, audio: NDArray[np.int16]) -> int:
@@ -39,9 +48,12 @@ def needed_samples(model: Model, stream: Stream, word: int, margin_q8: int, audi
         stream.detect(audio[-length:])
         return stream.margin(word)
 
-    if lengths and isinstance(model.readout, Search):  # a longer replay only adds paths, so halving finds the place
-        wanted_q8 = min(margin_q8, replayed_q8(lengths[-1])) - _TYPED_DROP_Q8
-        return lengths[bisect_left(lengths, True, key=lambda length: replayed_q8(length) >= wanted_q8)]
+    if lengths and isinstance(search := model.readout, Search):
+        stream.set_phones(word, "|".join(search.spelled(x.phones) for x in search.chains if x.word == word))
+        wanted_q8 = replayed_q8(lengths[-1]) - _TYPED_DROP_Q8  # a longer replay only adds paths, so it can halve
+        needed = lengths[bisect_left(lengths, True, key=lambda length: replayed_q8(length) >= wanted_q8)]
+        stream.set_phones(word, "")
+        return needed
     if found := next((length for length in lengths if replayed_q8(length) >= margin_q8 - _MARGIN_DROP_Q8), 0):
         return found
     # The margin owed something to earlier audio, so the best replay has to stand for it.

@@ -8,7 +8,7 @@ import numpy as np
 
 from spikewake import _runtime
 from spikewake.detector.detection import Detection
-from spikewake.detector.edges import LOOK_BACK_SAMPLES, needed_samples, word_edges
+from spikewake.detector.edges import LOOK_BACK_SAMPLES, needed_samples, replay_stream, word_edges
 from spikewake.detector.recent import RecentAudio
 from spikewake.detector.word import Word
 from spikewake.model import Model, score_from_q8
@@ -83,7 +83,7 @@ class _Member:
 
     @cached_property
     def spare_stream(self) -> _runtime.Stream:
-        return self.model.stream()
+        return replay_stream(self.model)
 
     def is_echo(self, source: int, clock: int, word: int) -> bool:
         """Whether another input has just reported what this one heard."""

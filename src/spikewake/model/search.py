@@ -13,6 +13,7 @@ from spikewake.units import Array
 TABLES = 6
 ENDS_WORD = 128  # added to a phone's number
 LONGEST_CHAIN = 64
+MOST_SPARE_PHONES = 4096
 RIVAL = -1
 MARK = -1  # in a file, in place of the number of branches
 NAME_BYTES = 4
