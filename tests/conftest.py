@@ -47,4 +47,4 @@ def tones(monkeypatch):
     """Typed words get the trunk that hears tones."""
     from tone_speech import tone_trunk
 
-    monkeypatch.setattr("spikewake.model.typed.typed_trunk", tone_trunk)
+    monkeypatch.setattr("spikewake.model.typed.typed_trunk", lambda size: tone_trunk())

@@ -9,6 +9,7 @@ from ovos_plugin_manager.templates.hotwords import HotWordEngine
 from spikewake.detector import Detector
 from spikewake.errors import ModelError
 from spikewake.model import Model, checked_threshold
+from spikewake.model.names import DEFAULT_SIZE
 from spikewake.units import SAMPLE_RATE
 
 
@@ -37,10 +38,11 @@ class SpikewakeEngine(HotWordEngine):  # type: ignore[misc]  # the base has no a
         return source, Model.load(_from_home(source), self.config.get("size"))
 
     def _typed(self) -> tuple[str, Model]:
-        if self.config.get("model") or self.config.get("size"):
-            raise ModelError(f'in the hotword {self.key_phrase}, "text" goes without "model" and "size"')
+        if self.config.get("model"):
+            raise ModelError(f'in the hotword {self.key_phrase}, "text" goes without "model"')
         say, ignored, takes = (self.config.get(key, ()) for key in ("say", "not", "takes"))
-        return self.key_phrase, Model.from_text(self.config["text"], say=say, ignored=ignored, takes=_from_home(takes))
+        text, size = self.config["text"], self.config.get("size") or DEFAULT_SIZE
+        return self.key_phrase, Model.from_text(text, say=say, ignored=ignored, takes=_from_home(takes), size=size)
 
     def update(self, chunk: bytes) -> None:
         self._found |= any(detection.word in self._words for detection in self._detector.process(chunk))

@@ -121,7 +121,6 @@ def test_evaluate_measures_a_typed_phrase(run):
         ("detect - --text seat --threshold low --text team", 2, "share a --threshold"),
         ("detect - --text seat --model typed", 2, "rename the file"),
         ("detect - --text no", 1, "too short"),
-        ("detect - --text seat --size small", 1, "keeps its size"),
         ("detect - --text seat --within 3", 2, "needs --after"),
         ("detect - --text seat --after seat", 1, "no other word"),
         ("detect - --text seat --after team", 1, "no model has"),

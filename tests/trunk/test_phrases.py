@@ -6,8 +6,9 @@ import torch
 
 from spikewake.data.corpus import CLIP
 from spikewake.data.phones import Phones
-from spikewake.model.search import ENDS_WORD, ENGLISH
+from spikewake.model.search import ENDS_WORD
 from spikewake.network.search import SearchReadout
+from spikewake.text import ENGLISH
 from spikewake.trunk.losses import phone_losses, search_losses
 from spikewake.trunk.phrases import SHORTEST, Phrases
 from spikewake.trunk.thresholds import _fitted_worth

@@ -8,8 +8,8 @@ from spikewake import Detector, Model, pretrain_trunk
 from spikewake.data.corpus import CLIP
 from spikewake.data.phones import Phones
 from spikewake.errors import TrainingError
-from spikewake.model.search import ENGLISH
 from spikewake.recipe import Recipe
+from spikewake.text import ENGLISH
 from spikewake.train import loop
 from spikewake.train.trunk import load_trunk
 from spikewake.trunk import planner, pretrainer, thresholds

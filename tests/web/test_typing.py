@@ -94,7 +94,7 @@ def test_the_page_makes_python_s_bytes_and_gives_its_warnings_and_refusals(typin
     trunk = tone_trunk()
     worth_q8 = np.random.default_rng(0).integers(0, 12, trunk.readout.worth_q8.shape).astype("<i2") * 16
     trunk = replace(trunk, readout=replace(trunk.readout, worth_q8=worth_q8 + 32))
-    monkeypatch.setattr("spikewake.model.typed.typed_trunk", lambda: trunk)
+    monkeypatch.setattr("spikewake.model.typed.typed_trunk", lambda size: trunk)
     cases = [[text, ""] for text in ODD_TEXTS.split("|")] + [["你好", x] for x in SPELLINGS.split("|")]
     cases += random_cases(300)
     expected = [in_python(*case) for case in cases]

@@ -1,5 +1,6 @@
 """`spikewake export c`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,7 +56,7 @@ def export_c(
     from spikewake.model.names import CHIP_SIZE, sized_words
     from spikewake.model.search import Search
 
-    if not (named := typed.after({source: source for source in sources}, spare)):
+    if not (named := replace(typed, size=size or CHIP_SIZE).after({source: source for source in sources}, spare)):
         raise click.UsageError("give a MODEL or --text")
     models = list(load_models(named, size, CHIP_SIZE).values())
     files = toolchain_files(models, toolchain, name) if toolchain else c_files(models, name, single_file)

@@ -20,7 +20,7 @@ FIRST_PHRASE = "hey marble"  # which a page with no other word hears until a vis
 @phrases
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", required=True, help="A new or empty folder.")
 @click.option("--typing", is_flag=True, help="Let visitors type a phrase, listen for it and save its model.")
-@options.size("small")
+@options.size("small for a name, and large for a phrase")
 @options.threshold
 @click.option("--force", is_flag=True, help="Write into a folder that is not empty, and replace the export's files.")
 def export_web(
@@ -39,13 +39,13 @@ def export_web(
     from spikewake.export.folder import write_folder
     from spikewake.export.web import VISITORS_MODEL, web_files
     from spikewake.model import Model, load_models
-    from spikewake.model.names import CHIP_SIZE, sized_words
+    from spikewake.model.names import CHIP_SIZE, DEFAULT_SIZE, sized_words
 
     named: dict[str, str] = {}
     for source in sources:  # visitors see the names, so they get no folders
         if named.setdefault(name := Path(source).stem, source) != source:
             raise click.UsageError(f"two of the models are named {name!r}; rename one of the files")
-    example = Model.from_text(FIRST_PHRASE) if typing else None
+    example = Model.from_text(FIRST_PHRASE, size=size or DEFAULT_SIZE) if typing else None
     models = typed.after(named)
     if not models:
         if not example:

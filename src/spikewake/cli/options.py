@@ -126,7 +126,7 @@ def report(text: str) -> Callable[[_Command], _Command]:
 
 
 def size(
-    default: str = "large", text: str = "Which model a shipped wake word's name means."
+    default: str = "large", text: str = "Which model a shipped wake word's name, or a typed phrase, gets."
 ) -> Callable[[_Command], _Command]:
     help_text = f"{text} A chip runs the small one.  [default: {default}]"
     return click.option("--size", type=click.Choice(["small", "large"]), help=help_text)

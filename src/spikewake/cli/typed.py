@@ -15,7 +15,7 @@ from spikewake.cli.terminal import print_line
 from spikewake.errors import PhraseWarning
 
 if TYPE_CHECKING:
-    from spikewake.model import Model, ModelSource, Threshold
+    from spikewake.model import Model, ModelSource, Size, Threshold
 
 _Value = TypeVar("_Value")
 _OPTIONS = (
@@ -52,14 +52,23 @@ class Typed:
     say: dict[str, list[str]]
     ignored: Sequence[str]
     takes: dict[str, list[Path]]
+    size: "Size | None"
 
     def model(self, spare: int = 0, shows: bool = True) -> "Model":
         """Prints its warnings on stderr, and if it `shows`, its pronunciations."""
         from spikewake.model import Model
+        from spikewake.model.names import DEFAULT_SIZE
 
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", PhraseWarning)
-            model = Model.from_text(self.texts, say=self.say, ignored=self.ignored, takes=self.takes, spare=spare)
+            model = Model.from_text(
+                self.texts,
+                say=self.say,
+                ignored=self.ignored,
+                takes=self.takes,
+                spare=spare,
+                size=self.size or DEFAULT_SIZE,
+            )
         for line in (*(pronunciations(model) if shows else ()), *(f"Warning: {x.message}" for x in caught)):
             print_line(line, err=True)
         return model
@@ -83,7 +92,7 @@ class Typed:
 
 
 def phrases(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a StrictCommand the four options, as its one argument `typed`."""
+    """Gives a StrictCommand that has `--size` the four options, as its one argument `typed`."""
 
     @wraps(command)
     def with_typed(
@@ -92,7 +101,7 @@ def phrases(command: Callable[..., None]) -> Callable[..., None]:
         if not texts and (spellings or ignored or takes):
             raise click.UsageError("--say, --not and --takes need --text")
         say, own_takes = _by_text(texts, "spellings", "--say", spellings), _by_text(texts, "takes", "--takes", takes)
-        command(typed=Typed(texts, say, ignored, own_takes), **others)
+        command(typed=Typed(texts, say, ignored, own_takes, others["size"]), **others)
 
     decorated: Callable[..., None] = with_typed
     for option in reversed(_OPTIONS):

@@ -265,6 +265,7 @@ class Model:
         ignored: Texts = (),
         takes: Files | Mapping[str, Files] = (),
         spare: int = 0,
+        size: Size = DEFAULT_SIZE,
     ) -> "Model":
         """Makes a model that listens for typed English, with no training.
 
@@ -278,15 +279,16 @@ class Model:
             takes: A folder, or 3 to 20 files, in each of which one voice says the phrase. They choose its
                 pronunciation. With several phrases, a dict.
             spare: Up to 128 empty words, which firmware can give phones with `sw_set_phones`.
+            size: `"large"`, or `"small"`, which hears less and fits a microcontroller.
 
         Raises:
             TextError: A phrase cannot be pronounced, is too long, or is too short or common to work.
             AudioError: A take cannot be read or does not hold the phrase, or there are too few or too many.
-            ModelError: There is no room for so many spare words.
+            ModelError: There is no room for so many spare words, or there is no such size.
         """
         from spikewake.model.typed import typed_model
 
-        return typed_model(text, say, ignored, takes, spare)
+        return typed_model(text, say, ignored, takes, spare, _checked_size(size))
 
     @classmethod
     def _read(cls, source: str | os.PathLike[str], size: Size) -> Self:
@@ -305,18 +307,24 @@ class Model:
 ModelSource = str | os.PathLike[str] | Model
 
 
+def _checked_size(size: Size) -> Size:
+    if size not in SIZES:
+        raise ModelError(f'the size must be "small" or "large", not {size!r}')
+    return size
+
+
 def check_size(sources: Collection[ModelSource], size: Size | None) -> None:
     """A size that none of the models can follow must not pass in silence."""
     if size is None:
         return
-    if size not in SIZES:
-        raise ModelError(f'the size must be "small" or "large", not {size!r}')
-    words = sized_words()
+    from spikewake.model.typed import is_typed_in
+
+    words, size = sized_words(), _checked_size(size)
     names = {*words, *(f"{word}-{size}" for word in words)}
-    if not any(isinstance(source, str) and source in names for source in sources):
+    if not any(is_typed_in(x, size) if isinstance(x, Model) else x in names for x in sources):
         given = " and ".join("the model" if isinstance(x, Model) else os.fspath(x) for x in sources)
         keeps = "keeps its size" if len(sources) == 1 else "keep their sizes"
-        raise ModelError(f"{given} {keeps}; one can be chosen only for {', '.join(words)}")
+        raise ModelError(f"{given} {keeps}; one can be chosen only for {', '.join(words)} and typed phrases")
 
 
 def load_models(

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from spikewake.errors import ModelError, PhraseWarning, TextError
-from spikewake.model import Card, Files, Model, Texts
+from spikewake.model import Card, Files, Model, Size, Texts
 from spikewake.model.search import LONGEST_CHAIN, RIVAL, Chain, Search, without_ends
 from spikewake.model.stages import Trigger
 from spikewake.model.words import MOST_WORDS, checked_word
 from spikewake.text import Pronunciation, guessed, plain_letters, pronounce, read_say
 from spikewake.units import SAMPLE_RATE
 
-TRUNK = Path(__file__).parents[1] / "trunks" / "typed.model"
+TRUNKS = {"large": "typed.model", "small": "typed-small.model"}
 WEAK, USELESS = 3.0, 1.0  # strengths, in nats, under which a phrase is warned of and refused
 FEWEST_PHONES = 3
 MOST_IGNORED, MOST_WAYS = 128, 8  # with MOST_WORDS and the chains from takes, under the runtime's 4,096 chains
@@ -29,18 +29,27 @@ _Ways = dict[str, dict[bytes, int]]  # each phrase's chains, the best first: the
 
 
 @cache
-def typed_trunk() -> Model:
-    return Model.load(TRUNK)
+def typed_trunk(size: Size) -> Model:
+    return Model.load(Path(__file__).parents[1] / "trunks" / TRUNKS[size])
+
+
+def is_typed_in(model: Model, size: Size) -> bool:
+    return isinstance(model.readout, Search) and model.layers[0].pack() == typed_trunk(size).layers[0].pack()
 
 
 def typed_model(
-    text: Texts, say: Texts | Mapping[str, Texts], ignored: Texts, takes: Files | Mapping[str, Files], spare: int
+    text: Texts,
+    say: Texts | Mapping[str, Texts],
+    ignored: Texts,
+    takes: Files | Mapping[str, Files],
+    spare: int,
+    size: Size,
 ) -> Model:
     """`Model.from_text`."""
     phrases, ignored = _phrases(text, MOST_WORDS, "phrases"), _phrases(ignored, MOST_IGNORED, "phrases to ignore")
     names = phrases + _spare_names(spare, phrases)
     spellings, recordings = _by_phrase(say, phrases, "say", str), _by_phrase(takes, phrases, "takes", str, os.PathLike)
-    trunk = typed_trunk()
+    trunk = typed_trunk(size)
     search = trunk.readout
     assert isinstance(search, Search)
     ways = {phrase: _ways(search, phrase, spellings.get(phrase, [])) for phrase in phrases}

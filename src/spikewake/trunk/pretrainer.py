@@ -106,7 +106,8 @@ class Pretrainer(Learner):
         features, targets, spoken = example
         if spoken and self.network.search:
             main, _ = self._forward(features, targets.opened)
-            found, activity = search_losses(self.network.search, main.activity[-1].values, spoken)[0], main.activity
+            activity = main.activity
+            found = search_losses(self.network.search, activity[-1].values, spoken, self._progress)[0]
             losses = self.recipe.search.weight * found + activity_losses(main, targets, self.recipe)
         else:
             losses, activity = self._losses(features, targets)

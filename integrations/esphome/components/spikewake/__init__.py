@@ -75,7 +75,9 @@ def _refuse_text(model: object) -> object:
     """Pronouncing a phrase needs NumPy, which ESPHome's Python lacks."""
     if isinstance(model, dict) and CONF_TEXT in model:
         texts = cv.ensure_list(cv.string)(model[CONF_TEXT])
-        command = shlex.join(["spikewake", "info", *(f"--text={text}" for text in texts), "--out=phrase.model"])
+        command = shlex.join(
+            ["spikewake", "info", *(f"--text={text}" for text in texts), "--size=small", "--out=phrase.model"]
+        )
         raise cv.Invalid(
             f"ESPHome cannot pronounce a phrase. Where spikewake is installed, run `{command}`. "
             "Then put that file beside this one, and write `model: phrase.model` here",
