@@ -20,7 +20,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -83,7 +83,8 @@ class Alone:
 
 
 class Bench:
-    def __init__(self, corpus: Path, script: str, split: str, every: int) -> None:
+    def __init__(self, corpus: Path, script: str, split: str, every: int, size: str) -> None:
+        self.typed = partial(Model.from_text, size=size)
         self.corpus, self.referee, self.split, self.every = corpus, runpy.run_path(script), split, every
         self.conditions = self.referee["WITH_WORD"] | self.referee["HARDER"]
 
@@ -119,7 +120,7 @@ class Bench:
             with warnings.catch_warnings():
                 warnings.simplefilter("error", PhraseWarning)
                 try:
-                    models.append(Model.from_text(phrase))
+                    models.append(self.typed(phrase))
                 except (PhraseWarning, TextError):
                     continue
             if len(models) == PHRASES:
@@ -144,8 +145,8 @@ def draw_phrases(rng: np.random.Generator) -> Iterator[str]:
 
 
 def print_words(bench: Bench) -> None:
-    models, usual = {word: Model.from_text(word) for word in (*WAKE, *TELEPHONE)}, list(bench.referee["WITH_WORD"])
-    harder, rows = ("drawn-out", "pause"), []
+    models, usual = {word: bench.typed(word) for word in (*WAKE, *TELEPHONE)}, list(bench.referee["WITH_WORD"])
+    harder, rows = ("drawn-out", "far", "pause"), []
 
     def heard(word: str, condition: str) -> Array:
         return bench.outcomes([models[word]], bench.streams(word).with_word(bench.conditions[condition]))[0]
@@ -154,7 +155,7 @@ def print_words(bench: Bench) -> None:
     for word in WAKE:
         each = [heard(word, name) for name in usual]
         recalls = [100 * own.mean() for own in each]
-        rows.append([*recalls, mean(recalls), 100 * heard(word, "drawn-out").mean()])
+        rows.append([*recalls, mean(recalls), *(100 * heard(word, x).mean() for x in harder[:2])])
         paused = f"{100 * heard(word, 'pause').mean():.1f}" if " " in word else ""
         print(line(word, len(each[0]), *(f"{x:.1f}" for x in rows[-1]), paused), flush=True)
     print(line("Their mean", "", *(f"{x:.1f}" for x in np.mean(rows, 0)), ""))
@@ -200,7 +201,7 @@ def spoken(text: str, folder: Path) -> Iterator[tuple[str, Array]]:
 def print_commands(bench: Bench) -> None:
     """A take is named wrongly if any other command fires in it."""
     commands, rng = list(itertools.chain(*PAIRS)), np.random.default_rng(0)
-    detector, streams = Detector(Model.from_text(commands)), bench.streams(WAKE[0])
+    detector, streams = Detector(bench.typed(commands)), bench.streams(WAKE[0])
     tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     mistakes = Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
@@ -224,7 +225,7 @@ def print_takes(bench: Bench) -> None:
     print(heading("Word", "Voices", "Refused", "Other takes", *(f"{x}, typed and suited" for x in TAKES_HEARD_IN)))
     typed_models, suited_models = [], []
     for word in WAKE:
-        streams, typed, voices, models = bench.streams(word), Model.from_text(word), defaultdict(list), {}
+        streams, typed, voices, models = bench.streams(word), bench.typed(word), defaultdict(list), {}
         for row in lists.rows(bench.corpus, bench.split):
             if row["text"] == word and row["speaker"] and row["path"].startswith("wake/"):
                 voices[row["speaker"]].append(row["path"])
@@ -232,7 +233,7 @@ def print_takes(bench: Bench) -> None:
             continue
         for voice, paths in voices.items():
             try:
-                models[voice] = Model.from_text(word, takes=[bench.corpus / path for path in paths[:TAKES]])
+                models[voice] = bench.typed(word, takes=[bench.corpus / path for path in paths[:TAKES]])
             except AudioError:
                 models[voice] = typed
         given = {path for paths in voices.values() for path in paths[:TAKES]}
@@ -267,7 +268,7 @@ def print_speed(bench: Bench) -> None:
         print(line(text, *(f"{median(x):.2f}" for x in zip(*(cold_seconds(text) for _ in range(5)), strict=True))))
     samples = to_int16((0.05 * bench.streams(WAKE[0]).talk(300 * SAMPLE_RATE, np.random.default_rng(0))).clip(-1, 1))
     phrases, seconds = [model.card.words[0] for model in bench.drawn[0]], defaultdict(list)
-    detectors = {count: Detector(Model.from_text(phrases[:count])) for count in (1, 10, 100)}
+    detectors = {count: Detector(bench.typed(phrases[:count])) for count in (1, 10, 100)}
     for _, (count, detector) in itertools.product(range(3), detectors.items()):
         started = time.process_time()
         detector.process(samples)
@@ -294,12 +295,13 @@ PARTS = {
 @click.option("--commands", is_flag=True, help="Twenty home commands in one model.")
 @click.option("--takes", is_flag=True, help="What three takes of a real voice gain and cost.")
 @click.option("--speed", is_flag=True, help="The cold start, and a hundred phrases beside one.")
+@click.option("--size", type=click.Choice(["large", "small"]), default="large", show_default=True)
 @click.option("--split", type=click.Choice(["test", "dev"]), default="dev", show_default=True)
 @click.option("--every", type=click.IntRange(1), default=1, help="Takes only every so many files of speech.")
-def main(corpus: Path, script: str, split: str, every: int, **parts: bool) -> None:
+def main(corpus: Path, script: str, split: str, every: int, size: str, **parts: bool) -> None:
     if not any(parts.values()):
         raise click.UsageError(f"choose among {', '.join(f'--{name}' for name in PARTS)}")
-    bench = Bench(corpus, script, split, every)
+    bench = Bench(corpus, script, split, every, size)
     for name, part in PARTS.items():
         if parts[name]:
             part(bench)

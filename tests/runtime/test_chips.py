@@ -17,7 +17,7 @@ from .random_models import ALL_SEEDS, CASES
 from .stepping import each_step
 from .test_cortex_m4 import word_filling
 
-THREE = "computer", "jarvis", "smart-mirror"
+THREE = "computer-small", "jarvis-small", "smart-mirror-small"
 CHUNKS = 160, 7, 2048, 1001
 
 
@@ -63,6 +63,17 @@ def test_three_words_from_cpp_fit_and_score_as_they_do_alone(built, chip, sound)
     flash, statics = firmware.footprint()
     assert 60_000 < flash <= 112_000
     assert 20_000 < statics < statics + stack <= 32_000
+
+
+def test_ten_typed_phrases_fit_a_cortex_m4_and_score_as_they_do_here(tool, tmp_path, sound):
+    rooms = "kitchen", "bedroom", "bathroom", "garden"
+    phrases = ["alexa", "hey marble", *(f"{room} lights {state}" for room in rooms for state in ("on", "off"))]
+    firmware = chips.firmware(tool, "Cortex-M4", [model := Model.from_text(phrases, size="small")], tmp_path)
+    flash, statics = firmware.footprint()
+    assert flash <= 320_000 and statics <= 62_000  # the stack has the rest of 64 kB
+    driver, data = firmware.link("driver", "-std=c99", f"-I{RUNTIME}", chips.HERE / "bare_driver.c"), model.to_bytes()
+    output = chips.output_on("Cortex-M4", driver, struct.pack("<II", len(data), 160) + data + sound.tobytes())
+    assert_array_equal(np.frombuffer(output[:-40], STEP), np.frombuffer(model.stream().process(sound), STEP))
 
 
 @pytest.mark.parametrize("target", ["avr", "msp430"])
