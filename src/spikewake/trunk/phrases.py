@@ -84,7 +84,7 @@ class Phrases:
         """The phones of these frames of the cache, in turn."""
         places = np.searchsorted(self._starts, frames, "right") - 1
         places = places[(places >= 0) & (frames < self._ends[places])]
-        return self._plain[places[np.diff(places, prepend=-1) != 0]].tobytes()
+        return bytes(self._plain[places[np.diff(places, prepend=-1) != 0]])
 
     def as_typed(self, rng: np.random.Generator, count: int) -> Array:
         """Up to so many phrases such as people choose: a third were said, and the others are words of any rarity."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from spikewake.data.batches import FRONT, Batch
 from spikewake.data.phones import SILENCE, UNKNOWN
@@ -98,7 +98,7 @@ class Pretrainer(Learner):
         """Each is [windows, heads, steps]."""
         layers, labels = self.recipe.phones.layers, labels[..., PHONE_STEPS]
         heard = {number: activity[number].values[:, PHONE_STEPS].contiguous() for number in set(layers)}
-        heads = zip(self.network.phones, layers, labels.unbind(1), strict=True)
+        heads = zip(cast(list[nn.Linear], self.network.phones), layers, labels.unbind(1), strict=True)
         losses, is_named = zip(*(phone_losses(head, heard[n], x, self._usual) for head, n, x in heads), strict=True)
         return torch.stack(losses, 1), torch.stack(is_named, 1)
 
