@@ -48,3 +48,5 @@ def tones(monkeypatch):
     from tone_speech import tone_trunk
 
     monkeypatch.setattr("spikewake.model.typed.typed_trunk", lambda size: tone_trunk())
+    monkeypatch.setattr("spikewake.model.typed.WEAK", 3.0)  # on the scale of its own strengths
+    monkeypatch.setattr("spikewake.model.typed.USELESS", 1.0)

@@ -248,6 +248,7 @@ class PhonesRecipe(Table):
 class SearchRecipe(Table):
     weight: float = Field(0, ge=0)
     alone: Share = 0.3
+    hopeless: Share = 0
 
 
 class TrainingRecipe(Table):

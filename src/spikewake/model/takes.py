@@ -25,7 +25,7 @@ MOST_EDITS = 2
 # Each chain brings false accepts of its own, and the best of many owes part of its score to chance.
 EDIT_Q8, LEAST_GAIN_Q8 = -32, 16
 # A take does not hold the phrase if its margin is far under the threshold, or if random chains often do as well.
-ABSENT_Q8, DECOYS, MOST_DECOYS_AHEAD = -768, 100, 10
+ABSENT_Q8, DECOYS, MOST_DECOYS_AHEAD = -1280, 100, 10
 # Phones that one accent or another says for each other, and those that get added.
 _NEAR = (
     "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW",

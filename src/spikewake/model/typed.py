@@ -17,7 +17,7 @@ from spikewake.text import Pronunciation, guessed, plain_letters, pronounce, rea
 from spikewake.units import SAMPLE_RATE
 
 TRUNKS = {"large": "typed.model", "small": "typed-small.model"}
-WEAK, USELESS = 3.0, 1.0  # strengths, in nats, under which a phrase is warned of and refused
+WEAK, USELESS = 5.0, 3.0  # strengths, in nats, under which a phrase is warned of and refused
 FEWEST_PHONES = 3
 MOST_IGNORED, MOST_WAYS = 128, 8  # with MOST_WORDS and the chains from takes, under the runtime's 4,096 chains
 MOST_SPARE, SPARE_PHONES = 128, 32  # empty words, and the room that each brings

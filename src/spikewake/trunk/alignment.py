@@ -23,6 +23,7 @@ DITHER = 2  # digital silence upsets the aligner
 UNKNOWN_WORD = "?"  # any spoken noise fits it, and it gets no labels
 WORDS_FOR_AN_UNKNOWN = 7  # with fewer, the known words do not hold the alignment in place
 LOWEST_SCORE = -50  # a frame, in the aligner's units of likelihood
+BEAMS = {"beam": 1e-120, "pbeam": 1e-120, "wbeam": 1e-100}  # the usual ones lose the path through an unknown word
 FILES_A_TASK = 64
 
 
@@ -53,8 +54,11 @@ def _rows(decoder: Decoder, samples: Array, text: str) -> list[str]:
     decoder.set_alignment()
     decode()
     rows, score, frames = [], 0, 0
-    for word in decoder.get_alignment():
+    names = [word.name for word in decoder.get_alignment()]
+    for place, word in enumerate(decoder.get_alignment()):
         if word.name.startswith(("<", "[")):
+            if UNKNOWN_WORD in names[max(place - 1, 0) : place + 2]:
+                continue  # silence takes in much of an unknown word
             rows.append(f"{FRAME_S * word.start:.2f}\t{FRAME_S * (word.start + word.duration):.2f}\t{SILENCE}")
         elif word.name != UNKNOWN_WORD:
             written, *labels = word.name.partition("(")[0].split(JOINER)
@@ -97,7 +101,7 @@ def _aligned(decoder: Decoder, file: Path, text: str) -> list[str]:
 
 class _Aligner:
     def __init__(self) -> None:
-        self._decoder = Decoder(samprate=SAMPLE_RATE, bestpath=False, loglevel="FATAL", lm=None)
+        self._decoder = Decoder(samprate=SAMPLE_RATE, bestpath=False, loglevel="FATAL", lm=None, **BEAMS)
         self._decoder.add_word(UNKNOWN_WORD, "+SPN+ +SPN+ +SPN+", update=False)
 
     def __call__(self, transcripts: Sequence[Recording]) -> list[list[str] | AudioError]:

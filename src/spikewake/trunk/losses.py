@@ -15,7 +15,6 @@ from spikewake.units import Array
 ROWS_AT_ONCE = 64  # PyTorch compiles a product anew for each shape
 BEST_RIVALS = 10  # of a window: the others have hardly any gradient
 CLEARLY_OTHER = 2.5  # phones that differ. A nearer rival counts for less, since accents and labels differ by as much
-HOPELESS, GIVES_UP_FROM = 0.1, 0.6  # a chance, and a share of the steps
 YES_OR_NO = 0.3  # beside the ranking. Alone, it would answer the same for every phrase
 
 
@@ -50,13 +49,13 @@ def _otherness(rivals: Array, heard: list[bytes]) -> Array:
     return np.asarray(np.minimum((rivals > 0).sum(2) * (1 - alike) / CLEARLY_OTHER, 1) ** 1.5)
 
 
-def _surprise(log_odds: Tensor, progress: float) -> Tensor:
-    """Later on, a phrase that is buried in noise or wrongly labelled costs only so much, or all scores stay timid."""
-    return functional.softplus(-log_odds) if progress < GIVES_UP_FROM else -(log_odds.sigmoid() + HOPELESS).log()
+def _surprise(log_odds: Tensor, hopeless: float) -> Tensor:
+    """A phrase whose chance is far under `hopeless` has no gradient."""
+    return -(log_odds.sigmoid() + hopeless).log() if hopeless else functional.softplus(-log_odds)
 
 
 def search_losses(
-    readout: SearchReadout, spikes: Tensor, spoken: Spoken, progress: float = 0
+    readout: SearchReadout, spikes: Tensor, spoken: Spoken, hopeless: float = 0
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each window's loss, how many phrases it has, and how many of them beat every rival that is clearly another."""
     own, rivals = _by_group(spoken.phones), _by_group(spoken.rivals)
@@ -74,7 +73,7 @@ def search_losses(
 
     exists, weighted = right > NO_PATH, wrong + (weights + 1e-9).log()
     right = right.masked_fill(~exists, 0)
-    found = _surprise(right - weighted.logsumexp(1, True), progress) + YES_OR_NO * _surprise(right, progress)
+    found = _surprise(right - weighted.logsumexp(1, True), hopeless) + YES_OR_NO * _surprise(right, hopeless)
     losses = (found * exists).mean(1) + YES_OR_NO * functional.softplus(weighted.logsumexp(1))
     wins = exists & (right > wrong.masked_fill(weights < 1, NO_PATH).amax(1, True))
     return losses, exists.sum(1), wins.sum(1)

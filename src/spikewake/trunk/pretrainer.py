@@ -30,6 +30,7 @@ from spikewake.trunk.planner import TrunkPlanner
 from spikewake.trunk.thresholds import with_thresholds
 
 HELD_OUT_BATCHES = 20
+GIVES_UP_FROM = 0.6  # of the steps. At first every phrase is hopeless
 PHONE_STEPS = slice(1, None, 2)  # neighbouring steps teach nearly the same, and the heads cost as much as a layer
 
 
@@ -106,8 +107,8 @@ class Pretrainer(Learner):
         features, targets, spoken = example
         if spoken and self.network.search:
             main, _ = self._forward(features, targets.opened)
-            activity = main.activity
-            found = search_losses(self.network.search, activity[-1].values, spoken, self._progress)[0]
+            activity, hopeless = main.activity, self.recipe.search.hopeless * (self._progress >= GIVES_UP_FROM)
+            found = search_losses(self.network.search, activity[-1].values, spoken, hopeless)[0]
             losses = self.recipe.search.weight * found + activity_losses(main, targets, self.recipe)
         else:
             losses, activity = self._losses(features, targets)

@@ -43,12 +43,11 @@ def _describe(held_out: dict[str, Any], recipe: Recipe) -> list[str]:
     own = [
         x for x in zip(held_out.get("phones", ()), held_out.get("phones_named", ()), backs, strict=False) if not x[2]
     ]
-    if not own or not own[-1][0]:
-        return []
-    (steps, named, _), firing = own[-1], " ".join(f"{rate:.0%}" for rate in held_out["firing"])
-    lines = [
-        f"in noise and echo, it names the phone in {named:.1%} of {steps} held-out steps; its layers fire {firing}"
-    ]
+    lines = []
+    if own and own[-1][0] and recipe.phones.weight + recipe.phones.last_weight:
+        (steps, named, _), firing = own[-1], " ".join(f"{rate:.0%}" for rate in held_out["firing"])
+        held = f"{named:.1%} of {steps} held-out steps"
+        lines.append(f"in noise and echo, it names the phone in {held}; its layers fire {firing}")
     if "phrases" in held_out:
         lines.append(f"its search puts {held_out['phrases_found']} of {held_out['phrases']} phrases above their rivals")
     return lines
