@@ -93,6 +93,7 @@ nav:
       - results/shipped-models.md
       - results/assistant-words.md
       - results/sensitivities.md
+      - results/typed-words.md
       - results/own-word.md
       - results/trunks.md
       - results/screening.md

@@ -46,7 +46,9 @@ def add_audio(container, samples, codec, rate=16000, layout=None):
     """Encodes int16 or float32 [samples] or [samples, channels] as a new track."""
     channels = samples.size // len(samples)
     layout = layout or {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
-    stream = container.add_stream(codec, rate, layout=layout)
+    # The MP3 encoder of PyAV 19.2 fails on some sounds with a silent channel, unless it is given a bit rate.
+    options = {"b": "96000"} if codec == "libmp3lame" and channels > 1 else None
+    stream = container.add_stream(codec, rate, options, layout=layout)
     frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt" if samples.dtype.kind == "f" else "s16", layout)
     frame.sample_rate, frame.pts = rate, 0
     container.mux(stream.encode(frame) + stream.encode(None))
