@@ -1,4 +1,4 @@
-"""Prints the table of short runs in docs/results/trunks.md: which shape and optimiser learn phones best.
+"""Short runs of pre-training, beside networks with no spikes, which show what the data allows.
 
 OMP_NUM_THREADS=1 python benchmarks/trunk_shapes.py CORPUS labels/
 """
