@@ -34,7 +34,7 @@ def _insisting(*names: str) -> Iterator[list[int]]:
     # Windows has no timer that interrupts. A shell's background job ignores Ctrl-C, and nohup a closed terminal.
     numbers = [] if sys.platform == "win32" else [signal.Signals[name] for name in names]
     numbers = [x for x in numbers if signal.getsignal(x) in (signal.SIG_DFL, signal.default_int_handler)]
-    if not numbers:
+    if sys.platform == "win32" or not numbers:  # the first is for the type checker
         yield received
         return
 
