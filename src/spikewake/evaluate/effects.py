@@ -7,6 +7,7 @@ from typing import cast
 
 import av
 import numpy as np
+from av.filter import Graph
 from scipy.signal import firwin, kaiserord, oaconvolve, resample_poly
 
 from spikewake.augment.waveforms import MAX_ROOM_SAMPLES
@@ -25,7 +26,7 @@ def with_voice_changed(sound: Array, tempo: float, pitch: float) -> Array:
     sound = np.pad(sound, ((0, SAMPLE_RATE // 2), (0, 0)))  # the filter may drop its last window
     frame = av.AudioFrame.from_ndarray(sound.astype(np.float32).reshape(1, -1), "flt", "stereo")
     frame.sample_rate = _TEMPO_FILTER_RATE
-    graph, parts = av.filter.Graph(), []
+    graph, parts = Graph(), []
     source = graph.add_abuffer(format="flt", layout="stereo", sample_rate=_TEMPO_FILTER_RATE)
     graph.link_nodes(source, graph.add("atempo", str(tempo / pitch)), graph.add("abuffersink")).configure()
     graph.push(frame)
