@@ -27,7 +27,7 @@ from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.pretrainer import Pretrainer
 from spikewake.trunk.pretraining import quick_products
 
-RECIPE = Path(__file__).parents[1] / "zoo" / "recipes" / "typed-1.toml"
+RECIPE = Path(__file__).parents[1] / "zoo" / "recipes" / "large-1.toml"
 
 
 class PlainLayer(nn.Module):

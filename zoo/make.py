@@ -8,7 +8,6 @@ WORK keeps the labels and the checkpoints, so the same command resumes. Empty it
 import hashlib
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -18,6 +17,8 @@ from pathlib import Path
 import click
 
 import spikewake
+from spikewake import Model
+from spikewake.model.names import SHARED_SPAN, TOP, TRUNKS
 
 ZOO = Path(__file__).resolve().parent
 CHECKOUT, SUMS = ZOO.parent, ZOO / "SHA256SUMS"
@@ -50,6 +51,16 @@ def command_for(name: str, corpus: Path, work: Path) -> list[str]:
     return [*map(str, words), f"--recipe={recipe}", *entry.get("options", ())]
 
 
+def top_of(model: Model) -> bytes:
+    """What `whole_file` makes the model's file from, so that the wheel holds the large trunk once."""
+    whole, trunk = model.to_bytes(), (TRUNKS / "large.model").read_bytes()
+    shared = b"".join(layer.pack() for layer in model.layers[:-1])
+    start = whole.index(shared)
+    if trunk[start : (end := start + len(shared))] != shared:
+        raise click.ClickException(f"{model.card.words[0]} is not on the large trunk of this checkout: train it again")
+    return SHARED_SPAN.pack(start, end) + whole[:start] + whole[end:]
+
+
 def checksums() -> str:
     files = sorted(entry["file"] for entry in MODELS.values() if "file" in entry)
     return "".join(f"{hashlib.sha256((CHECKOUT / x).read_bytes()).hexdigest()}  {x}\n" for x in files)
@@ -78,7 +89,8 @@ def main(corpus: Path, work: Path, names: tuple[str, ...], from_nothing: bool, d
         if not (made := work / "made" / f"{name}.model").exists():
             _run(command_for(name, corpus, work), dry_run)
         if "file" in MODELS[name] and not dry_run:
-            shutil.copyfile(made, place_of(name, work))
+            place = place_of(name, work)
+            place.write_bytes(top_of(Model.load(made)) if place.suffix == TOP else made.read_bytes())
             SUMS.write_text(checksums(), encoding="utf-8")
             click.echo(f"wrote {MODELS[name]['file']}")
 

@@ -82,3 +82,18 @@ def test_a_checkpoint_of_a_shipped_recipe_is_still_found(name, key, tmp_path):
         Checkpoint(tmp_path / "a.model", recipe, load_trunk(recipe), training_set).load(network, print)["steps_done"]
         == 7
     )
+
+
+def test_a_word_on_the_trunk_that_was_released_as_large_stays_on_it(tmp_path):
+    """The recipe is as its card has it, and the name is that which the release gave its checkpoint."""
+    table, name = json.loads((HERE / "on-large.json").read_bytes()).values()
+    training_set, said = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio"), []
+    old, new = Recipe.from_table(table), Recipe.load("default")
+    assert (table["trunk"]["model"], old.trunk.model, new.trunk.model) == ("large", "medium", "large")
+    torch.save({"format": 1, "steps_done": 7, "network": Network(old).state_dict()}, tmp_path / name)
+    earlier, later = (Checkpoint(tmp_path / "a.model", x, load_trunk(x), training_set) for x in (old, new))
+    assert later.load(Network(new), said.append) is None
+    assert said[0].endswith('a recipe with trunk.model = "medium" resumes it')
+    assert earlier.load(Network(old), print)["steps_done"] == 7
+    (tmp_path / "mine.toml").write_text('[trunk]\nmodel = "medium"')
+    assert Recipe.load(tmp_path / "mine.toml") == old

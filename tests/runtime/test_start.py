@@ -12,7 +12,7 @@ from spikewake.audio import read_blocks
 from spikewake.features.log_mel import band_shares, measure_log_mel
 from spikewake.features.word_span import word_span
 from spikewake.model import MAX_SETTLE, STEP, Model, shipped_models
-from spikewake.model.names import shipped_files
+from spikewake.model.names import shipped_files, whole_file
 
 from .random_models import SETTLING_SEEDS, case
 
@@ -23,7 +23,7 @@ def scores(stream, samples):
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_a_shipped_file_starts_at_rest_in_c_and_after_a_reset(name):
-    model, stream = Model.load(name), _runtime.Stream(shipped_files()[name].read_bytes())
+    model, stream = Model.load(name), _runtime.Stream(whole_file(shipped_files()[name]))
     silence = np.zeros(100 * model.step_samples, np.int16)
     from_zeros = replace(model, settle=0).stream().process_levels(measure_log_mel(model.front_end, silence))
     at_rest = np.frombuffer(from_zeros, STEP)["score_q8"][model.settle :][:20]

@@ -19,7 +19,7 @@ from spikewake.files import write_atomically
 from spikewake.model.branching import Branch, Branching
 from spikewake.model.card import Card as Card
 from spikewake.model.card import parse_card
-from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_files, sized_words
+from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_files, sized_words, whole_file
 from spikewake.model.names import SHIPPED as SHIPPED
 from spikewake.model.names import Size as Size
 from spikewake.model.names import shipped_models as shipped_models
@@ -292,9 +292,10 @@ class Model:
 
     @classmethod
     def _read(cls, source: str | os.PathLike[str], size: Size) -> Self:
-        path = (isinstance(source, str) and shipped_files(size).get(source)) or Path(source)
+        if isinstance(source, str) and (shipped := shipped_files(size).get(source)):
+            return cls.from_bytes(whole_file(shipped), source)
         try:
-            with path.open("rb") as file:
+            with Path(source).open("rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
         except OSError as fault:
             names = ", ".join(shipped_models())

@@ -5,18 +5,18 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from spikewake.errors import ModelError, PhraseWarning, TextError
 from spikewake.model import Card, Files, Model, Size, Texts
+from spikewake.model.names import TRUNKS
 from spikewake.model.search import LONGEST_CHAIN, RIVAL, Chain, Search, without_ends
 from spikewake.model.stages import Trigger
 from spikewake.model.words import MOST_WORDS, checked_word
 from spikewake.text import Pronunciation, guessed, plain_letters, pronounce, read_say
 from spikewake.units import SAMPLE_RATE
 
-TRUNKS = {"large": "typed.model", "small": "typed-small.model"}
+_FILES = {"large": "large.model", "small": "typed-small.model"}
 WEAK, USELESS = 5.0, 3.0  # strengths, in nats, under which a phrase is warned of and refused
 FEWEST_PHONES = 3
 MOST_IGNORED, MOST_WAYS = 128, 8  # with MOST_WORDS and the chains from takes, under the runtime's 4,096 chains
@@ -30,7 +30,7 @@ _Ways = dict[str, dict[bytes, int]]  # each phrase's chains, the best first: the
 
 @cache
 def typed_trunk(size: Size) -> Model:
-    return Model.load(Path(__file__).parents[1] / "trunks" / TRUNKS[size])
+    return Model.load(TRUNKS / _FILES[size])
 
 
 def is_typed_in(model: Model, size: Size) -> bool:

@@ -101,6 +101,8 @@ class Recipe(Table):
         if not isinstance(table, dict):
             return table
         trunk = _on_trunk(table, DEFAULT_SIZE).get("trunk", {"model": ""})
+        if isinstance(trunk, dict) and "model" in trunk:
+            trunk = trunk | {"model": trunks.current_name(trunk["model"], table.get("layers"))}
         name = trunk.get("model", TrunkRecipe().model) if isinstance(trunk, dict) else ""
         shapes: dict[str, Any] = {"layers": _DEFAULT_LAYERS}
         if isinstance(name, str) and (trunks.is_shipped(name) or (name and "layers" not in table)):
@@ -168,12 +170,16 @@ class Recipe(Table):
         """The same recipe on the shipped trunk of this size."""
         if self.trunk.model == _checked(size):
             return self
+        return self.on_trunk(size)
+
+    def on_trunk(self, name: str) -> Self:
+        """The same recipe on another shipped trunk, which brings its own network."""
         table = self.model_dump(exclude={"layers": True, "trunk": {"layers", "frozen"}})
-        if self.trunk.model not in SIZES or self != self.from_table(table):
+        if self.trunk.model not in (*SIZES, "medium") or self != self.from_table(table):
             raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
         usual = self.from_table({"trunk": {"model": self.trunk.model}}).model_dump(include={"front_end", "encoder"})
         table = {key: x for key, x in table.items() if x != usual.get(key)}  # the other trunk brings its own
-        return self.from_table(table | {"trunk": table["trunk"] | {"model": size}})
+        return self.from_table(table | {"trunk": table["trunk"] | {"model": name}})
 
     def with_word(self, word: str) -> Self:
         """The same recipe, with this as the one word of its one language."""

@@ -1,26 +1,36 @@
 """Finds a trunk, and reads from its card the shapes that a recipe on it must have."""
 
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from spikewake.model import Model
-from spikewake.model.names import full_name
+from spikewake.model.names import TRUNKS, full_name
 from spikewake.recipe_tables import LayerRecipe
 
-SHIPPED = Path(__file__).parents[1] / "trunks"
 LAYER_SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"  # beside the width
 ENCODER_STEPS = "coarse_db", "fine_db", "learning_rate"  # a trunk brings its own, so they are no part of its shape
 TOP_LAYER = LayerRecipe(width=64, filter_taps=20)
 
 
 def is_shipped(name: str) -> bool:
-    return name in (file.stem for file in SHIPPED.iterdir())
+    return name in (file.stem for file in TRUNKS.iterdir())
 
 
 @cache
 def _shipped(name: str) -> Model:
-    return Model.load(SHIPPED / f"{name}.model")
+    return Model.load(TRUNKS / f"{name}.model")
+
+
+def current_name(name: object, layers: object) -> object:
+    """`medium` was released as "large". A recipe or a card that was written for it lists its narrower layers."""
+    if name == "large" and isinstance(layers, list) and layers:
+        with suppress(ValidationError):  # the recipe's own check names the fault
+            if LayerRecipe.model_validate(layers[0]).width <= _shipped("medium").layers[0].width:
+                return "medium"
+    return name
 
 
 def open_trunk(name: str) -> Model:

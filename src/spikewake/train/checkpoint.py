@@ -23,6 +23,8 @@ from spikewake.recipe.trunks import open_trunk
 
 FORMAT_VERSION = 1
 _UNLEARNED = {"for_words"}  # it changes no weight, so it must not change a checkpoint's name
+# The trunks that a command which now gets `large` had in a release, and what gives them again.
+_EARLIER_TRUNKS = {"small": "--size small", "medium": 'a recipe with trunk.model = "medium"'}
 # The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
 _FIRST_DEFAULTS: dict[str, dict[str, object]] = {
     "trunk": {"model": "speech", "dropout": None},
@@ -41,6 +43,13 @@ def _as_first_released(recipe: Recipe) -> Recipe:
     for name, defaults in _FIRST_DEFAULTS.items():
         table[name] = {key: x for key, x in table[name].items() if defaults.get(key, ()) not in (None, x)}
     return Recipe.from_table(table)
+
+
+def _key(recipe: Recipe) -> bytes:
+    """Without the defaults, so that a new key in a later release does not orphan the file."""
+    if recipe.trunk.model == "medium":  # under the name that it was released with
+        recipe = recipe.model_copy(update={"trunk": recipe.trunk.model_copy(update={"model": "large"})})
+    return recipe.model_dump_json(exclude_defaults=True, exclude=_UNLEARNED).encode()
 
 
 def _learned_bytes(trunk: Model) -> bytes:
@@ -94,19 +103,17 @@ class Checkpoint:
         audio = training_set.fingerprint().encode() + base
 
         def named(recipe: Recipe, more: bytes) -> Path:
-            # Without the defaults, so that a new key in a later release does not orphan the file.
-            run = hashlib.sha256(
-                recipe.model_dump_json(exclude_defaults=True, exclude=_UNLEARNED).encode() + audio + more
-            )
+            run = hashlib.sha256(_key(recipe) + audio + more)
             return out.with_name(f"{out.name}.{run.hexdigest()[:8]}.checkpoint")
 
         self.path = named(recipe, _learned_bytes(trunk) if trunk else b"")
         # Release 0.1 left the trunk out of the name. There, only the frozen weights can show that it is the same.
         self._first_path = named(_as_first_released(recipe), b"")
-        self._small_path = None
+        self._earlier_paths: dict[str, Path] = {}
         if recipe.trunk.model == "large":
             with suppress(RecipeError):  # layers of one's own have no other size
-                self._small_path = named(recipe.sized("small"), _learned_bytes(open_trunk("small")))
+                for name in _EARLIER_TRUNKS:
+                    self._earlier_paths[name] = named(recipe.on_trunk(name), _learned_bytes(open_trunk(name)))
 
     def save(self, state: dict[str, Any]) -> None:
         torch.save({"format": FORMAT_VERSION, "negatives": self._negatives, **state}, data := io.BytesIO())
@@ -120,8 +127,9 @@ class Checkpoint:
         """A later release may have other defaults, and so another network under the same name."""
         path = self.path if self.path.exists() else self._first_path
         if not (state := _read(path)):
-            if self._small_path and self._small_path.exists():
-                say(f"starting afresh, since {self._small_path} is of a small model; --size small resumes it")
+            for name, earlier in self._earlier_paths.items():
+                if earlier.exists():
+                    say(f"starting afresh, since {earlier} is of a {name} model; {_EARLIER_TRUNKS[name]} resumes it")
             return None
         if not _fits(state["network"], network):
             say(f"starting afresh, since {path} is of another trunk or network")
