@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from beeps import beeps, encode
 
+from spikewake.detector import many_files
 from spikewake.files import workers
-from spikewake.live import many_files
 
 DETECT = "detect", "--model", "beep.model"
 

@@ -7,7 +7,7 @@ import pytest
 
 from spikewake import Detection
 from spikewake.audio import read_blocks
-from spikewake.live.clips import ClipKeeper
+from spikewake.detector.clips import ClipKeeper
 
 SOUND = np.random.default_rng(0).integers(-9000, 9000, (2, 160_000), np.int16)
 
@@ -31,7 +31,7 @@ def test_a_clip_whose_writing_is_interrupted_is_saved_at_the_finish(tmp_path, mo
 
     keeper = ClipKeeper(tmp_path, "talk", 2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("spikewake.live.clips.write_first_free", interrupt)
+        patch.setattr("spikewake.detector.clips.write_first_free", interrupt)
         keeper.add(SOUND, [Detection(1, "hey", 0.9, "en")])
     keeper.finish()
     assert [path.name for path in tmp_path.iterdir()] == ["hey_talk_1.00s.wav"]
@@ -64,7 +64,7 @@ def test_names_are_safe_in_any_script(tmp_path, text, part):
 
 
 def test_a_name_is_written_in_a_locale_that_lacks_its_script(tmp_path):
-    imports = "import numpy, pathlib, spikewake.live.clips as clips"
+    imports = "import numpy, pathlib, spikewake.detector.clips as clips"
     script = f"{imports}; clips.save_clip(pathlib.Path(), '\\u5317', numpy.ones((1, 9), 'h'))"
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ascii_only, check=True)

@@ -8,8 +8,8 @@ import click
 
 from spikewake.cli.options import word_setting
 from spikewake.detector import Detector
+from spikewake.detector.spotter import set_words
 from spikewake.errors import ModelError
-from spikewake.live.spotter import set_words
 
 _LONGEST_LINE = 4096
 

@@ -59,8 +59,8 @@ def detect(
     """Find wake words in audio files, or in all those under a folder. "-" reads a stream from stdin."""
     from spikewake.audio import RawFormat
     from spikewake.cli.detections import DetectionPrinter
-    from spikewake.live.many_files import Finding, files_in, hear_files
-    from spikewake.live.spotter import KeywordSpotter
+    from spikewake.detector.many_files import Finding, files_in, hear_files
+    from spikewake.detector.spotter import KeywordSpotter
     from spikewake.units import SAMPLE_RATE
 
     if (rate or channels) and not raw:

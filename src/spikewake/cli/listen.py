@@ -76,9 +76,9 @@ def listen(
     from spikewake.cli.control import obey_stdin
     from spikewake.cli.detections import DetectionPrinter, ScorePrinter
     from spikewake.cli.meter import Meter
+    from spikewake.detector.spotter import set_words, words_that_are_on
     from spikewake.live.endpointer import Endpointer
     from spikewake.live.live_detector import LiveDetector
-    from spikewake.live.spotter import set_words, words_that_are_on
     from spikewake.live.wake_command import WakeCommand
 
     if list_devices:

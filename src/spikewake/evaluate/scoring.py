@@ -12,12 +12,12 @@ import numpy as np
 
 from spikewake.data import voice_activity
 from spikewake.detector import FLUSH_SAMPLES, channel_inputs
+from spikewake.detector.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.evaluate.conditions import Condition
 from spikewake.evaluate.rates import held_scores, peaks_of
 from spikewake.evaluate.results import ConditionResult, Moment, MomentClip, Negatives, Work
 from spikewake.evaluate.sources import Recording
 from spikewake.evaluate.streams import LATEST_HIT_SAMPLES, Mixture, Piece
-from spikewake.live.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.model import NO_SCORE_Q8, STEP, Model
 from spikewake.model.stages import Trigger
 from spikewake.units import SAMPLE_RATE, Array

@@ -1,1 +1,1 @@
-"""Keyword spotting on whole streams and on a microphone, with utterances, kept clips, takes and the wake command."""
+"""Listening to a microphone: utterances, echo cancelling, takes and the wake command."""

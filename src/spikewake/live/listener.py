@@ -12,9 +12,9 @@ from typing import Protocol
 
 from spikewake.audio.samples import Block
 from spikewake.detector import Detection, Detector
+from spikewake.detector.clips import ClipKeeper
+from spikewake.detector.spotter import later_by, spot
 from spikewake.live.changes import Changes
-from spikewake.live.clips import ClipKeeper
-from spikewake.live.spotter import later_by, spot
 from spikewake.live.utterance import Timing, Utterance, UtteranceCatcher
 
 MOST_WAITING = 16  # detections that nobody has taken, each with up to `longest_s` of audio

@@ -12,11 +12,11 @@ import numpy as np
 from spikewake.audio import read_blocks
 from spikewake.audio.samples import Block, check_format
 from spikewake.detector import Detection, Detector, Models, Thresholds
+from spikewake.detector.clips import prepare_folder
 from spikewake.detector.intake import Intake, Samples
+from spikewake.detector.spotter import stream_name, with_channels
 from spikewake.errors import AudioError, needs_extra
-from spikewake.live.clips import prepare_folder
 from spikewake.live.listener import Inbox, Listener, Recording
-from spikewake.live.spotter import stream_name, with_channels
 from spikewake.live.utterance import Timing, Utterance
 from spikewake.model import Size
 from spikewake.units import SAMPLE_RATE

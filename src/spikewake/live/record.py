@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from spikewake.detector.clips import prepare_folder, save_clip
 from spikewake.errors import AudioError
-from spikewake.live.clips import prepare_folder, save_clip
 from spikewake.live.microphone import Microphone
 from spikewake.live.takes import Rejected, next_take
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from spikewake.audio import read_blocks
 from spikewake.detector import Detector
+from spikewake.detector.spotter import spot, with_channels
 from spikewake.errors import AudioError
-from spikewake.live.spotter import spot, with_channels
 from spikewake.model import Model
 from spikewake.train.recall_guard import FROM_TEMPLATES, MOST_POINTS, Cost
 from spikewake.train.summary import describe_confusions

@@ -10,10 +10,10 @@ import numpy as np
 from spikewake.audio import STDIN, RawFormat, read_blocks
 from spikewake.audio.samples import Block
 from spikewake.detector import Detection, Detector
+from spikewake.detector.clips import ClipKeeper
 from spikewake.detector.detection import retimed
 from spikewake.detector.word import words_spelled
 from spikewake.errors import AudioError, ModelError
-from spikewake.live.clips import ClipKeeper
 from spikewake.model import ModelSource, Size, Threshold, load_models
 from spikewake.units import SAMPLE_RATE
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from spikewake.audio import STDIN, RawFormat
 from spikewake.detector import Detection
+from spikewake.detector.spotter import KeywordSpotter
 from spikewake.errors import AudioError
 from spikewake.files.listing import list_recordings
-from spikewake.live.spotter import KeywordSpotter
 
 Finding = Detection | AudioError
 OnFinding = Callable[[str, Finding], None]
