@@ -89,27 +89,11 @@ nav:
       - reference/privacy.md
       - reference/limits.md
   - Results:
-      - results/index.md
       - results/shipped-models.md
-      - results/assistant-words.md
-      - results/sensitivities.md
-      - results/typed-words.md
-      - results/own-word.md
-      - results/trunks.md
-      - results/screening.md
-      - results/fine-tuning.md
-      - results/commands.md
-      - results/languages.md
+      - results/own-words.md
       - results/microcontroller.md
       - results/microcontroller-peer.md
       - results/cpu.md
       - results/sleep.md
-      - results/cold-start.md
-      - results/assistant.md
-      - results/clock-drift.md
-      - results/nir.md
-      - results/training-speed.md
-      - results/paper.md
-      - results/field.md
-      - results/ablations.md
+      - results/research.md
       - results/reliability.md

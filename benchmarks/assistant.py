@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results/assistant.md: a word's edges, and the utterance after it.
+"""Prints figures for docs/results/shipped-models.md: a word's edges, and the utterance after it.
 
 It needs the extras `assistant` and `pretrain`.
 

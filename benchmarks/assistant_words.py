@@ -1,4 +1,4 @@
-"""Prints the table of docs/results/assistant-words.md: Home Assistant's three words beside microWakeWord's.
+"""Prints figures for docs/results/shipped-models.md: Home Assistant's three words beside microWakeWord's.
 
 \b
 apt install flite; pip install pymicro-wakeword==2.5.0

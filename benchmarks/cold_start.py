@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results/cold-start.md: hits and false accepts in sounds that each start a stream.
+"""Prints figures for docs/results/shipped-models.md: hits and false accepts in sounds that each start a stream.
 
 python benchmarks/cold_start.py CORPUS referee.py alexa-small computer-small jarvis-small smart-mirror-small
 """

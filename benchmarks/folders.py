@@ -1,4 +1,4 @@
-"""Trains a word from clean folders and from spoiled ones, and prints the table of docs/results/screening.md.
+"""Trains a word from clean folders and from spoiled ones, and prints figures for docs/results/own-words.md.
 
 OMP_NUM_THREADS=1 python benchmarks/folders.py CORPUS computer
 """

@@ -1,4 +1,4 @@
-"""The streams on which docs/results/languages.md measures a model of several languages."""
+"""The streams on which docs/results/research.md measures a model of several languages."""
 
 import csv
 import itertools

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results/languages.md: those of `multilingual`, or of short runs with each mechanism.
+"""Prints figures for docs/results/research.md: those of `multilingual`, or of short runs with each mechanism.
 
 OMP_NUM_THREADS=1 python benchmarks/languages.py CORPUS
 OMP_NUM_THREADS=1 python benchmarks/languages.py CORPUS runs/ --split dev

@@ -1,4 +1,4 @@
-"""Trains each wake word exactly as a user would, and prints the tables of docs/results/own-word.md.
+"""Trains each wake word exactly as a user would, and prints figures for docs/results/own-words.md.
 
 OMP_NUM_THREADS=1 python benchmarks/own_word.py CORPUS referee.py runs/
 

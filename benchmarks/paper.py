@@ -1,4 +1,4 @@
-"""Trains every network of the tables in docs/results/paper.md, and prints the tables.
+"""Trains every network of the tables in docs/results/research.md, and prints the tables.
 
 OMP_NUM_THREADS=1 python benchmarks/paper.py speech-commands/ runs/
 

@@ -1,4 +1,4 @@
-"""Prints the table of docs/results/sensitivities.md, on the referee's streams.
+"""Prints figures for docs/results/shipped-models.md, on the referee's streams.
 
 python benchmarks/sensitivities.py CORPUS referee.py alexa-small computer-small jarvis-small smart-mirror-small
 """

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results/sleep.md and docs/results/clock-drift.md.
+"""Prints figures for docs/results/sleep.md and docs/results/shipped-models.md.
 
 python benchmarks/sleep_and_drift.py CORPUS
 
