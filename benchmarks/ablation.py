@@ -28,11 +28,11 @@ from spikewake.files.listing import list_recordings
 from spikewake.model import NO_SCORE_Q8, STEP, Card
 from spikewake.model.stages import Sleep
 from spikewake.recipe import Recipe
-from spikewake.train.calibrate import with_thresholds
+from spikewake.train.processes import cores
 from spikewake.train.quantise import silence_stage, trigger_stage
-from spikewake.train.run import cores
-from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
+from spikewake.word.calibrate import with_thresholds
+from spikewake.word.trainer import Trainer
 
 # A trunk fits only its own front end and encoder, so every row learns from nothing, with milder changes to its takes.
 PLAIN = {"layers": [{"width": 80}, {}, {}], "trigger": {"hold": 1}}

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 import corpus as lists
 
-from spikewake.cli.progress import Display
-from spikewake.data.progress import reporting_to
+from spikewake.cli.display.progress import Display
+from spikewake.progress import reporting_to
 from spikewake.trunk.alignment import align
 
 FOLDERS = "speech/", "wake/", "words/zh/"

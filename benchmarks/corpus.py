@@ -14,8 +14,8 @@ from pathlib import Path
 
 import click
 
-from spikewake.data.default_negatives import NOISE_FOLDER
-from spikewake.data.sources import Sources, Word
+from spikewake.data.downloads.default_negatives import NOISE_FOLDER
+from spikewake.data.sources import Sources, WordSources
 from spikewake.data.word_folders import read_word_folders
 from spikewake.files.fingerprints import spread
 
@@ -94,7 +94,9 @@ def without_words(corpus: Path, pattern: str, folder: Path, every: int = 1, *, l
 
 def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1, *, lend: bool = False) -> Sources:
     """`every` thins the negatives. Those that hold a word are left out, as "Alexander" is."""
-    words = [Word(WORDS[name], [corpus / "wake" / name / "train"], [corpus / "wake" / name / "dev"]) for name in names]
+    words = [
+        WordSources(WORDS[name], [corpus / "wake" / name / "train"], [corpus / "wake" / name / "dev"]) for name in names
+    ]
     pattern = "|".join(WORDS[name] for name in names)
     return replace(without_words(corpus, pattern, folder, every, lend=lend), words=words)
 
@@ -162,7 +164,7 @@ def trunk_sources(corpus: Path, texts: Mapping[Path, str], phones: Path, folder:
         corpus / "speech-commands", print
     )
     others = [
-        Word(f"{takes.parts[-3]}:{takes.name}", [takes], [takes.parents[1] / "dev" / takes.name])
+        WordSources(f"{takes.parts[-3]}:{takes.name}", [takes], [takes.parents[1] / "dev" / takes.name])
         for takes in sorted(corpus.glob("words/*/train/*"))
     ]
     return replace(sources, words=[word for word in (*sources.words, *others) if not unheard.search(word.text)])

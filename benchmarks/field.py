@@ -24,7 +24,7 @@ from spikewake.evaluate.results import WordResult
 from spikewake.model import Card
 from spikewake.model.stages import Silence
 from spikewake.recipe import Recipe
-from spikewake.train.trainer import Trainer
+from spikewake.word.trainer import Trainer
 
 WORD = "alexa"
 EVERY_NTH_NEGATIVE = 4

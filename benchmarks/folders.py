@@ -19,15 +19,15 @@ from spikewake.audio.pieces import read_pieces
 from spikewake.audio.wav import wav_bytes
 from spikewake.data.corpus import hours_of
 from spikewake.data.gather import gather
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.files.fingerprints import spread
 from spikewake.files.listing import list_recordings
 from spikewake.recipe import Recipe
-from spikewake.train.from_text import complete
 from spikewake.train.output import Output
-from spikewake.train.run import train
-from spikewake.train.scan import count_detections, count_heard
 from spikewake.train.trunk import load_trunk
+from spikewake.word.from_text import complete
+from spikewake.word.run import train
+from spikewake.word.scan import count_detections, count_heard
 
 TAKES, WRONG, EVERY = 27, 8, 13
 # The seed, what is spoiled, and whether it is screened.
@@ -65,7 +65,8 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # Without the files that hold any wake word, so that the model is never taught to refuse the other one.
         clean = replace(
-            lists.sources(corpus, list(lists.WORDS), work := Path(folder), EVERY), words=[Word(text, [tuple(takes)])]
+            lists.sources(corpus, list(lists.WORDS), work := Path(folder), EVERY),
+            words=[WordSources(text, [tuple(takes)])],
         )
         unheard = [file for listing in clean.dev_negatives for file in list_recordings(listing)]
         clean = replace(clean, dev_negatives=[tuple(unheard[::2])])
@@ -76,7 +77,9 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
             [tuple(x for x in own + dev if x not in takes + strays + guests)],
             [tuple(x for x in others if x not in wrong.values())],
         )
-        judged = Sources([Word(text, [tuple(takes)], x) for x in tried], clean.negatives[:1], [tuple(unheard[1::2])])
+        judged = Sources(
+            [WordSources(text, [tuple(takes)], x) for x in tried], clean.negatives[:1], [tuple(unheard[1::2])]
+        )
         judge = gather(judged, recipe.changed(augment={"word_variants": 0, "spliced": 0}), cache, 1, lambda _: None)
         speech = list_recordings(corpus / "speech/train/librispeech")
         spoiled = {

@@ -25,11 +25,11 @@ from spikewake.data.gather import gather
 from spikewake.data.training_set import TrainingSet
 from spikewake.model import Card, Model
 from spikewake.recipe import Recipe
-from spikewake.train.calibrate import with_thresholds
 from spikewake.train.loop import optimise
-from spikewake.train.run import cores
-from spikewake.train.trainer import Trainer
+from spikewake.train.processes import cores
 from spikewake.train.trunk import load_trunk
+from spikewake.word.calibrate import with_thresholds
+from spikewake.word.trainer import Trainer
 
 say = partial(print, file=sys.stderr)
 SEEDS = 0, 1, 2

@@ -24,9 +24,9 @@ from spikewake.data.corpus import Loader
 from spikewake.evaluate.measure import measure
 from spikewake.files.listing import list_recordings
 from spikewake.recipe import Recipe
-from spikewake.train.fine_tuning_summary import detections_in
-from spikewake.train.scan import highest_peaks
 from spikewake.units import Array
+from spikewake.word.fine_tuning.summary import detections_in
+from spikewake.word.scan import highest_peaks
 
 MISTAKES, SNRS_DB = 20, (10, 0)
 MIXES = (0, True), (1, True), (3, True), (10, True), (100, False)  # true takes, and with the mistakes?

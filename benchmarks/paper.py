@@ -34,9 +34,9 @@ from spikewake.model import Card
 from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.loop import optimise
-from spikewake.train.run import cores
-from spikewake.train.trainer import Trainer
+from spikewake.train.processes import cores
 from spikewake.train.trunk import load_trunk
+from spikewake.word.trainer import Trainer
 
 SEEDS = 3
 NAIVE = {"coarse_db": 3.0, "fine_db": 1.5}  # rho = 0 and kappa = 0, on natural logarithms

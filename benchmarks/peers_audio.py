@@ -8,9 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
-from spikewake.data import default_negatives
-from spikewake.data.collections import COLLECTIONS
-from spikewake.data.download import download
+from spikewake.data.downloads import default_negatives
+from spikewake.data.downloads.collections import COLLECTIONS
+from spikewake.data.downloads.download import download
 from spikewake.errors import AudioError, DownloadError
 from spikewake.files.listing import Source, list_recordings
 

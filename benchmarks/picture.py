@@ -13,9 +13,9 @@ from PIL import Image
 
 from spikewake import Model, SpikewakeError
 from spikewake.audio.pieces import read_pieces
-from spikewake.evaluate import figures
+from spikewake.evaluate.report import figures
+from spikewake.evaluate.report.trace import trace
 from spikewake.evaluate.sources import two_channels
-from spikewake.evaluate.trace import trace
 from spikewake.files import write_atomically
 
 CHECKOUT = Path(__file__).resolve().parents[1]

@@ -14,7 +14,7 @@ import corpus as lists
 from labels import texts
 
 from spikewake import pretrain_trunk
-from spikewake.cli.training import show
+from spikewake.cli.options.training import show
 from spikewake.recipe import Recipe
 
 

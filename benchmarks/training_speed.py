@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from spikewake import _kernels
 from spikewake.network import Encoder, Spikes, SpikingLayer, plain
-from spikewake.network.readout import Readout
+from spikewake.network.readout import CountReadout
 from spikewake.recipe import Recipe
 from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe
 
@@ -70,7 +70,7 @@ class Ours(nn.Module):
         super().__init__()
         widths = [shape.inputs, *(layer.width for layer in shape.layers)]
         self.layers = nn.Sequential(*map(SpikingLayer, widths, shape.layers))
-        self.readout, self.pooled = Readout(widths[-1], shape.words, shape.readout), shape.pooled
+        self.readout, self.pooled = CountReadout(widths[-1], shape.words, shape.readout), shape.pooled
 
     def forward(self, inputs: Tensor) -> Tensor:
         spikes = self.layers(inputs)

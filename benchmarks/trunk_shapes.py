@@ -22,7 +22,7 @@ from spikewake.model import Card
 from spikewake.network import Spikes
 from spikewake.recipe import Recipe
 from spikewake.train.options import Options
-from spikewake.train.run import cores
+from spikewake.train.processes import cores
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.pretrainer import Pretrainer
 from spikewake.trunk.pretraining import quick_products

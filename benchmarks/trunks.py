@@ -38,13 +38,13 @@ from spikewake.train.dequantise import load_dense, load_lower_layers
 from spikewake.train.loop import optimise
 from spikewake.train.objective import word_scores
 from spikewake.train.options import Options
-from spikewake.train.run import cores
-from spikewake.train.trainer import Trainer
+from spikewake.train.processes import cores
 from spikewake.train.trunk import load_trunk
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.phrases import LONGEST
 from spikewake.trunk.pretraining import quick_products
 from spikewake.units import SAMPLE_RATE
+from spikewake.word.trainer import Trainer
 
 CONDITIONS = *STANDARD_CONDITIONS, Condition("drawn out", "at 0.55 times the tempo", tempo=0.55)
 SHOWN = "clean", "room", "0 dB", "other talker", "drawn out"

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from spikewake.model import Card, Model
-from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Readout, Trigger
+from spikewake.model.stages import Dense, EncoderStage, FrontEnd, Layer, Readout, Trigger
 
 BANDS = 9  # one for every 500 Hz
 DELAY = 0.12  # from a beep's start to its detection
@@ -21,7 +21,7 @@ def beep_model(word="beep", hertz=1000, hop=160, refractory=50):
     zero = np.zeros(1, "<i2")
     layer = Layer(1, 2, False, weights, np.full((1, 1), 32, "i1"), np.array([1 << 28], "<i4"), zero, zero)
     output = Dense(np.full((1, 1), 64, "i1"), np.array([1 << 25], "<i4"), np.array([-1280], "<i2"))
-    encoder, trigger = Encoder(256, 64, 1024, 2), Trigger(0, 2, refractory)
+    encoder, trigger = EncoderStage(256, 64, 1024, 2), Trigger(0, 2, refractory)
     return Model(front_end, encoder, (layer,), Readout(10, None, output), trigger, Card([word], ["en"]))
 
 

@@ -9,7 +9,7 @@ from beeps import encode
 from spikewake import Model
 from spikewake.audio.pieces import read_pieces
 from spikewake.data.gather import gather
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.data.voice_activity import find_voice, speech_hours
 from spikewake.evaluate.measure import measure
 from spikewake.evaluate.rates import peaks_of
@@ -18,7 +18,7 @@ from spikewake.evaluate.verdict import judge_word
 from spikewake.files.listing import list_recordings
 from spikewake.model import STEP, score_to_q8
 from spikewake.recipe import Recipe
-from spikewake.train.calibrate import held_out_figures, with_thresholds
+from spikewake.word.calibrate import held_out_figures, with_thresholds
 
 MODEL = Model.load("alexa-small")
 SHOWN, NOT_SHOWN = 150, 40  # rates an hour: the first needs 72 s of speech, and the second 270 s
@@ -70,7 +70,7 @@ def chosen(sample_corpus, tmp_path_factory):
     recipe = Recipe().sized("small").changed(augment={"word_variants": 0, "spliced": 0})
 
     def chosen(negatives):
-        training_set = gather(Sources([Word("alexa", takes)], [], [negatives]), recipe, root / "cache", 1, print)
+        training_set = gather(Sources([WordSources("alexa", takes)], [], [negatives]), recipe, root / "cache", 1, print)
         result, found = measure(MODEL, {"alexa": takes}, [negatives], snrs_db=[], as_recorded=True), []
         for rate in SHOWN, NOT_SHOWN:
             own = recipe.changed(trigger={"false_accepts_per_hour": rate})
@@ -146,7 +146,7 @@ def test_speech_with_its_pauses_counts_as_about_its_length(sample_corpus):
 def test_other_sound_does_not_take_the_place_of_the_held_out_speech(sample_corpus, utterances, tmp_path):
     rng, speech = np.random.default_rng(0), {f"{number:03}": sound for number, sound in enumerate(utterances)}
     recipe = Recipe().sized("small").changed(augment={"word_variants": 0, "spliced": 0, "distorted": 0})
-    sources = Sources([Word("alexa", list_recordings(sample_corpus / "wake" / "alexa" / "dev")[:1])], [])
+    sources = Sources([WordSources("alexa", list_recordings(sample_corpus / "wake" / "alexa" / "dev")[:1])], [])
 
     def held_out(folder):
         found = gather(replace(sources, negatives=[folder]), recipe, tmp_path / "cache", 1, print)

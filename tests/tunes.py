@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from beeps import encode
 
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.recipe import Recipe
 
 NOTES = 400, 900, 1800, 3400
@@ -84,4 +84,6 @@ def write_commands(root, speakers=10):
 
 
 def sources(root):
-    return Sources([Word("tune", [root / "word"])], [root / "other"], noise=[root / "noise"], rooms=[root / "rooms"])
+    return Sources(
+        [WordSources("tune", [root / "word"])], [root / "other"], noise=[root / "noise"], rooms=[root / "rooms"]
+    )

@@ -33,7 +33,7 @@ def run():
 @pytest.fixture
 def any_model_passes(monkeypatch):
     """For tests of what surrounds a training, whose few steps learn nothing."""
-    monkeypatch.setattr("spikewake.train.summary.has_failed", lambda _: False)
+    monkeypatch.setattr("spikewake.word.summary.has_failed", lambda _: False)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import numpy as np
 
-from spikewake.cli.meter import Meter
+from spikewake.cli.display.meter import Meter
 
 
 def test_it_shows_the_peaks_since_it_last_drew(capsys):

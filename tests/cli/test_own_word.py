@@ -12,10 +12,10 @@ from beeps import encode
 from toy_speech import all_sound_is_speech
 
 from spikewake import Model
-from spikewake.data.default_negatives import default_folder, negatives_and_noise
+from spikewake.data.downloads.default_negatives import default_folder, negatives_and_noise
 from spikewake.synthesis.language import Language
 from spikewake.synthesis.voices import find_voices
-from spikewake.train import fine_tuning
+from spikewake.word.fine_tuning import tuning as fine_tuning
 
 TINY = "[synthesis]\ntakes = 8\n[training]\nsteps = 2\nmining_rounds = 0\n[augment]\nword_variants = 1\nspliced = 0.0\n"
 

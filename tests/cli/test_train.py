@@ -12,7 +12,7 @@ from toy_speech import all_sound_is_speech
 from spikewake import Model
 from spikewake.model.stages import pack_layers
 from spikewake.recipe.trunks import open_trunk
-from spikewake.train import run as training
+from spikewake.word import run as training
 
 QUICK = "[[layers]]\nwidth = 16\n[training]\nsteps = 3\nmining_rounds = 0\n[augment]\nword_variants = 1\n"
 QUICK += "[synthesis]\ntakes = 0\n"
@@ -130,8 +130,8 @@ def test_a_gpu_without_triton_is_one_clear_error(train, monkeypatch):
 def test_a_missing_extra_is_named(train, monkeypatch):
     monkeypatch.setitem(sys.modules, "platformdirs", None)
     monkeypatch.delitem(sys.modules, "spikewake.train.options", raising=False)
-    monkeypatch.delitem(sys.modules, "spikewake.train.api", raising=False)
-    monkeypatch.delattr("spikewake.train.api", raising=False)
+    monkeypatch.delitem(sys.modules, "spikewake.word.api", raising=False)
+    monkeypatch.delattr("spikewake.word.api", raising=False)
     result = train("tune", *FOLDERS)
     assert result.exit_code == 1
     assert 'pip install ".[train]"' in result.stderr

@@ -11,7 +11,7 @@ from beeps import encode
 
 from spikewake import Model
 from spikewake.audio.pieces import read_pieces
-from spikewake.train import fine_tuning
+from spikewake.word.fine_tuning import tuning as fine_tuning
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from spikewake.data.batches import FRONT, PLACE, TALKERS, Planner
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
 from spikewake.data.mixer import Mixer
-from spikewake.data.phones import Phones
+from spikewake.data.phones import PhoneLabels
 from spikewake.features.filter_banks import band_edges, design
 from spikewake.features.log_mel import OCTAVE_DB
 from spikewake.recipe import Recipe
@@ -144,7 +144,7 @@ def test_a_drawn_out_word_is_longer_and_still_whole(mixed):
 def test_a_pause_comes_only_between_words_and_moves_no_answer(seed):
     recipe = Recipe.from_table({"augment": PLAIN | {"paused": 1, "tempo": 0}})
     word, speech = (np.array([(start, 130, 0, 0, True, False, (30, 90))], CLIP) for start in (0, 200))
-    phones = Phones(1, np.array([-1, 30, 90]), np.array([-1, 0, -1]), ["A"], np.array([-1, 55]))
+    phones = PhoneLabels(1, np.array([-1, 30, 90]), np.array([-1, 0, -1]), ["A"], np.array([-1, 55]))
     batch = Planner(recipe, [word], speech, speech[:0], phones=phones).plan(np.random.default_rng(seed))
     for front, answer in zip(
         batch.mix_plan.positions[batch.word == 0, FRONT], batch.answer[batch.word == 0], strict=True

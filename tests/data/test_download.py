@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from full_disk import room_for
 
 from spikewake.cli import main
-from spikewake.data.collections import COLLECTIONS, Archive, Collection
+from spikewake.data.downloads.collections import COLLECTIONS, Archive, Collection
 
 TAKE = np.random.default_rng(0).bytes(400_000)
 

@@ -11,7 +11,7 @@ import pytest
 from spikewake.data.batches import PLACE, Planner
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
-from spikewake.data.phones import Alignments, Phones
+from spikewake.data.phones import Alignments, PhoneLabels
 from spikewake.data.sampler import sampler_of_takes
 from spikewake.data.splices import spliced_takes
 from spikewake.errors import TrainingError
@@ -102,7 +102,7 @@ def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
 
 
 def test_an_earlier_phone_is_named_only_if_it_is_near_and_in_the_same_recording():
-    phones = Phones(4, np.array([-1, 0, 10, 20, 80, 90, 100]), np.array([-1, 0, 1, 2, 3, -1, 0]))
+    phones = PhoneLabels(4, np.array([-1, 0, 10, 20, 80, 90, 100]), np.array([-1, 0, 1, 2, 3, -1, 0]))
     frames = np.array([-1, 5, 25, 75, 85, 105])
     assert phones.before(frames, np.arange(3)[:, None], 50).tolist() == [
         [-1, 0, 2, 2, 3, 0],
@@ -131,7 +131,7 @@ def test_lists_name_files_in_a_script_that_the_locale_lacks(tmp_path):
 
 
 def test_the_next_phone_is_named_only_within_a_recording():
-    phones = Phones(4, np.array([-1, 0, 10, 20, 30]), np.array([-1, 0, 1, -1, 2]))
+    phones = PhoneLabels(4, np.array([-1, 0, 10, 20, 30]), np.array([-1, 0, 1, -1, 2]))
     assert phones.before(np.array([-1, 5, 15, 25]), np.array([-1]), 50).tolist() == [-1, 1, -1, -1]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from spikewake.cli.progress import Display
-from spikewake.data.progress import Progress, count, expect, reporting_to
+from spikewake.cli.display.progress import Display
+from spikewake.progress import Progress, count, expect, reporting_to
 
 
 @pytest.fixture

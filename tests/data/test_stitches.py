@@ -7,7 +7,7 @@ import pytest
 
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import CLIP
-from spikewake.data.phones import UNKNOWN, Phones
+from spikewake.data.phones import UNKNOWN, PhoneLabels
 from spikewake.data.stitches import Stitcher
 from spikewake.features.filter_banks import design
 from spikewake.recipe import Recipe
@@ -35,7 +35,7 @@ def toy(tmp_path_factory):
 
     speech = clip((1 + np.cumsum(rng.integers(1, PHONES - 1, 20_000)) % (PHONES - 1)).tolist(), 6, False)
     take = clip([PAUSE, *WORD, PAUSE], 12, True)
-    return Stitcher(Phones(PHONES, np.array(starts), np.array(labels)), speech, cache), take, cache
+    return Stitcher(PhoneLabels(PHONES, np.array(starts), np.array(labels)), speech, cache), take, cache
 
 
 def words_of(clips, cache):

@@ -12,7 +12,7 @@ from runtime.compiling import output_of
 
 from spikewake import Detector
 from spikewake.cli import main
-from spikewake.cli.export_c import TOOLCHAINS
+from spikewake.cli.export.c import TOOLCHAINS
 from spikewake.export.toolchains import TEMPLATES
 
 MODELS = "computer", "alexa"

@@ -59,7 +59,7 @@ def _short_trainings(monkeypatch, tmp_path, tmp_path_factory):
         return from_table(cls, table | {key: table[key] | changes for key, changes in SHORT.items()})
 
     monkeypatch.setattr(Recipe, "from_table", classmethod(shortened))
-    monkeypatch.setattr("spikewake.train.summary.has_failed", lambda _: False)  # two steps learn nothing
+    monkeypatch.setattr("spikewake.word.summary.has_failed", lambda _: False)  # two steps learn nothing
     monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "data")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path_factory.getbasetemp() / "manual-cache")
     monkeypatch.delenv("SPIKEWAKE_CACHE", raising=False)

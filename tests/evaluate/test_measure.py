@@ -25,15 +25,15 @@ def test_hits_misses_and_delays():
     clean = found.conditions["clean"]
     assert [path.name for path in found.takes] == ["0.wav", "1.wav", "2.wav", "low.wav"] * 2
     assert clean.delays == pytest.approx([DELAY - 0.3] * 3 + [np.nan] + [DELAY - 0.3] * 3 + [np.nan], 0.2, nan_ok=True)
-    assert (clean.hits, clean.hits_at(0), clean.repeats, clean.strays) == (6, 6, 0, 0)
+    assert (clean.hits, clean.hits_at(0), clean.repeats, clean.extra_detections) == (6, 6, 0, 0)
     assert found.conditions["-40 dB"].hits == 0
 
 
-def test_repeats_and_strays_are_not_hits():
+def test_repeats_and_extra_detections_are_not_hits():
     write("odd/twice.wav", beeps([0.3, 0.8], 1.5))
     write("odd/early.wav", beeps([0.3], 3) // 3 + beeps([2, 2.3], 3, hertz=3000))
     clean = measure_beep(beep_model(refractory=5), [Path("odd")]).conditions["clean"]
-    assert (clean.hits, clean.repeats, clean.strays) == (1, 1, 1)
+    assert (clean.hits, clean.repeats, clean.extra_detections) == (1, 1, 1)
 
 
 def test_a_peak_is_the_highest_threshold_that_hears_the_take():
@@ -49,7 +49,7 @@ def test_each_word_of_a_model_has_its_own_scores():
     assert (beep.peaks_q8 >= 0).tolist() == [True, True, True, False]
     assert (boop.peaks_q8 >= 0).tolist() == [False, False, False, True]
     assert boop.peaks_q8[0] == NO_SCORE_Q8
-    assert (beep.strays, boop.strays) == (1, 3)
+    assert (beep.extra_detections, boop.extra_detections) == (1, 3)
     assert [(word.negatives.false_accepts, (word.negatives.peaks_q8 >= 0).sum()) for word in words.values()] == [
         (2, 2),
         (1, 1),
@@ -58,15 +58,15 @@ def test_each_word_of_a_model_has_its_own_scores():
 
 def test_false_accepts_name_their_files_and_a_last_sound_still_fires():
     write("no/c.wav", beeps([0.3, 2.92], 3))
-    moments = measure_beep().negatives.first_false_accepts
-    assert [(moment.path.name, moment.follows and moment.follows.name) for moment in moments[:3]] == [
+    places = measure_beep().negatives.first_false_accepts
+    assert [(place.path.name, place.follows and place.follows.name) for place in places[:3]] == [
         ("a.wav", None),
         ("b.wav", None),
         ("c.wav", "b.wav"),
     ]
-    assert [moment.time for moment in moments[:3]] == pytest.approx([2 + DELAY, 5 + DELAY, 0.3 + DELAY], abs=0.03)
+    assert [place.time for place in places[:3]] == pytest.approx([2 + DELAY, 5 + DELAY, 0.3 + DELAY], abs=0.03)
     write("no/c.wav", beeps([2.905], 3))
-    assert [moment.time for moment in measure_beep().negatives.first_false_accepts[2:]] == [3]
+    assert [place.time for place in measure_beep().negatives.first_false_accepts[2:]] == [3]
 
 
 def test_real_speech_agrees_with_the_detector_and_with_peaks_found_all_at_once(sample_corpus, monkeypatch):
@@ -83,10 +83,10 @@ def test_real_speech_agrees_with_the_detector_and_with_peaks_found_all_at_once(s
     negatives, detector, stream = result.words["alexa"].negatives, Detector(model, 0.3), model.stream()
     detections = detector.process(audio) + detector.flush()
     assert detections
-    assert [score_from_q8(moment.score_q8) for moment in negatives.first_false_accepts] == [d.score for d in detections]
+    assert [score_from_q8(place.score_q8) for place in negatives.first_false_accepts] == [d.score for d in detections]
     peaks_q8, _ = peaks_of(np.frombuffer(stream.process(audio), STEP)["score_q8"], model.trigger)
     assert negatives.peaks_q8[:10].tolist() == peaks_q8[:10].tolist()
-    assert negatives.clips[0].moment.score_q8 == peaks_q8[0]
+    assert negatives.clips[0].place.score_q8 == peaks_q8[0]
     assert result.hours * 3600 == pytest.approx(len(audio) / 16000)
     assert np.array(result.work_per_second) * result.hours * 3600 == pytest.approx(stream.work())
     assert result.words["alexa"].conditions["clean"].hits
@@ -114,7 +114,7 @@ def test_audio_is_kept_only_when_asked_for():
     assert [(clip.condition.name, clip.heard) for clip in found.weakest] == [("clean", False), ("-40 dB", False)]
     assert found.weakest[0].path.name == "low.wav"
     assert found.strongest.heard
-    assert {clip.moment.path.name for clip in found.negatives.clips} == {"a.wav", "b.wav"}
+    assert {clip.place.path.name for clip in found.negatives.clips} == {"a.wav", "b.wav"}
     for clip in found.negatives.clips:
         assert len(Detector(beep_model()).process(clip.samples)) == 1
 
@@ -122,9 +122,9 @@ def test_audio_is_kept_only_when_asked_for():
 def test_a_high_score_that_did_not_fire_is_no_false_accept():
     write("close/a.wav", beeps([1, 1.8, 2.6, 3.4], 6))
     found = measure_beep(negatives=[Path("close")], clips=6).negatives
-    accepted = [clip.moment.time for clip in found.clips if clip.accepted]
-    assert sorted(accepted) == [moment.time for moment in found.first_false_accepts] != []
-    assert all((clip.moment.score_q8 >= 0) == clip.accepted for clip in found.clips)
+    accepted = [clip.place.time for clip in found.clips if clip.accepted]
+    assert sorted(accepted) == [place.time for place in found.first_false_accepts] != []
+    assert all((clip.place.score_q8 >= 0) == clip.accepted for clip in found.clips)
 
 
 def test_a_pause_inside_a_phrase_does_not_part_it():

@@ -12,7 +12,7 @@ from conftest import CHECKOUT
 
 from evaluate.folders import white_noise, write
 from spikewake import Detector
-from spikewake.data.default_negatives import default_folder
+from spikewake.data.downloads.default_negatives import default_folder
 
 MODEL = beep_model("alexa", refractory=100)  # as long a pause as a peer is given
 
@@ -33,7 +33,9 @@ def peers(monkeypatch, tmp_path):
     monkeypatch.setattr(module.peers_audio, "REPOSITORY", str(tmp_path / "upstream"))
     monkeypatch.setattr(module.peers_audio, "TEST_TAKES", {"alexa": ["200", "0a1b", "202"]})
     monkeypatch.setattr(platformdirs, "user_data_path", lambda name: tmp_path / "data" / name)
-    monkeypatch.setattr("spikewake.data.download._fetch", lambda url, *_: pytest.fail(f"it would fetch {url}"))
+    monkeypatch.setattr(
+        "spikewake.data.downloads.download._fetch", lambda url, *_: pytest.fail(f"it would fetch {url}")
+    )
     MODEL.save(Path("alexa.model"))
     for name, hertz in ("200", 1000), ("0a1b-77", 1000), ("202", 500), ("20", 1000):
         write(f"upstream/audio/alexa/{name}.wav", beeps([0.3], 1, hertz=hertz))

@@ -14,8 +14,8 @@ from beeps import beeps
 
 from evaluate.folders import two_word_model, write
 from evaluate.test_command import facts, run
-from spikewake.cli.terminal import print_line
-from spikewake.evaluate.page import in_order
+from spikewake.cli.display.terminal import print_line
+from spikewake.evaluate.report.page import in_order
 from spikewake.model import Card
 
 APART = unicodedata.normalize("NFD", "café")

@@ -11,7 +11,7 @@ from beeps import beep_model, beeps
 from evaluate.folders import branched_model, write
 from evaluate.test_command import Page, facts, run
 from spikewake import Detector
-from spikewake.evaluate.trace import trace
+from spikewake.evaluate.report.trace import trace
 from spikewake.model.stages import Sleep
 
 SLEEPY = replace(beep_model(), sleep=Sleep(10, 2, 512))

@@ -9,7 +9,7 @@ from runtime.typed import low_then_high, typed_beeps
 
 from evaluate.folders import write
 from evaluate.test_command import Page, facts, run
-from spikewake.evaluate.trace import trace
+from spikewake.evaluate.report.trace import trace
 
 
 @pytest.fixture(autouse=True)

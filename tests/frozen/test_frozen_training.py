@@ -18,10 +18,10 @@ from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.dequantise import network_of
-from spikewake.train.extend import Extension
 from spikewake.train.output import Output
-from spikewake.train.run import train
 from spikewake.train.trunk import load_trunk
+from spikewake.word.extend import Extension
+from spikewake.word.run import train
 
 HERE = Path(__file__).parent
 
@@ -55,7 +55,7 @@ def test_a_checkpoint_of_added_words_is_named_by_the_model_as_it_was_released(tm
     extension = Extension(Model.load(HERE / "languages.model"))
     recipe = extension.fit(tunes.recipe(languages=[{"tag": "es", "words": [{"text": "señal"}]}]))
     sources = tunes.sources(tunes.write_corpus(tmp_path))
-    stop = mock.patch("spikewake.train.run.Checkpoint", side_effect=InterruptedError)
+    stop = mock.patch("spikewake.word.run.Checkpoint", side_effect=InterruptedError)
     with stop as named, pytest.raises(InterruptedError):
         train(
             sources,

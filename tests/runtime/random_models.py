@@ -13,7 +13,7 @@ import numpy as np
 from spikewake.model import Card, Model
 from spikewake.model.branching import Branch, Branching, Router
 from spikewake.model.search import ENDS_WORD, RIVAL, TABLES, Chain, Search
-from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
+from spikewake.model.stages import Dense, EncoderStage, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from . import reference, signals
 
@@ -74,7 +74,7 @@ def front_end(rng):
 def encoder(rng, hop):
     coarse = pick(rng, 1, 100, 256, 700, 4096)
     pool = pick(rng, 1, 2, 3, 16 if hop < 100 else 1)  # long steps would only make the tests slow
-    return Encoder(coarse, pick(rng, 1, coarse // 4 + 1, coarse), pick(rng, 0, 0, 1, 200, 4096), pool)
+    return EncoderStage(coarse, pick(rng, 1, coarse // 4 + 1, coarse), pick(rng, 0, 0, 1, 200, 4096), pool)
 
 
 def layer(rng, x, stride, widths=WIDTHS, taps=(1, 1, 1, 2, 3, 5, 16), filter_taps=(1, 2, 5, 9, 24)):
@@ -251,7 +251,7 @@ def heaviest(weight, gain):
         return Dense(weights, np.full(outputs, gain, np.int32), np.full(outputs, bias, np.int16))
 
     front = replace(front_end(rng), hop=16)
-    coder = Encoder(1, 1, 0, 1)
+    coder = EncoderStage(1, 1, 0, 1)
     layers = (
         full_layer(4 * front.bands, 2048, 1, 0, recurrent=False),
         full_layer(2048, 16, 16, gain, recurrent=True),

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from spikewake.audio import read_blocks
 from spikewake.model import STEP, Model, shipped_models
-from spikewake.model.stages import Encoder, Readout, Sleep
+from spikewake.model.stages import EncoderStage, Readout, Sleep
 
 from . import chips, random_models, reference, signals
 from .compiling import BOARD, CORTEX_M4, build_driver, run_on_board
@@ -51,7 +51,7 @@ def word_filling(seed):
     is_dense = seed % 6 == 0  # so many spikes that the first layer's sums saturate
     while (front.window | front.hop | front.bands) % 8 or (is_dense and (front.bands, front.hop) != (128, 16)):
         front = random_models.front_end(rng)
-    coder = Encoder(1, 1, 1, 16) if is_dense else random_models.encoder(rng, front.hop)
+    coder = EncoderStage(1, 1, 1, 16) if is_dense else random_models.encoder(rng, front.hop)
     block = front.hop * coder.pool
     samples = signals.with_lulls(rng, signals.medley(rng, front.window + 60 * block), block)
     spikes, layers = reference.encoder(coder, reference.floor(front, reference.spectrum(front, samples))), []

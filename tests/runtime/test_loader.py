@@ -9,7 +9,7 @@ from spikewake import _runtime
 from spikewake.model import FORMAT_VERSION, Model
 from spikewake.model.branching import Branch, Branching, Router
 from spikewake.model.search import TABLES, Chain, Search
-from spikewake.model.stages import Dense, Encoder, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
+from spikewake.model.stages import Dense, EncoderStage, FrontEnd, Layer, Listener, Readout, Silence, Sleep, Trigger
 
 from .damage import mended, with_word
 from .random_models import ALL_SEEDS, card, case
@@ -102,7 +102,7 @@ def build(**changes):
         *(np.ones(bands, np.int16), np.ones(bands * value["bin_count"], np.uint8), value["microphones"]),
     )
     cepstra = np.ones((front_end.frame_size, value["cepstra"]), np.int8) if value["cepstra"] else None
-    encoder = Encoder(value["coarse"], value["fine"], value["contrast"], value["pool"], value["residual"], cepstra)
+    encoder = EncoderStage(value["coarse"], value["fine"], value["contrast"], value["pool"], value["residual"], cepstra)
     layers = tuple(layer(width if index else encoder.outputs(front_end.frame_size)) for index in range(value["layers"]))
     readout = Readout(value["readout_window"], dense(width, hidden) if hidden else None, dense(hidden or width, words))
     trigger = Trigger(value["threshold"], value["hold"], value["refractory"], value["keep"], value["take"])

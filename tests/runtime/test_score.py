@@ -7,7 +7,7 @@ import pytest
 from beeps import beep_model, beeps
 
 from spikewake import Detector, _runtime
-from spikewake.evaluate.trace import trace
+from spikewake.evaluate.report.trace import trace
 from spikewake.model import NO_SCORE_Q8, score_from_q8
 
 from . import reference

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.synthesis import hub, kokoro, speakers
@@ -104,7 +104,7 @@ def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out
     recipe = Recipe().changed(synthesis={"takes": 100, "voices": ["kokoro"], "espeak": False})
     texts, cache = ("computer", "commuter"), tmp_path / "cache"
     synthesisers = [Synthesiser(text, recipe, cache, 1, print) for text in texts]
-    sources = Sources([Word(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
+    sources = Sources([WordSources(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
     word = (voiced := synthesisers[0].add_to(sources, synthesisers)).words[0]
     assert [len(takes) for takes in word.synthetic] == [40]
     assert [group[0].name[:-10] for group in word.near_misses] == ["near-kokoro", "near-invented-kokoro"]
@@ -128,7 +128,7 @@ def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out
 def test_a_phrase_of_two_languages_gets_takes_in_kokoro_s_phonemes_and_tonal_twins(stand_in, heard, tmp_path):
     recipe = Recipe.resolve("default", language="zh").changed(synthesis={"takes": 5, "accents": 0.0})
     synthesiser = Synthesiser("hey 小度", recipe, tmp_path / "cache", 1, print)
-    sources = Sources([Word("hey 小度", [])], [], noise=[tmp_path], rooms=[tmp_path])
+    sources = Sources([WordSources("hey 小度", [])], [], noise=[tmp_path], rooms=[tmp_path])
     [word] = synthesiser.add_to(sources, [synthesiser]).words
     assert "".join(SIGNS[token] for token in heard[0]["input_ids"][0, 1:-1]).rstrip(".!?,") == "ˈA ɕ↓↘"
     assert "near-tones-kokoro" in [group[0].name[:-10] for group in word.near_misses]

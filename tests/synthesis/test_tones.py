@@ -4,9 +4,9 @@ from scipy.signal import lfilter
 
 from spikewake.synthesis.accents import Line
 from spikewake.synthesis.language import Language
+from spikewake.synthesis.languages.tones import contours, with_tones
 from spikewake.synthesis.near_misses import contrast_with, word_finder
 from spikewake.synthesis.speakers import in_language
-from spikewake.synthesis.tones import contours, with_tones
 
 MANDARIN = Language("zh")
 FORMANT_HZ = 900

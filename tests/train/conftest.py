@@ -5,8 +5,8 @@ from toy_speech import all_sound_is_speech
 
 from spikewake.data.gather import gather
 from spikewake.train.output import Output
-from spikewake.train.run import train
 from spikewake.train.trunk import load_trunk
+from spikewake.word.run import train
 
 CPU = torch.device("cpu")
 

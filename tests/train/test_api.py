@@ -52,9 +52,9 @@ def test_each_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
     opened, load, walk = [], trunk.Model.load, listing._walk
     monkeypatch.setattr(trunk.Model, "load", lambda path: opened.append(path.name) or load(path))
     monkeypatch.setattr(listing, "_walk", lambda path: opened.append(path.name) or walk(path))
-    monkeypatch.setattr("spikewake.train.screen.FEWEST_STEPS", 0)
-    monkeypatch.setattr("spikewake.train.judges.STEPS_BEFORE_MINING", 1)
-    monkeypatch.setitem(sys.modules["spikewake.train.judges"].SETTINGS["training"], "steps", 2)
+    monkeypatch.setattr("spikewake.word.screening.screen.FEWEST_STEPS", 0)
+    monkeypatch.setattr("spikewake.word.screening.classifier.STEPS_BEFORE_MINING", 1)
+    monkeypatch.setitem(sys.modules["spikewake.word.screening.classifier"].SETTINGS["training"], "steps", 2)
     recipe = TOO_SHORT.from_table({"training": {"steps": 1}, "synthesis": {"takes": 0}, "augment": {"spliced": 0}})
     with pytest.raises(TrainingFailed):
         train_word("tune", recipe=recipe, out="a.model", **audio)

@@ -17,13 +17,14 @@ import torch
 import tunes
 from full_disk import room_for
 
-from spikewake.cli.terminal import print_error, print_line
+from spikewake.cli.display.terminal import print_error, print_line
 from spikewake.errors import SpikewakeError, TrainingError
 from spikewake.network import Network
-from spikewake.train import loop, run
+from spikewake.train import loop
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.output import Output
 from spikewake.train.trunk import load_trunk
+from spikewake.word import run
 
 RECIPE = tunes.recipe(training={"steps": 3})
 EARLIER = b"the earlier model"
@@ -33,7 +34,7 @@ EARLIER = b"the earlier model"
 def in_a_process():
     """Forks from a server that has imported PyTorch once, and has no threads yet."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "torch._dynamo", "spikewake.train.run"])
+    context.set_forkserver_preload(["pytest", "torch._dynamo", "spikewake.word.run"])
 
     def in_a_process(target, *arguments):
         (process := context.Process(target=target, args=arguments)).start()

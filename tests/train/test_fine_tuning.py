@@ -7,11 +7,11 @@ import tunes
 from beeps import beep_model, encode
 
 from spikewake import Detector, ModelError
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import TrainingError
 from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
 from spikewake.model import STEP
-from spikewake.train import fine_tuning
+from spikewake.word.fine_tuning import tuning as fine_tuning
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def refined(tmp_path, monkeypatch):
         (tmp_path / "kept").mkdir()
         for number, sound in enumerate(sounds):
             (tmp_path / "kept" / f"{number}.wav").write_bytes(encode(sound))
-        sources = Sources([Word(word, [])], [tmp_path / "kept"])
+        sources = Sources([WordSources(word, [])], [tmp_path / "kept"])
         return fine_tuning.fine_tuned(model, sources, tmp_path / "cache", torch.device("cpu"), print)
 
     return refined

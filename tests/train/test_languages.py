@@ -20,12 +20,12 @@ from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import Card, Model
 from spikewake.model.stages import Sleep, pack_layers
 from spikewake.recipe import Recipe
-from spikewake.train.extend import Extension
 from spikewake.train.objective import overlap
 from spikewake.train.output import Output
-from spikewake.train.run import train
-from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
+from spikewake.word.extend import Extension
+from spikewake.word.run import train
+from spikewake.word.trainer import Trainer
 
 CPU = torch.device("cpu")
 WORDS = {

@@ -12,8 +12,8 @@ from spikewake.model import STEP, Card, Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe, shipped_recipes
 from spikewake.train.dequantise import load_integers
-from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
+from spikewake.word.trainer import Trainer
 
 BINARY = {"levels": 1, "filter_taps": 1, "batch_norm": False, "gain": 2, "width": 24}
 VARIANTS = {

@@ -8,8 +8,8 @@ import pytest
 from spikewake import Model
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import NO_CLIPS
-from spikewake.train.recall_guard import POINTS_A_LOG_ODDS, recall_costs
-from spikewake.train.rehearsal import template_clips
+from spikewake.word.fine_tuning.recall_guard import POINTS_A_LOG_ODDS, recall_costs
+from spikewake.word.rehearsal import template_clips
 
 
 def with_lower_scores(readout, log_odds):
@@ -51,5 +51,5 @@ def test_the_word_that_loses_is_named_among_several(costs):
 
 
 def test_the_guard_and_the_screening_need_no_pytorch():
-    modules = "spikewake.train.recall_guard, spikewake.train.true_words"
+    modules = "spikewake.word.fine_tuning.recall_guard, spikewake.word.fine_tuning.true_words"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

@@ -13,10 +13,11 @@ from spikewake.evaluate.rates import Evidence
 from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
 from spikewake.model import STEP
 from spikewake.recipe import Recipe
-from spikewake.train import calibrate, loop
+from spikewake.train import loop
 from spikewake.train.quantise import silence_stage
-from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk, usual_thresholds
+from spikewake.word import calibrate
+from spikewake.word.trainer import Trainer
 
 SMALL = Recipe().sized("small")
 
@@ -150,7 +151,7 @@ def test_a_checkpoint_runs_no_code(interrupted, run_training, tmp_path):
     ],
 )
 def test_a_sick_layer_is_named_with_its_remedy(run_training, tmp_path, monkeypatch, layer, finding):
-    monkeypatch.setattr("spikewake.train.health.SATURATED_ABOVE", 0.3)  # random weights drive only half the neurons
+    monkeypatch.setattr("spikewake.train.loop.SATURATED_ABOVE", 0.3)  # random weights drive only half the neurons
     said = []
     run_training(tunes.recipe(layers=[{"width": 16}, {"width": 16, **layer}]), tmp_path / "a.model", said.append)
     assert sum(finding in line for line in said) == 1

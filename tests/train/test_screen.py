@@ -14,16 +14,16 @@ from spikewake.data.cache import FeatureCache
 from spikewake.data.copies import without_copies
 from spikewake.data.corpus import CLIP
 from spikewake.data.gather import gather
-from spikewake.data.leave_out import Span, without_spans
-from spikewake.data.sources import Word
+from spikewake.data.leave_out import Cut, without_spans
+from spikewake.data.sources import WordSources
 from spikewake.errors import TrainingError
 from spikewake.features.filter_banks import design
 from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
-from spikewake.train.moments import Moments
-from spikewake.train.screen import STRAY_FROM, _without_twins, screened, stray_bar
 from spikewake.train.trunk import load_trunk
+from spikewake.word.screening.screen import MISLABELLED_FROM, _without_tonal_pairs, screened, mislabelled_bar
+from spikewake.word.screening.segments import Segments
 
 CPU, RECIPE = torch.device("cpu"), tunes.recipe(training={"steps": 400})
 
@@ -74,16 +74,16 @@ def test_clean_folders_lose_nothing(training_set_for):
 def test_a_stray_must_stand_clear_of_the_hard_negatives():
     rng = np.random.default_rng(0)
     for strays in (0, 3, 100):
-        assert STRAY_FROM <= stray_bar(np.append(rng.normal(0.3, 0.1, 200), rng.uniform(0.9, 1.1, strays))) < 0.9
+        assert MISLABELLED_FROM <= mislabelled_bar(np.append(rng.normal(0.3, 0.1, 200), rng.uniform(0.9, 1.1, strays))) < 0.9
     poorly_judged = rng.uniform(0.4, 1.1, 300)
-    assert stray_bar(poorly_judged) > poorly_judged.max()
+    assert mislabelled_bar(poorly_judged) > poorly_judged.max()
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_cut_takes_its_frames_from_every_variant_and_only_short_rests_besides(seed):
     rng = np.random.default_rng(seed)
     clips = np.array([(1000 * n, 1000, n // 2, 0, n % 2 == 0, False, (0, 0)) for n in range(4)], CLIP)
-    spans = [Span(0, first, first + 200) for first in rng.integers(-100, 950, rng.integers(1, 5))]
+    spans = [Cut(0, first, first + 200) for first in rng.integers(-100, 950, rng.integers(1, 5))]
     is_wanted, is_kept = np.ones(4000, bool), np.zeros(4000, bool)
     for _, first, end in spans:
         is_wanted[:2000].reshape(2, -1)[:, max(first, 0) : end] = False
@@ -113,7 +113,7 @@ def test_copies_of_held_out_audio_are_not_trained_on(root):
 def test_a_copy_of_the_whole_folder_cannot_be_held_out(root):
     shutil.copytree(root / "word", root / "again")
     with pytest.raises(TrainingError, match="all the positives are both trained on and held out"):
-        without_copies(gathered(root, words=[Word("tune", [root / "word"], [root / "again"])]), print)
+        without_copies(gathered(root, words=[WordSources("tune", [root / "word"], [root / "again"])]), print)
 
 
 def test_mined_places_do_not_resume_among_other_negatives(training_set_for, tmp_path):
@@ -135,8 +135,8 @@ def test_mined_places_do_not_resume_among_other_negatives(training_set_for, tmp_
 @pytest.mark.parametrize(("tag", "left_out"), [("en", [0, 200]), ("zh-TW", [200])])
 def test_a_lone_word_among_the_negatives_may_be_a_tonal_twin(tmp_path, tag, left_out):
     clips = np.array([(0, 200, 0, 0, True, False, (0, 0)), (200, 900, 1, 0, True, False, (0, 0))], CLIP)
-    strays = Moments(FeatureCache(tmp_path, design(Recipe().front_end)), clips, np.array([150, 500]))
+    strays = Segments(FeatureCache(tmp_path, design(Recipe().front_end)), clips, np.array([150, 500]))
     recipe, said = Recipe.resolve("default", language=tag), []
-    found = _without_twins(strays, "北京", recipe, {0: (tmp_path / "twin.wav", 0)}, said.append)
+    found = _without_tonal_pairs(strays, "北京", recipe, {0: (tmp_path / "twin.wav", 0)}, said.append)
     assert found.clips["start"].tolist() == left_out
     assert ["twin.wav" in line for line in said] == [True] * (2 - len(left_out))

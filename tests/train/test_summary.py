@@ -6,10 +6,10 @@ import pytest
 import tunes
 
 from spikewake import Model
-from spikewake.train import api
-from spikewake.train.everyday import CONDITIONS
 from spikewake.train.result import TrainingFailed
-from spikewake.train.summary import describe
+from spikewake.word import api
+from spikewake.word.conditions import CONDITIONS
+from spikewake.word.summary import describe
 
 
 def said(**figures):

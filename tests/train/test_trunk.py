@@ -15,8 +15,8 @@ from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint, _as_first_released
 from spikewake.train.dequantise import network_of
-from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
+from spikewake.word.trainer import Trainer
 
 
 @pytest.fixture

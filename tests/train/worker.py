@@ -9,8 +9,8 @@ import tunes
 from spikewake.data.gather import gather
 from spikewake.model import Card
 from spikewake.train import processes
-from spikewake.train.trainer import Trainer
 from spikewake.train.trunk import load_trunk
+from spikewake.word.trainer import Trainer
 
 
 def learn(corpus, device):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from spikewake.data.corpus import CLIP
-from spikewake.data.phones import Phones
+from spikewake.data.phones import PhoneLabels
 from spikewake.model.search import ENDS_WORD
 from spikewake.network.search import SearchReadout
 from spikewake.text import ENGLISH
@@ -37,7 +37,11 @@ def corpus(rng):
                 add(symbol % ENDS_WORD + 1, rng.integers(5, 12), symbol)
             sentences[-1] += bytes(word.tolist())
         add(-1, 5)
-    return Phones(len(NAMES), np.array(starts), np.array(labels), NAMES, np.array(joins)), np.array(symbols), sentences
+    return (
+        PhoneLabels(len(NAMES), np.array(starts), np.array(labels), NAMES, np.array(joins)),
+        np.array(symbols),
+        sentences,
+    )
 
 
 def windows(seed):

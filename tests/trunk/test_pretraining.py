@@ -6,7 +6,7 @@ import tunes
 
 from spikewake import Detector, Model, pretrain_trunk
 from spikewake.data.corpus import CLIP
-from spikewake.data.phones import Phones
+from spikewake.data.phones import PhoneLabels
 from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.text import ENGLISH
@@ -68,7 +68,7 @@ def test_only_the_silence_around_labelled_speech_is_trimmed():
     clips = np.array(
         [(start, frames, 0, 0, True, False, (0, 0)) for start, frames in [(0, 400), (400, 500), (900, 100)]], CLIP
     )
-    kept = planner.trimmed(clips, Phones(2, starts, np.array(labels), ["SIL", "A"]), 100)
+    kept = planner.trimmed(clips, PhoneLabels(2, starts, np.array(labels), ["SIL", "A"]), 100)
     assert kept[["start", "frames"]].tolist() == [(80, 155), (400, 500), (900, 100)]
 
 

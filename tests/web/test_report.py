@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from evaluate.folders import two_word_model, write
 
 from spikewake.cli import main
-from spikewake.evaluate.page import data_url, tag
-from spikewake.evaluate.page import page as report_page
+from spikewake.evaluate.report.page import data_url, tag
+from spikewake.evaluate.report.page import page as report_page
 
 from .pages import PHONE, is_in_sight
 
@@ -42,7 +42,7 @@ def test_a_words_report_leads_with_the_verdict_and_explains_its_terms(open_repor
     page.get_by_role("link", name="What the terms mean").click()
     assert is_in_sight(page, "#terms dt")
     explained = " ".join(page.locator("dt").all_inner_texts()).lower()
-    for term in "recall", "false accept", "threshold", "sensitivity", "snr", "repeat", "stray", "delay", "interval":
+    for term in "recall", "false accept", "threshold", "sensitivity", "snr", "repeat", "extra", "delay", "interval":
         assert term in explained
     assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 3
     page.locator("#example").evaluate("sound => { sound.muted = true; return sound.play(); }")

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from spikewake.evaluate.commands import cost_lines, cost_table
-from spikewake.evaluate.commands_report import about, cost_section
-from spikewake.evaluate.figures import Theme, empty_chart
-from spikewake.evaluate.page import header, in_order, messages, note, page, picture, section, tag, tile
+from spikewake.evaluate.report.commands import about, cost_section
+from spikewake.evaluate.report.figures import Theme, empty_chart
+from spikewake.evaluate.report.page import header, in_order, messages, note, page, picture, section, tag, tile
 from spikewake.evaluate.summary import Summary, aligned, figure
 
 NO_GRADIENT = "The gradient is not analysed in a model with language branches or typed words."

@@ -11,7 +11,7 @@ from spikewake.audio.extent import Extent, check_end, check_seconds
 from spikewake.audio.float_bytes import FloatCheck
 from spikewake.audio.frames import FrameResampler
 from spikewake.audio.samples import BLOCK_SAMPLES, Block, RawFormat, check_format
-from spikewake.audio.sources import File, Pipe, Source
+from spikewake.audio.sources import ByteSource, File, Pipe
 from spikewake.audio.track import Track
 from spikewake.errors import AudioError
 
@@ -48,7 +48,7 @@ def _resample(frames: Iterator[av.AudioFrame], block_samples: int | None) -> Ite
         raise AudioError(f"it is damaged at {resampler.overloaded_at:.2f} s, where it goes far beyond full scale")
 
 
-def _decode(source: Source, raw: RawFormat | None) -> Iterator[av.AudioFrame]:
+def _decode(source: ByteSource, raw: RawFormat | None) -> Iterator[av.AudioFrame]:
     """Each of several WAVs that were joined end to end is opened in its turn."""
     extent: Extent | None = Extent(0) if raw else Extent.at(source, 0)
     seconds, faults = 0.0, list[str]()
@@ -75,7 +75,7 @@ def _unless_floats(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
         yield frame
 
 
-def _open(source: Source, raw: RawFormat | None, extent: Extent) -> InputContainer:
+def _open(source: ByteSource, raw: RawFormat | None, extent: Extent) -> InputContainer:
     options = _OPTIONS | (_LIVE_OPTIONS if isinstance(source, Pipe) else {})
     if raw:
         check_format(*raw)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 import av
 
-from spikewake.audio.sources import File, Source
+from spikewake.audio.sources import ByteSource, File
 from spikewake.audio.track import Track
 
 # By a file's first four bytes: where it states its size, in which order, and how many bytes that leaves out.
@@ -38,7 +38,7 @@ class Extent(NamedTuple):
     is_endless: bool = False  # a WAV whose samples run to the end of the file, whatever its header says
 
     @classmethod
-    def at(cls, source: Source, start: int) -> Self:
+    def at(cls, source: ByteSource, start: int) -> Self:
         head = source.look(start, 28)
         magic, is_wav = head[:4], head[8:12] == b"WAVE"
         if magic not in _SIZE_FIELDS:
@@ -52,7 +52,7 @@ class Extent(NamedTuple):
             return cls(start, None, magic, is_wav, is_endless=is_wav)
         return cls(start, end, magic, is_wav)
 
-    def following(self, source: Source) -> Self | None:
+    def following(self, source: ByteSource) -> Self | None:
         """The WAV that is joined to this one. A pipe cannot go back to it."""
         if self.is_wav and self.end and isinstance(source, File):
             padding = source.look(self.end, 5).find(self.magic)
@@ -61,7 +61,7 @@ class Extent(NamedTuple):
         return None
 
 
-def _is_surplus(source: Source, offset: int) -> bool:
+def _is_surplus(source: ByteSource, offset: int) -> bool:
     """Whether more than padding follows `offset`, and it begins like neither a tag nor a chunk."""
     if not source.reaches(offset + _SURPLUS_SLACK_BYTES):
         return False
@@ -75,7 +75,7 @@ def _is_surplus(source: Source, offset: int) -> bool:
     return not source.reaches(offset + size)
 
 
-def check_end(source: Source, extent: Extent, track: Track) -> str | None:
+def check_end(source: ByteSource, extent: Extent, track: Track) -> str | None:
     """Says so if the file has fewer bytes than it declares, or audio after them."""
     end, codec = extent.end, track.stream.codec_context
     if track.kind == "caf" and track.is_pcm and codec.bit_rate:  # it declares only the size of its samples

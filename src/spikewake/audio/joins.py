@@ -9,7 +9,7 @@ from typing import Any
 
 import av
 
-from spikewake.audio.sources import Source
+from spikewake.audio.sources import ByteSource
 
 _FORMATS = ("mov", "flv")
 _SIGNATURE = re.compile(rb"\0\0\0[\x10-\xff]ftyp[\w ]{4}[\0 ]|FLV\x01[\0-\x0f]\0\0\0\x09")
@@ -18,7 +18,7 @@ _SEARCH_BYTES = 1 << 20
 
 
 class JoinCheck:
-    def __init__(self, source: Source, kind: str) -> None:
+    def __init__(self, source: ByteSource, kind: str) -> None:
         self._source, self._applies = source, kind in _FORMATS
         self._read_to = self._searched_to = 0
         self._clocks: dict[int, int] = {}  # by track

@@ -97,4 +97,4 @@ class Pipe:
             raise KeyboardInterrupt
 
 
-Source = File | Pipe
+ByteSource = File | Pipe

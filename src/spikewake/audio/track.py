@@ -6,7 +6,7 @@ import av
 from av.container import InputContainer
 
 from spikewake.audio.joins import JoinCheck
-from spikewake.audio.sources import Source
+from spikewake.audio.sources import ByteSource
 from spikewake.errors import AudioError
 
 _SHORTEST_GAP_SECONDS = 0.1  # less is jitter in the timestamps
@@ -21,7 +21,7 @@ _OGG_PAGE_HEADER_BYTES = 282  # at most
 class Track:
     """The container's default audio track, or else its first."""
 
-    def __init__(self, container: InputContainer, source: Source, position: float) -> None:
+    def __init__(self, container: InputContainer, source: ByteSource, position: float) -> None:
         streams = [stream for stream in container.streams.audio if stream.codec_context]
         if not streams:
             raise AudioError("it has no audio track that can be decoded")

@@ -8,6 +8,7 @@ import click
 from spikewake.cli.analyze import analyze
 from spikewake.cli.data import data
 from spikewake.cli.detect import detect
+from spikewake.cli.display.terminal import print_error
 from spikewake.cli.evaluate import evaluate
 from spikewake.cli.export import export
 from spikewake.cli.info import info
@@ -16,7 +17,6 @@ from spikewake.cli.listen import listen
 from spikewake.cli.pretrain import pretrain
 from spikewake.cli.record import record
 from spikewake.cli.serve import serve
-from spikewake.cli.terminal import print_error
 from spikewake.cli.train import train
 from spikewake.errors import SpikewakeError
 

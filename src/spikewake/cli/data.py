@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from spikewake.cli import options
-from spikewake.cli.terminal import print_line
-from spikewake.data.collections import COLLECTIONS
-from spikewake.data.progress import reporting_to
+from spikewake.cli.display.terminal import print_line
+from spikewake.data.downloads.collections import COLLECTIONS
 from spikewake.errors import needs_extra
 from spikewake.files.listing import list_recordings
+from spikewake.progress import reporting_to
 
 
 @click.group()
@@ -28,9 +28,9 @@ def data() -> None:
 def download_command(name: str, out: Path | None, url: str | None) -> None:
     """Download a collection, check it and unpack it. Run the same command again to resume."""
     with needs_extra("train"):
-        from spikewake.cli.progress import Display
-        from spikewake.data.default_negatives import default_folder
-        from spikewake.data.download import download
+        from spikewake.cli.display.progress import Display
+        from spikewake.data.downloads.default_negatives import default_folder
+        from spikewake.data.downloads.download import download
 
     collection, out = COLLECTIONS[name], out or (default_folder() if name == "negatives" else Path(name))
     print_line(collection.about, err=True)
@@ -53,7 +53,7 @@ def transcribe_command(speech: tuple[Path, ...], out: Path) -> None:
     SPEECH is a folder, a file or a .txt list. Run the same command again to resume.
     """
     with needs_extra("pretrain"):
-        from spikewake.cli.progress import Display
+        from spikewake.cli.display.progress import Display
         from spikewake.trunk.transcription import transcribe
 
     _refuse_existing(out)
@@ -72,7 +72,7 @@ def align_command(transcripts: Path, out: Path) -> None:
     TRANSCRIPTS has a line for each recording: its path, a tab, and what is said. Run the same command again to resume.
     """
     with needs_extra("pretrain"):
-        from spikewake.cli.progress import Display
+        from spikewake.cli.display.progress import Display
         from spikewake.trunk.alignment import align, read_transcripts
 
     _refuse_existing(out)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from spikewake.cli import options
+from spikewake.cli.display.terminal import print_error, print_line
 from spikewake.cli.interrupts import orderly_termination
-from spikewake.cli.terminal import print_error, print_line
-from spikewake.cli.typed import Typed, phrases
+from spikewake.cli.options.typed import Typed, phrases
 from spikewake.errors import AudioError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def detect(
     typed: Typed,
     size: "Size | None",
     thresholds: tuple[float | str, ...],
-    words: list[options.WordSetting],
+    words: list[options.ParsedSetting],
     after: str | None,
     within: float | None,
     as_json: bool,
@@ -58,7 +58,7 @@ def detect(
 ) -> None:
     """Find wake words in audio files, or in all those under a folder. "-" reads a stream from stdin."""
     from spikewake.audio import RawFormat
-    from spikewake.cli.detections import DetectionPrinter
+    from spikewake.cli.display.detections import DetectionPrinter
     from spikewake.detector.many_files import Finding, files_in, hear_files
     from spikewake.detector.spotter import KeywordSpotter
     from spikewake.units import SAMPLE_RATE

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from spikewake.cli import options
-from spikewake.cli.terminal import print_line, printable
-from spikewake.cli.typed import Typed, phrases
+from spikewake.cli.display.terminal import print_line, printable
+from spikewake.cli.options.typed import Typed, phrases
 from spikewake.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -97,8 +97,8 @@ def evaluate(
         from spikewake.model.words import with_languages
 
         if report:
-            from spikewake.evaluate import commands_report
-            from spikewake.evaluate import report as word_report
+            from spikewake.evaluate.report import commands as commands_report
+            from spikewake.evaluate.report import word as word_report
 
     source = source or ("commands" if folder else "alexa")
     [(source, model)] = load_models(typed.after({} if typed.texts else {source: source}), size).items()

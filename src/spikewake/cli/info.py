@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spikewake.cli import options
-from spikewake.cli.terminal import kilobytes, print_line
-from spikewake.cli.typed import Typed, phrases, pronunciations
+from spikewake.cli.display.terminal import kilobytes, print_line
+from spikewake.cli.options.typed import Typed, phrases, pronunciations
 
 if TYPE_CHECKING:
     from spikewake.model import Model, Size

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from spikewake.cli import options
+from spikewake.cli.display.terminal import print_line
 from spikewake.cli.interrupts import orderly_termination
-from spikewake.cli.terminal import print_line
-from spikewake.cli.typed import Typed, phrases
+from spikewake.cli.options.typed import Typed, phrases
 from spikewake.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def listen(
     typed: Typed,
     size: "Size | None",
     thresholds: tuple[float | str, ...],
-    words: list[options.WordSetting],
+    words: list[options.ParsedSetting],
     after: str | None,
     within: float | None,
     as_json: bool,
@@ -74,8 +74,8 @@ def listen(
     """Listen for wake words on a microphone, until Ctrl-C."""
     from spikewake.audio.samples import Block
     from spikewake.cli.control import obey_stdin
-    from spikewake.cli.detections import DetectionPrinter, ScorePrinter
-    from spikewake.cli.meter import Meter
+    from spikewake.cli.display.detections import DetectionPrinter, ScorePrinter
+    from spikewake.cli.display.meter import Meter
     from spikewake.detector.spotter import set_words, words_that_are_on
     from spikewake.live.endpointer import Endpointer
     from spikewake.live.live_detector import LiveDetector

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from spikewake.cli import options
-from spikewake.cli.training import shared_options, show
+from spikewake.cli.options.training import shared_options, show
 from spikewake.errors import needs_extra
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from spikewake.cli import options
-from spikewake.cli.terminal import print_line
+from spikewake.cli.display.terminal import print_line
 from spikewake.errors import needs_extra
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from spikewake.cli import options
-from spikewake.cli.terminal import print_line
-from spikewake.cli.typed import Typed, phrases
+from spikewake.cli.display.terminal import print_line
+from spikewake.cli.options.typed import Typed, phrases
 from spikewake.errors import needs_extra
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from spikewake.cli import options
-from spikewake.cli.terminal import print_line
-from spikewake.cli.training import shared_options, show
+from spikewake.cli.display.terminal import print_line
+from spikewake.cli.options.training import shared_options, show
 from spikewake.errors import needs_extra
 
 # The first of these options that is given chooses what to do. Each has a reason to refuse some others.
@@ -73,8 +73,8 @@ def train(**chosen: Any) -> None:
     way = next((name for name in _WAYS if name in given), "")
     _check(way, given)
     with needs_extra("train"):
-        from spikewake.cli.progress import Display
-        from spikewake.train import api
+        from spikewake.cli.display.progress import Display
+        from spikewake.word import api
 
     if way == "samples":
         with Display() as display:

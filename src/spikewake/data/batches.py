@@ -12,7 +12,7 @@ from spikewake.augment.channel import draw_channel, draw_passbands
 from spikewake.augment.echo import draw_echo
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.data.mixer import MixPlan
-from spikewake.data.phones import NO_PHONES, Phones
+from spikewake.data.phones import NO_PHONES, PhoneLabels
 from spikewake.data.sampler import WeightedSampler, balanced, sampler_of_takes
 from spikewake.features.filter_banks import band_edges
 from spikewake.features.log_mel import OCTAVE_DB
@@ -23,7 +23,7 @@ PLACE = np.dtype([("clip", "i8"), ("frame", "i8")])  # in the table of negatives
 NO_PLACES = np.empty(0, PLACE)
 FRONT, BEFORE, AFTER, TALKERS, NOISE, MORE_NOISE, TRACKS = 0, 1, 2, slice(3, 6), 6, 7, 8
 TALKER_CHANCES = 0.65, 0.2, 0.15  # of one, two and three
-WORD, PART_WORD, TWIN, NEAR_MISS, SPEECH, MINED, NOTHING, HISS = range(8)
+WORD, PART_WORD, CONFUSABLE, NEAR_MISS, SPEECH, MINED, NOTHING, HISS = range(8)
 UNKNOWN = -1  # a language
 END_SPREAD_S = 0.5  # the sound in front ends anywhere in a stretch this long, near the window's end
 SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets speech around it like one
@@ -65,12 +65,12 @@ class Planner:
         negatives: Array,
         noise: Array,
         splices: Sequence[Array] = (),
-        phones: Phones = NO_PHONES,
-        twins: Array = NO_CLIPS,
+        phones: PhoneLabels = NO_PHONES,
+        confusables: Array = NO_CLIPS,
         folder_languages: Mapping[int, int] | None = None,
         near_misses: Array = NO_CLIPS,
     ) -> None:
-        """`folder_languages` is for the negatives. A twin's folder is the number of its language."""
+        """`folder_languages` is for the negatives. A confusable's folder is the number of its language."""
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
         self._words = [sampler_of_takes(takes, recipe) for takes in words]
         sizes = np.array([takes["original"].sum() for takes in words])
@@ -78,7 +78,7 @@ class Planner:
         self._word_languages = np.array(spoken or [UNKNOWN] * len(words))
         self._word_chances = _word_chances(recipe, sizes, self._word_languages)
         self._others = {
-            kind: WeightedSampler(x, np.ones(len(x))) for kind, x in ((TWIN, twins), (NEAR_MISS, near_misses)) if len(x)
+            kind: WeightedSampler(x, np.ones(len(x))) for kind, x in ((CONFUSABLE, confusables), (NEAR_MISS, near_misses)) if len(x)
         }
         self._folder_languages = np.full(negatives["folder"].max(initial=0) + 1, UNKNOWN)
         for folder in np.unique(negatives["folder"]):
@@ -102,7 +102,7 @@ class Planner:
         counts = (
             batch.words,
             batch.part_words,
-            batch.twins * (TWIN in self._others),
+            batch.twins * (CONFUSABLE in self._others),
             batch.near_misses * (NEAR_MISS in self._others),
             batch.speech,
             batch.mined,
@@ -232,7 +232,7 @@ class Planner:
     def _languages_in(self, word: Array, folders: Array, heard: Array) -> tuple[Array, Array]:
         speaks = heard & (np.arange(TRACKS) < NOISE)
         spoken = self._folder_languages.take(folders, mode="clip")  # the other tables' folders are not used
-        kinds = [self._kind <= PART_WORD, self._kind == TWIN, self._kind == NEAR_MISS]
+        kinds = [self._kind <= PART_WORD, self._kind == CONFUSABLE, self._kind == NEAR_MISS]
         spoken[:, FRONT] = np.select(kinds, [self._word_languages[word], folders[:, FRONT], UNKNOWN], spoken[:, FRONT])
         may_be = (spoken[..., None] == np.arange(len(self._recipe.languages))) | (spoken[..., None] == UNKNOWN)
         return np.where(speaks[:, FRONT], spoken[:, FRONT], UNKNOWN), ~(may_be & speaks[..., None]).any(1)

@@ -19,12 +19,12 @@ import numpy as np
 
 from spikewake.audio.pieces import read_pieces
 from spikewake.augment.waveforms import Variant
-from spikewake.data.progress import count
 from spikewake.errors import AudioError, TrainingError
 from spikewake.features.log_mel import measure_log_mel
 from spikewake.files import errors_naming
 from spikewake.files.workers import WorkerError, map_in_processes
 from spikewake.model.stages import FrontEnd
+from spikewake.progress import count
 from spikewake.units import Array
 
 LAYOUT = b"2"  # change this when the same request would give other features

@@ -9,32 +9,32 @@ import numpy as np
 from spikewake.data.cache import FeatureCache
 from spikewake.data.corpus import MAPPED_CLIPS, log_mel_of
 from spikewake.data.leave_out import without_pieces
-from spikewake.data.progress import Say
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import TrainingError
+from spikewake.progress import Say
 from spikewake.units import Array
 
-GLANCES = np.array([0.35, 0.5, 0.65])  # a few frames tell nearly all clips apart, so few are read whole
+SAMPLED_AT = np.array([0.35, 0.5, 0.65])  # a few frames tell nearly all clips apart, so few are read whole
 
 
-def _glances(clips: Array, cache: FeatureCache) -> Iterator[tuple[int, bytes]]:
+def _signatures(clips: Array, cache: FeatureCache) -> Iterator[tuple[int, bytes]]:
     for first in range(0, len(clips), MAPPED_CLIPS):
         some = clips[first : first + MAPPED_CLIPS]
-        frames = cache.frames()[some["start"][:, None] + (GLANCES * some["frames"][:, None]).astype(int)]
+        frames = cache.frames()[some["start"][:, None] + (SAMPLED_AT * some["frames"][:, None]).astype(int)]
         yield from zip(some["frames"].tolist(), map(np.ndarray.tobytes, frames), strict=True)
 
 
 def _copies(trained: Array, held_out: Array, cache: FeatureCache) -> Iterator[tuple[int, int]]:
     """Pairs of numbers in the two tables. Digital silence is nobody's copy."""
     alike = defaultdict(list)
-    for number, glance in enumerate(_glances(held_out, cache)):
-        alike[glance].append(number)
+    for number, signature in enumerate(_signatures(held_out, cache)):
+        alike[signature].append(number)
     numbers = np.flatnonzero(
         trained["original"] & ~trained["synthetic"] & np.isin(trained["frames"], held_out["frames"])
     )
-    for number, glance in zip(numbers.tolist(), _glances(trained[numbers], cache), strict=True):
-        if glance in alike and np.ptp(own := next(log_mel_of(trained[[number]], cache)), axis=0).any():
-            others = zip(alike[glance], log_mel_of(held_out[alike[glance]], cache), strict=True)
+    for number, signature in zip(numbers.tolist(), _signatures(trained[numbers], cache), strict=True):
+        if signature in alike and np.ptp(own := next(log_mel_of(trained[[number]], cache)), axis=0).any():
+            others = zip(alike[signature], log_mel_of(held_out[alike[signature]], cache), strict=True)
             yield from [(number, other) for other, log_mel in others if np.array_equal(own, log_mel)][:1]
 
 

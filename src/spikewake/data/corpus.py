@@ -32,7 +32,7 @@ CLIP = np.dtype(
     }
 )
 NO_CLIPS = np.empty(0, CLIP)
-Folders = Sequence[Sequence[Path]]  # the files of each folder
+ListedFolders = Sequence[Sequence[Path]]  # the files of each folder
 # Of a file: a piece, and in it the clip's start, the word's start and end, and the clip's end.
 Parts = list[tuple[int, ...]]
 
@@ -93,7 +93,7 @@ class Loader:
             except AudioError as fault:
                 skip(room, fault)
 
-    def sounds(self, folders: Folders, *, varied: bool, synthetic: bool = False) -> Array:
+    def sounds(self, folders: ListedFolders, *, varied: bool, synthetic: bool = False) -> Array:
         """Audio without the word. If `varied`, some of it is also heard in a room, or distorted."""
 
         def variants(path: Path, _: int) -> list[Variant]:
@@ -115,7 +115,7 @@ class Loader:
 
     def words(
         self,
-        folders: Folders,
+        folders: ListedFolders,
         *,
         varied: bool,
         synthetic: bool = False,
@@ -182,7 +182,7 @@ class Loader:
 
     def _load(
         self,
-        folders: Folders,
+        folders: ListedFolders,
         variants: Callable[[Path, int], list[Variant]],
         find_parts: Callable[[Job, list[Span]], Parts],
         synthetic: bool,

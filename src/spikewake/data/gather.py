@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import NO_CLIPS, Folders, Loader, hold_out
+from spikewake.data.corpus import NO_CLIPS, ListedFolders, Loader, hold_out
 from spikewake.data.phones import NO_PHONES, Alignments
-from spikewake.data.progress import Say
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.data.speech import Speech
 from spikewake.data.training_set import TrainingSet, splices_of
 from spikewake.errors import TrainingError
 from spikewake.features.filter_banks import design
 from spikewake.files.listing import Source, list_recordings
+from spikewake.progress import Say
 from spikewake.recipe import Recipe
 from spikewake.units import Array
 
@@ -26,7 +26,7 @@ SYNTHETIC_VARIANTS_IN_ALL = 1200  # each synthetic take is another voice already
 NEAR_MISS_VARIANTS_IN_ALL = 400  # also of a phrase to ignore
 
 
-def refuse_overlap(some: Folders, others: Folders, roles: str) -> None:
+def refuse_overlap(some: ListedFolders, others: ListedFolders, roles: str) -> None:
     """A folder that holds another role's folder would quietly ruin the model, or flatter it."""
     files = set(itertools.chain(*some))
     real, names = set(map(os.path.realpath, files)), {file.name for file in files}
@@ -41,7 +41,7 @@ def _usable(clips: Array, what: str) -> Array:
     return clips
 
 
-def synthetic_takes(loader: Loader, word: Word) -> Array:
+def synthetic_takes(loader: Loader, word: WordSources) -> Array:
     folders = [list_recordings(folder) for folder in word.synthetic]
     takes = loader.words(folders, varied=True, synthetic=True, in_all=SYNTHETIC_VARIANTS_IN_ALL)
     if takes["original"].sum() < sum(map(len, folders)) / 2:
@@ -49,12 +49,12 @@ def synthetic_takes(loader: Loader, word: Word) -> Array:
     return takes
 
 
-def ignored_takes(loader: Loader, word: Word) -> Array:
+def ignored_takes(loader: Loader, word: WordSources) -> Array:
     folders = [list_recordings(folder) for folder in word.ignored]
     return loader.words(folders, varied=True, synthetic=True, in_all=NEAR_MISS_VARIANTS_IN_ALL)
 
 
-def alike_takes(loader: Loader, word: Word) -> dict[str, Array]:
+def alike_takes(loader: Loader, word: WordSources) -> dict[str, Array]:
     return {text: loader.sounds([takes], varied=False, synthetic=True) for text, takes in word.sound_alikes.items()}
 
 
@@ -63,7 +63,7 @@ class _Gatherer:
 
     def __init__(self, sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> None:
         self._sources, self._recipe, self._say = sources, recipe, say
-        groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.twins)]
+        groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.minimal_pairs)]
         groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
         self._skipped: set[Path] = set()
         self._refuse_overlaps()
@@ -86,9 +86,9 @@ class _Gatherer:
     def _refuse_overlaps(self) -> None:
         sources, files = self._sources, self.files
         with_word = [folder for word in sources.words for folder in (*word.positives, *word.dev_positives)]
-        twins = [folder for word in sources.words for folder in word.twins]
+        pairs = [folder for word in sources.words for folder in word.minimal_pairs]
         trained_on = [*sources.negatives, *sources.noise]
-        without_word = [*trained_on, *sources.dev_negatives, *twins]
+        without_word = [*trained_on, *sources.dev_negatives, *pairs]
         refuse_overlap(files(with_word), files(without_word), "a positive and a negative")
         for word in sources.words:
             refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
@@ -103,7 +103,7 @@ class _Gatherer:
         folders = [*enumerate(sources.negatives), *enumerate(sources.synthetic_negatives, self._first_synthetic)]
         return {n: tags.index(sources.languages[x]) for n, x in folders if sources.languages.get(x) in tags}
 
-    def takes(self, word: Word) -> tuple[Array, Array, Array]:
+    def takes(self, word: WordSources) -> tuple[Array, Array, Array]:
         """Those to train on, the held-out recorded ones, and the held-out synthetic ones."""
         loader, share = self.loader, self._recipe.training.held_out
         synthetic = self._numbered(synthetic_takes(loader, word))
@@ -121,12 +121,12 @@ class _Gatherer:
         synthetic, synthetic_dev = hold_out(synthetic, share)
         return np.concatenate([takes, synthetic]), dev_takes, synthetic_dev
 
-    def twins(self, tags: list[str]) -> Array:
+    def confusables(self, tags: list[str]) -> Array:
         tables = [NO_CLIPS]
         for word in self._sources.words:
-            clips = self.loader.words(self.files(word.twins), varied=True)
-            if word.twins:
-                _usable(clips, f'twins of "{word.text}"')
+            clips = self.loader.words(self.files(word.minimal_pairs), varied=True)
+            if word.minimal_pairs:
+                _usable(clips, f'minimal pairs of "{word.text}"')
             clips = np.concatenate([clips, ignored_takes(self.loader, word)])
             clips["folder"] = tags.index(word.language) if word.language in tags else 0
             tables.append(clips)
@@ -149,9 +149,9 @@ class _Gatherer:
         elif not sources.negatives:
             held_out = negatives[:0]
         else:
-            judges = negatives["folder"] < (sources.judging or len(sources.negatives))
-            kept, held_out = self.speech.hold_out(negatives[judges], self._recipe.training.held_out)
-            negatives = np.concatenate([kept, negatives[~judges]])
+            may_be_held = negatives["folder"] < (sources.held_out_from or len(sources.negatives))
+            kept, held_out = self.speech.hold_out(negatives[may_be_held], self._recipe.training.held_out)
+            negatives = np.concatenate([kept, negatives[~may_be_held]])
         if sources.negatives and not len(held_out):
             raise TrainingError("the negatives are too few to hold some out: give several files, or several minutes")
         synthetic = self.loader.sounds(
@@ -170,7 +170,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
     alignments = Alignments(sources.phones) if sources.phones else None
     audio, tags = _Gatherer(sources, recipe, cache_root, workers, say), [language.tag for language in recipe.languages]
     words, dev_words, synthetic_dev_words = map(list, zip(*map(audio.takes, sources.words), strict=True))
-    twins, (negatives, dev_negatives) = audio.twins(tags), audio.negatives()
+    confusables, (negatives, dev_negatives) = audio.confusables(tags), audio.negatives()
     cache, loader = audio.cache, audio.loader
     audio.speech.voice_in(dev_negatives)  # now, since the files may change or go while it trains
     return TrainingSet(
@@ -187,7 +187,7 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         phones=alignments.in_cache(audio.recorded, loader.places, cache.front_end) if alignments else NO_PHONES,
         synthetic_dev_words=synthetic_dev_words,
         sound_alikes=audio.sound_alikes(),
-        twins=twins,
+        confusables=confusables,
         folder_languages=audio.folder_languages(tags),
         places=loader.places,
         near_misses=audio.near_misses(),

@@ -12,7 +12,7 @@ from spikewake.units import SAMPLE_RATE, Array
 SHORTEST_REST_S = 1.0
 
 
-class Span(NamedTuple):
+class Cut(NamedTuple):
     clip_start: int  # of an original, in the cache
     first: int  # frames within that clip
     end: int
@@ -24,7 +24,7 @@ def without_pieces(clips: Array, originals: Array) -> Array:
     return np.asarray(clips[clips["synthetic"] | ~np.isin(clips["piece"], pieces)])
 
 
-def without_spans(clips: Array, spans: Sequence[Span], front_end: FrontEnd) -> Array:
+def without_spans(clips: Array, spans: Sequence[Cut], front_end: FrontEnd) -> Array:
     """Cuts the spans out of every variant of their clips, and drops what is then too short to be of use."""
     cut, rests = clips[clips["original"] & np.isin(clips["start"], [span.clip_start for span in spans])], []
     for original in cut:

@@ -24,7 +24,7 @@ Places = Mapping[int, tuple[Path, int]]  # by a clip's first frame: its file, an
 
 
 @dataclass(frozen=True)
-class Phones:
+class PhoneLabels:
     """Stretches of the cache, in order. Each lasts until the next starts."""
 
     count: int
@@ -64,7 +64,7 @@ class Phones:
         )
 
 
-NO_PHONES = Phones(0, np.array([-1]), np.array([UNKNOWN]))
+NO_PHONES = PhoneLabels(0, np.array([-1]), np.array([UNKNOWN]))
 
 
 class Alignments:
@@ -102,7 +102,7 @@ class Alignments:
                 joins = edges[1:, 0][(spans[1:, 3] > 0) & (spans[:-1, 2] != self._phones.get(SILENCE))]
                 yield piece, labels, joins[(joins > 0) & (joins < frames)]
 
-    def in_cache(self, tables: Sequence[Array], places: Places, front_end: FrontEnd) -> Phones:
+    def in_cache(self, tables: Sequence[Array], places: Places, front_end: FrontEnd) -> PhoneLabels:
         """Labels every variant in these tables."""
         stretches = {-1: (NO_PHONES.starts, NO_PHONES.labels, NO_PHONES.word_starts)}
         for table in tables:
@@ -116,4 +116,4 @@ class Alignments:
         if len(stretches) == 1:
             raise TrainingError(f"{self._path} names none of the recordings; its paths are relative to itself")
         starts, labels, joins = map(np.concatenate, zip(*(stretches[x] for x in sorted(stretches)), strict=True))
-        return Phones(len(self._phones), starts, labels, list(self._phones), joins)
+        return PhoneLabels(len(self._phones), starts, labels, list(self._phones), joins)

@@ -6,23 +6,23 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from spikewake.data.progress import Say
 from spikewake.data.word_folders import read_word_folders
 from spikewake.errors import RecipeError, TrainingError
 from spikewake.files import system_text
 from spikewake.files.listing import Source, list_recordings
+from spikewake.progress import Say
 from spikewake.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Word:
+class WordSources:
     text: str
     positives: Sequence[Source]
     dev_positives: Sequence[Source] = ()
     synthetic: Sequence[Source] = ()  # more positives
     sound_alikes: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # takes of other phrases, to try it on
     language: str = ""  # or else the recipe's
-    twins: Sequence[Source] = ()  # takes of words that sound almost the same
+    minimal_pairs: Sequence[Source] = ()  # takes of words that sound almost the same
     near_misses: Sequence[Source] = ()  # synthetic takes of what differs from the word by a sound or two
     ignored: Sequence[Source] = ()  # synthetic takes of the phrases that the user wants ignored
 
@@ -31,7 +31,7 @@ class Word:
 class Sources:
     """Folders of recordings. Without dev folders, a share of the others is held out."""
 
-    words: Sequence[Word]
+    words: Sequence[WordSources]
     negatives: Sequence[Source]
     dev_negatives: Sequence[Source] = ()
     noise: Sequence[Source] = ()
@@ -41,18 +41,18 @@ class Sources:
     credits: Sequence[str] = ()
     languages: Mapping[Source, str] = field(default_factory=dict)  # of those negatives whose language is known
     lacking_voices: Sequence[str] = ()  # those that were wanted for the synthetic speech, and could not be had
-    judging: int = 0  # if above 0, only so many of the first negatives have a share held out
+    held_out_from: int = 0  # if above 0, only so many of the first negatives have a share held out
 
     def listed(self) -> Self:
         """With every folder replaced by its files, so that it is read once, and a wrong one is found early."""
         files = cache(lambda source: tuple(list_recordings(source)))
 
-        def listing(of: Word | Sources, *roles: str) -> dict[str, Any]:
+        def listing(of: WordSources | Sources, *roles: str) -> dict[str, Any]:
             return {role: list(map(files, getattr(of, role))) for role in roles}
 
         return replace(
             self,
-            words=[replace(x, **listing(x, "positives", "dev_positives", "twins")) for x in self.words],
+            words=[replace(x, **listing(x, "positives", "dev_positives", "minimal_pairs")) for x in self.words],
             languages={files(source): tag for source, tag in self.languages.items()},
             **listing(self, "negatives", "dev_negatives", "noise", "rooms"),
         )
@@ -67,7 +67,7 @@ class Sources:
                 raise RecipeError(f"cannot find {', '.join(map(repr, names))}: {fault}") from None
 
         words = [
-            Word(x.text, found(x.positives), found(x.dev_positives), language=language.tag, twins=found(x.twins))
+            WordSources(x.text, found(x.positives), found(x.dev_positives), language=language.tag, minimal_pairs=found(x.twins))
             for language in recipe.languages
             for x in language.words
         ]
@@ -80,7 +80,7 @@ class Sources:
         folders = read_word_folders(root)
         for warning in folders.warnings:
             say(f"warning: {warning}")
-        words = [Word(word, [tuple(x)], [tuple(folders.dev[word])]) for word, x in folders.train.items() if x]
+        words = [WordSources(word, [tuple(x)], [tuple(folders.dev[word])]) for word, x in folders.train.items() if x]
         if unheard := ", ".join(word for word, files in folders.train.items() if not files):
             if len(words) < 2:
                 raise TrainingError(f"these words need more speakers, since all their takes are held out: {unheard}")

@@ -14,14 +14,14 @@ from spikewake.data import voice_activity
 from spikewake.data.cache import BYTES_A_TASK, SMALLEST_BYTES, FeatureCache, Job
 from spikewake.data.corpus import hold_out
 from spikewake.data.phones import Places
-from spikewake.data.progress import count
 from spikewake.files.workers import map_in_processes
+from spikewake.progress import count
 from spikewake.units import SAMPLE_RATE, Array
 
 INDEX = "voice-1.sqlite"  # rename it when the same file would give other stretches
 SPOKEN_SHARE = 0.25  # a clip with less speech than this share of its length is other sound
 MOSTLY = 0.8
-GLANCE_HOURS = 1  # of clips, searched at a time by `lasts`
+HOURS_AT_ONCE = 1  # of clips, searched at a time by `lasts`
 
 Pieces = list[tuple[float, list[list[float]]]]  # of a file: the second at which each starts, and its stretches of voice
 
@@ -67,7 +67,7 @@ class Speech:
 
     def lasts(self, clips: Array, hours: float) -> bool:
         """Whether they hold so much speech. It searches no further than it must."""
-        cuts = np.flatnonzero(np.diff(np.cumsum(self._length(clips)) // GLANCE_HOURS)) + 1
+        cuts = np.flatnonzero(np.diff(np.cumsum(self._length(clips)) // HOURS_AT_ONCE)) + 1
         return any(x >= hours for x in itertools.accumulate(self.hours_in(x).sum() for x in np.split(clips, cuts)))
 
     def hold_out(self, clips: Array, share: float) -> tuple[Array, Array]:

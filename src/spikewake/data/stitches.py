@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.phones import UNKNOWN, Phones
+from spikewake.data.phones import UNKNOWN, PhoneLabels
 from spikewake.data.splices import store_takes
 from spikewake.features.log_mel import band_shares
 from spikewake.units import Array
@@ -38,7 +38,7 @@ def _stretched(frames: Array, length: float) -> Array:
     return np.asarray(frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)])
 
 
-def _stretches_in(phones: Phones, clips: Array) -> Array:
+def _stretches_in(phones: PhoneLabels, clips: Array) -> Array:
     """Which stretches start in these clips."""
     clips = np.sort(clips, order="start")
     own = clips[np.searchsorted(clips["start"], phones.starts, "right") - 1]
@@ -46,7 +46,7 @@ def _stretches_in(phones: Phones, clips: Array) -> Array:
 
 
 class Stitcher:
-    def __init__(self, phones: Phones, speech: Array, log_mel: FeatureCache) -> None:
+    def __init__(self, phones: PhoneLabels, speech: Array, log_mel: FeatureCache) -> None:
         self._phones, self._cache, self._frames = phones, log_mel, np.asarray(log_mel.frames())
         self._shares, self._rng = band_shares(log_mel.front_end), np.random.default_rng(0)
         self._lengths = np.diff(phones.starts, append=phones.starts[-1])
@@ -82,7 +82,7 @@ class Stitcher:
         if len(said) < FEWEST_PHONES:
             return None
         edges = phones.starts[said[0] : said[-1] + 2]
-        # An aligner that strays from the sound has most likely missed the phones too.
+        # An aligner that drifts from the sound has most likely missed the phones too.
         if np.abs(edges[[0, -1]] - start - clip["word"]).max() > LONGEST_PHONE_FRAMES or np.diff(edges).min() < 2:
             return None
         first = max(start, edges[0] - EDGE_FRAMES)

@@ -1,4 +1,4 @@
-"""The audio of one training run, cached and split into what it learns from and what judges it."""
+"""The audio of one training run, cached and split into what it learns from and what is held out."""
 
 import hashlib
 import itertools
@@ -10,7 +10,7 @@ import numpy as np
 
 from spikewake.data.cache import FeatureCache, Job
 from spikewake.data.corpus import NO_CLIPS
-from spikewake.data.phones import NO_PHONES, Phones, Places
+from spikewake.data.phones import NO_PHONES, PhoneLabels, Places
 from spikewake.data.sampler import sampler_of_takes
 from spikewake.data.speech import Speech
 from spikewake.data.splices import spliced_takes
@@ -31,10 +31,10 @@ class TrainingSet:
     other_files: list[list[Path]]  # of each folder of negatives and noise
     rooms: list[Path]
     splices: Sequence[Array] = ()  # of each word
-    phones: Phones = NO_PHONES
+    phones: PhoneLabels = NO_PHONES
     synthetic_dev_words: Sequence[Array] = ()
     sound_alikes: Mapping[str, Array] = field(default_factory=dict)
-    twins: Array = field(default_factory=NO_CLIPS.copy)  # each one's folder is the number of its language
+    confusables: Array = field(default_factory=NO_CLIPS.copy)  # each one's folder is the number of its language
     folder_languages: Mapping[int, int] = field(default_factory=dict)  # of the negatives
     places: Places = field(default_factory=dict)  # of the recorded originals
     near_misses: Array = field(default_factory=NO_CLIPS.copy)
@@ -45,7 +45,7 @@ class TrainingSet:
         digest = hashlib.sha256()
         for file in itertools.chain(self.positive_files, *self.other_files, self.rooms):
             digest.update(Job(file, ()).key().encode())
-        for clips in (*self.words, self.negatives, self.noise, self.twins, self.near_misses):
+        for clips in (*self.words, self.negatives, self.noise, self.confusables, self.near_misses):
             digest.update(clips["frames"].tobytes())
         digest.update(self.phones.at(self.negatives["start"] + self.negatives["frames"] // 2).tobytes())
         return f"{digest.hexdigest()} {self.phones.count} {len(self.phones.labels)}"

@@ -15,14 +15,14 @@ from spikewake.model.words import MOST_WORDS, is_text
 LISTS = {"test": "testing_list.txt", "dev": "validation_list.txt"}
 NOISE_FOLDER = "_background_noise_"
 HELD_OUT_SPEAKERS = 0.1  # for each split that has no list
-Files = dict[str, list[Path]]  # by word
+FilesByWord = dict[str, list[Path]]  # by word
 
 
 @dataclass(frozen=True)
 class WordFolders:
-    train: Files
-    dev: Files
-    test: Files
+    train: FilesByWord
+    dev: FilesByWord
+    test: FilesByWord
     noise: list[Path]  # folders
     warnings: list[str]
 

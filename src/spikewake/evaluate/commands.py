@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from spikewake.data.word_folders import Files, read_word_folders
+from spikewake.data.word_folders import FilesByWord, read_word_folders
 from spikewake.errors import AudioError, ModelError
 from spikewake.evaluate.clips import classify, fitted, read_clips
 from spikewake.evaluate.cost import cost_of
@@ -29,10 +29,10 @@ STREAM_SNRS_DB = None, 10
 class Clips:
     """The usable clips of the model's words in one split."""
 
-    def __init__(self, model: Model, files: Files, most_a_word: int | None = None) -> None:
+    def __init__(self, model: Model, files: FilesByWord, most_a_word: int | None = None) -> None:
         files = keyed_as_in_card(model.card, files)
         self.skipped: dict[Path, str] = {}
-        self.files: Files = {word: [] for word in model.card.words if word in files}
+        self.files: FilesByWord = {word: [] for word in model.card.words if word in files}
         self.log_mel: list[Array] = []
         for word, usable in tqdm(self.files.items(), "reading", leave=False, unit="word", disable=None):
             chosen = spread(files[word], most_a_word or len(files[word]))
@@ -61,7 +61,7 @@ def check_commands(model: Model) -> None:
 
 def _in_a_stream(
     model: Model,
-    files: Files,
+    files: FilesByWord,
     negatives: Sequence[Path],
     noise: Sequence[Path],
     rooms: Sequence[Path],

@@ -35,12 +35,12 @@ class Operations(NamedTuple):
         return (ADDITION_PJ * self.additions + MULTIPLY_ADD_PJ * self.multiply_adds) / 1e6
 
 
-class Spikes(NamedTuple):
+class StageSpikes(NamedTuple):
     stages: list[Array]  # [steps, width] of the encoder and then of `Model.all_layers`
     routers: Array  # [steps, languages], which the embedding gives to the upper shared layers
 
 
-def spikes_in(model: Model, levels: Array) -> Spikes:
+def spikes_in(model: Model, levels: Array) -> StageSpikes:
     """From rest, and kept awake: with no sleep and no listener."""
     stream, pool = replace(model, listener=None).stream(), model.encoder.pool
     steps = []
@@ -51,7 +51,7 @@ def spikes_in(model: Model, levels: Array) -> Spikes:
     *stages, logits_q8 = (
         np.frombuffer(b"".join(x), np.int16).reshape(len(steps), -1) for x in zip(*steps, strict=True)
     )
-    return Spikes(
+    return StageSpikes(
         [stage[stride - 1 :: stride] for stage, stride in zip(stages, strides, strict=True)],
         (logits_q8 // (256 // EMBEDDING_SPIKES_A_LOGIT)).clip(0, MAX_EMBEDDING_SPIKES),
     )
@@ -104,7 +104,7 @@ def _embedded(model: Model) -> int:
     return max((sum(x.width for x in model.layers[head.stages[-1] :]) for head in router_heads(model)), default=0)
 
 
-def operations(model: Model, spikes: Spikes) -> Iterator[tuple[str, Operations]]:
+def operations(model: Model, spikes: StageSpikes) -> Iterator[tuple[str, Operations]]:
     """The operations behind these spikes, each with its line of the table."""
     stages, heads = spikes.stages, word_heads(model)
     yield from _front_end(model, len(stages[0]) * model.encoder.pool)
@@ -119,7 +119,7 @@ def operations(model: Model, spikes: Spikes) -> Iterator[tuple[str, Operations]]
         yield "search", Operations(visits * PHONE_ADDITIONS, visits * PHONE_MULTIPLY_ADDS)
 
 
-def _dense_operations(model: Model, spikes: Spikes) -> int:
+def _dense_operations(model: Model, spikes: StageSpikes) -> int:
     """Every weight once in every step, as a network without spikes would use them."""
     readouts = [head.readout for head in word_heads(model) + router_heads(model)]
     read_out = sum(dense.weights.size for readout in readouts for dense in (readout.hidden, readout.output) if dense)

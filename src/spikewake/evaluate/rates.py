@@ -14,6 +14,8 @@ from spikewake.units import Array
 TAIL_PEAKS = 30
 TAIL_PEAKS_AN_HOUR = 300  # any more are the bulk of the peaks, which falls off far more slowly than the tail
 FARTHEST_Q8 = 3 * 256  # a fit is not trusted further than this above the highest peak, or above a score of 0.5
+RATE_FACTORS = {"low": 0.25, "medium": 1, "high": 4}  # each sensitivity's false accepts, as a multiple of the recipe's
+OFFSETS_Q8 = 64, 384  # a sensitivity must differ audibly from the next, and a fitted tail is not trusted further
 
 
 class Evidence(NamedTuple):

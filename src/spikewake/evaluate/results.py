@@ -23,7 +23,7 @@ class Work(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Moment:
+class ScoredPlace:
     """A score in the audio without the word."""
 
     path: Path
@@ -33,8 +33,8 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class MomentClip:
-    moment: Moment  # its score is the highest that it reached
+class PlaceClip:
+    place: ScoredPlace  # its score is the highest that it reached
     accepted: bool
     samples: Array  # int16 [samples, microphones]
 
@@ -58,7 +58,7 @@ class ConditionResult:
     peaks_q8: Array  # the highest threshold at which each take would be heard
     delays: Array  # seconds from the word's end to its detection: NaN for a miss, or infinite if the end is unknown
     repeats: int  # further detections of a take that was heard
-    strays: int  # detections away from the word, or of another word
+    extra_detections: int  # detections away from the word, or of another word
 
     @property
     def snr_db(self) -> float | None:
@@ -77,9 +77,9 @@ class Negatives:
     """One word's scores in the audio without it."""
 
     false_accepts: int
-    first_false_accepts: list[Moment]
+    first_false_accepts: list[ScoredPlace]
     peaks_q8: Array  # the highest, in falling order
-    clips: list[MomentClip]  # the worst false accepts, then the closest calls
+    clips: list[PlaceClip]  # the worst false accepts, then the closest calls
     speech_false_accepts: int  # those of them in speech, or just after it
     speech_peaks_q8: Array
 

@@ -15,8 +15,8 @@ from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.detector.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.evaluate.conditions import Condition
 from spikewake.evaluate.rates import held_scores, peaks_of
-from spikewake.evaluate.results import ConditionResult, Moment, MomentClip, Negatives, Work
-from spikewake.evaluate.sources import Recording
+from spikewake.evaluate.results import ConditionResult, ScoredPlace, PlaceClip, Negatives, Work
+from spikewake.evaluate.sources import RecordedTakes
 from spikewake.evaluate.streams import LATEST_HIT_SAMPLES, Mixture, Piece
 from spikewake.model import NO_SCORE_Q8, STEP, Model
 from spikewake.model.stages import Trigger
@@ -79,12 +79,12 @@ class _Scorer:
     def __init__(self, condition: Condition | None) -> None:
         self._condition = condition
         self._outcomes: list[Outcome] = []
-        self._repeats = self._strays = 0
+        self._repeats = self._extra_detections = 0
 
     def result(self, is_located: Sequence[bool]) -> ConditionResult:
         peaks_q8, delays = map(np.array, zip(*self._outcomes, strict=True))
         delays = np.where(np.isnan(delays) | is_located, delays, np.inf)
-        return ConditionResult(self._condition, peaks_q8, delays, self._repeats, self._strays)
+        return ConditionResult(self._condition, peaks_q8, delays, self._repeats, self._extra_detections)
 
 
 def _outcome(steps: Array, word: int, trigger: Trigger, window: Sequence[int], end: int) -> tuple[Outcome, int]:
@@ -103,14 +103,14 @@ class TakeScorer(_Scorer):
     def __init__(self, model: Model, threshold_q8: int, word: int, condition: Condition, lead_in: Array) -> None:
         super().__init__(condition)
         self._runner, self._trigger, self._word = ModelRunner(model, threshold_q8), model.trigger, word
-        self._strays = int(self._runner.hear(lead_in)["fired"].sum())
+        self._extra_detections = int(self._runner.hear(lead_in)["fired"].sum())
 
     def hear(self, mixture: Mixture) -> Outcome:
         window, end = [self._runner.clock + edge for edge in mixture.hit_window], self._runner.clock + mixture.word.stop
         steps = self._runner.hear(mixture.samples)
         outcome, hits = _outcome(steps, self._word, self._trigger, window, end)
         self._repeats += max(hits - 1, 0)
-        self._strays += int(steps["fired"].sum()) - hits
+        self._extra_detections += int(steps["fired"].sum()) - hits
         self._outcomes.append(outcome)
         return outcome
 
@@ -122,14 +122,14 @@ class RecordingScorer(_Scorer):
         super().__init__(None)
         self._model, self._threshold_q8, self._word = model, threshold_q8, word
 
-    def hear(self, recording: Recording) -> list[Outcome]:
+    def hear(self, recording: RecordedTakes) -> list[Outcome]:
         """Each take's outcome. Every detection of the word counts, for the latest take that has begun or the first."""
         model, samples = self._model, np.pad(recording.samples, ((0, 0), (0, FLUSH_SAMPLES)))
         channels = [
             ModelRunner(model, self._threshold_q8).hear(np.atleast_2d(samples[rows]).T)
             for rows in channel_inputs(model, len(samples))
         ]
-        self._strays += max(int(steps["fired"][steps["word"] != self._word].sum()) for steps in channels)
+        self._extra_detections += max(int(steps["fired"][steps["word"] != self._word].sum()) for steps in channels)
         edges = [0, *(take.start + take.word.start for take in recording.takes[1:]), samples.shape[1]]
         for take, window in zip(recording.takes, itertools.pairwise(edges), strict=True):
             judged = [_outcome(x, self._word, model.trigger, window, take.start + take.word.stop) for x in channels]
@@ -143,22 +143,22 @@ def _highest(*peaks_q8: Array) -> Array:
     return np.sort(np.concatenate(peaks_q8))[::-1][:MOST_PEAKS]
 
 
-def _worst(most: int, clips: list[MomentClip]) -> list[MomentClip]:
-    return heapq.nlargest(most, clips, lambda x: (x.accepted, x.moment.score_q8))
+def _worst(most: int, clips: list[PlaceClip]) -> list[PlaceClip]:
+    return heapq.nlargest(most, clips, lambda x: (x.accepted, x.place.score_q8))
 
 
 class _Counts:
     def __init__(self) -> None:
         self.count = 0
-        self.first: list[Moment] = []
+        self.first: list[ScoredPlace] = []
         self.peaks_q8: Array = np.empty(0, np.int32)
-        self.clips: list[MomentClip] = []
+        self.clips: list[PlaceClip] = []
         self.speech_count = 0
         self.speech_peaks_q8: Array = np.empty(0, np.int32)
 
 
 class NegativeScorer:
-    """Follows the audio without the words. It keeps the audio of each word's `clips` worst moments.
+    """Follows the audio without the words. It keeps the audio of each word's `clips` worst places.
 
     The pieces with speech make one stream and the others a second, so that no other file can change their scores.
     """
@@ -201,7 +201,7 @@ class NegativeScorer:
     def _joined(self, parts: list[_Counts]) -> Negatives:
         return Negatives(
             sum(x.count for x in parts),
-            [moment for x in parts for moment in x.first][:MOST_LISTED],
+            [place for x in parts for place in x.first][:MOST_LISTED],
             _highest(*(x.peaks_q8 for x in parts)),
             _worst(self._clips, [clip for x in parts for clip in x.clips]),
             sum(x.speech_count for x in parts),
@@ -245,18 +245,18 @@ class _Stream:
             counts.count += len(accepts)
             counts.speech_count += int(self._in_speech(accepts["clock"]).sum())
             listed = accepts[: MOST_LISTED - len(counts.first)]
-            counts.first += [self._moment(x, int(self._scores(steps, word, x)[0])) for x in listed["clock"].tolist()]
+            counts.first += [self._place(x, int(self._scores(steps, word, x)[0])) for x in listed["clock"].tolist()]
 
             peaks_q8, clocks = _peaks(steps, word, self._trigger)
             fresh = (clocks > self._settled) & (clocks <= until)
             counts.peaks_q8 = _highest(counts.peaks_q8, peaks_q8[fresh])
             counts.speech_peaks_q8 = _highest(counts.speech_peaks_q8, peaks_q8[fresh & self._in_speech(clocks)])
             calls = fresh & (peaks_q8 < self._threshold_q8)
-            moments = [(False, *call) for call in zip(peaks_q8[calls].tolist(), clocks[calls].tolist(), strict=True)]
-            moments += [(True, int(self._scores(steps, word, x).max()), x) for x in accepts["clock"].tolist()]
+            places = [(False, *call) for call in zip(peaks_q8[calls].tolist(), clocks[calls].tolist(), strict=True)]
+            places += [(True, int(self._scores(steps, word, x).max()), x) for x in accepts["clock"].tolist()]
             clips = [
-                MomentClip(self._moment(clock, score_q8), accepted, self._around(clock))
-                for accepted, score_q8, clock in heapq.nlargest(self._clips, moments)
+                PlaceClip(self._place(clock, score_q8), accepted, self._around(clock))
+                for accepted, score_q8, clock in heapq.nlargest(self._clips, places)
             ]
             counts.clips = _worst(self._clips, counts.clips + clips)
         self._settled, self._steps = until, [steps[steps["clock"] > until - self._margin]]
@@ -273,11 +273,11 @@ class _Stream:
         margins_q8 = _margins_of(steps[fired - hold + 1 : fired + self._trigger.refractory + 1], word)
         return held_scores(margins_q8, self._trigger)[hold - 1 :]
 
-    def _moment(self, clock: int, score_q8: int) -> Moment:
+    def _place(self, clock: int, score_q8: int) -> ScoredPlace:
         clock = min(clock, self.samples)
         (start, piece), (_, earlier) = self._piece_at(clock), self._piece_at(clock - LATEST_HIT_SAMPLES)
         time = (piece.start + clock - start) / SAMPLE_RATE
-        return Moment(piece.path, time, score_q8, earlier.path if earlier.path != piece.path else None)
+        return ScoredPlace(piece.path, time, score_q8, earlier.path if earlier.path != piece.path else None)
 
     def _piece_at(self, clock: int) -> tuple[int, Piece]:
         return next(((start, piece) for start, piece in reversed(self._pieces) if start < clock), self._pieces[0])

@@ -53,7 +53,7 @@ class Take:
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedTakes:
     samples: Array  # int16 [channels, samples], as `detect` reads them
     takes: list[Take]
 
@@ -64,7 +64,7 @@ def _levels_q8(samples: Array) -> Array:
     return np.asarray(256 * np.log2(frames.var(axis=1, keepdims=True) + 1))
 
 
-def read_recording(path: Path, word: str = "") -> Recording:
+def read_recording(path: Path, word: str = "") -> RecordedTakes:
     """Finds each take as training does, but by plain loudness, so that every model meets the same stream.
 
     A short file in which none stands out is one take. To skip it would leave out just those that are hard to hear.
@@ -83,7 +83,7 @@ def read_recording(path: Path, word: str = "") -> Recording:
             raise
         if len(samples) > LONGEST_TAKE_S * SAMPLE_RATE:
             raise UncountedTakesError(str(fault)) from None
-        return Recording(recorded, [Take(path, samples, slice(0, len(samples)), is_located=False)])
+        return RecordedTakes(recorded, [Take(path, samples, slice(0, len(samples)), is_located=False)])
     takes = []
     for span in spans:
         low, first, end, high = (FRAME_SAMPLES * frame for frame in span)
@@ -95,10 +95,10 @@ def read_recording(path: Path, word: str = "") -> Recording:
                 low,
             )
         )
-    return Recording(recorded, takes)
+    return RecordedTakes(recorded, takes)
 
 
-def read_recordings(files: Iterable[Path], word: str, skip: Skip) -> Iterator[tuple[Recording, range]]:
+def read_recordings(files: Iterable[Path], word: str, skip: Skip) -> Iterator[tuple[RecordedTakes, range]]:
     """Each file that can be used, with the numbers that seed its takes' scenes."""
     first = 0
     for path in files:

@@ -27,7 +27,7 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
             **_recall(condition.hits, condition),
             "median_delay_ms": _median_ms(condition.delays),
             "repeats": condition.repeats,
-            "strays": condition.strays,
+            "strays": condition.extra_detections,
         }
         for name, condition in conditions.items()
     }
@@ -47,12 +47,12 @@ def summarise(result: Result, word: str, per_hour: float) -> Summary:
             "in_speech": rate_of(negatives.speech_false_accepts, result.speech_hours),
             "first": [
                 {
-                    "file": str(moment.path),
-                    "time": moment.time,
-                    "score": score_from_q8(moment.score_q8),
-                    "follows": moment.follows and str(moment.follows),
+                    "file": str(place.path),
+                    "time": place.time,
+                    "score": score_from_q8(place.score_q8),
+                    "follows": place.follows and str(place.follows),
                 }
-                for moment in negatives.first_false_accepts
+                for place in negatives.first_false_accepts
             ],
         },
         **work_in(result),
@@ -162,7 +162,7 @@ def recall_table(summary: Summary) -> list[list[str]]:
         delay = "-" if row["median_delay_ms"] is None else f"{row['median_delay_ms']} ms"
         return [name, _share(row), delay, str(row["repeats"]), str(row["strays"]), _share(there)]
 
-    rows = [["Condition", "Recall", "Delay", "Repeats", "Strays", f"Recall at {requested['threshold']}"]]
+    rows = [["Condition", "Recall", "Delay", "Repeats", "Extra", f"Recall at {requested['threshold']}"]]
     rows += [cells(name) for name in STANDARD_NAMES if name in conditions]
     if summary["mean_recall"] is not None:
         now, there = (f"{part['mean_recall']:.1%}" for part in (summary, requested))

@@ -10,7 +10,7 @@ from spikewake.model import Model
 TEMPLATES = Path(__file__).with_name("toolchain_templates")
 
 
-class _Template(string.Template):
+class _ToolchainTemplate(string.Template):
     delimiter = "@"  # CMake has its own use for the dollar
 
 
@@ -25,4 +25,6 @@ def toolchain_files(models: Sequence[Model], toolchain: str, name: str = "wake")
 
 def _filled(folder: Path, values: Mapping[str, str]) -> dict[str, str]:
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {x.relative_to(folder).as_posix(): _Template(x.read_text("utf-8")).substitute(values) for x in paths}
+    return {
+        x.relative_to(folder).as_posix(): _ToolchainTemplate(x.read_text("utf-8")).substitute(values) for x in paths
+    }

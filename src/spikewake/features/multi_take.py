@@ -45,7 +45,7 @@ def _sounds(db: Array, frame_s: float, bar: float | None = None) -> list[_Sound]
     return [_Sound(x.start, x.stop, amount, x.stop - x.start) for x, amount in zip(places, amounts[1:], strict=True)]
 
 
-def _levelled(db: Array, frame_s: float) -> Array:
+def _peak_limited(db: Array, frame_s: float) -> Array:
     """A thump or one loud take must not hide the others, so all is cut to the peak of a softer take."""
     if len(db) * frame_s < MULTI_TAKE_S:
         return db
@@ -73,7 +73,7 @@ def _phrases(sounds: list[_Sound], frame_s: float, phrase_s: float) -> list[_Sou
 
 def _takes(db: Array, frame_s: float, phrase_s: float) -> list[_Sound]:
     """The phrases that are about as long and as loud as each other. None, if the file holds one plain take."""
-    if not (sounds := _sounds(_levelled(db, frame_s), frame_s)):
+    if not (sounds := _sounds(_peak_limited(db, frame_s), frame_s)):
         return []
     phrases = _phrases(sounds, frame_s, phrase_s)
     most = max(phrases, key=lambda x: x.amount)

@@ -25,7 +25,7 @@ from spikewake.model.names import Size as Size
 from spikewake.model.names import shipped_models as shipped_models
 from spikewake.model.search import MARK, Search
 from spikewake.model.stages import (
-    Encoder,
+    EncoderStage,
     FrontEnd,
     Layer,
     Listener,
@@ -111,7 +111,7 @@ class Model:
     """
 
     front_end: FrontEnd
-    encoder: Encoder
+    encoder: EncoderStage
     layers: tuple[Layer, ...]
     readout: Readout | Branching | Search
     trigger: Trigger
@@ -230,7 +230,7 @@ class Model:
             raise ModelError(f"{name} {fault}") from None
         reader = Reader(data, _HEADER.size)
         front_end = FrontEnd.read(reader)
-        encoder = Encoder.read(reader, front_end.frame_size)
+        encoder = EncoderStage.read(reader, front_end.frame_size)
         inputs = encoder.outputs(front_end.frame_size)
         layers = read_layers(reader, inputs)
         readout = _read_top(reader, layers)

@@ -90,7 +90,7 @@ class FrontEnd:
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
+class EncoderStage:
     coarse_q8: int
     fine_q8: int
     contrast_q8: int  # 0 leaves the contrast stream out

@@ -61,7 +61,7 @@ def typed_model(
 
         others = [*rivals.values(), *(own for other, own in ways.items() if other != phrase)]
         ways[phrase] = suited(trunk, phrase, ways[phrase], files, {without_ends(x) for own in others for x in own})
-    for message in (*_weaknesses(search, ways), *_likenesses(ways, rivals)):
+    for message in (*_weaknesses(search, ways), *_confusable_phrases(ways, rivals)):
         warnings.warn(message, PhraseWarning, stacklevel=3)
 
     numbered = [*enumerate(ways.values()), *((RIVAL, own) for own in rivals.values())]
@@ -173,7 +173,7 @@ def _weaknesses(search: Search, ways: _Ways) -> Iterator[str]:
             )
 
 
-def _likenesses(ways: _Ways, rivals: _Ways) -> list[str]:
+def _confusable_phrases(ways: _Ways, rivals: _Ways) -> list[str]:
     """A phrase fires at its own end, before the rest of a longer one has been said."""
     owners: dict[bytes, list[str]] = {}
     for phrase, own in ways.items():

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from spikewake.model.branching import EMBEDDING_SPIKES_A_LOGIT, MAX_EMBEDDING_SPIKES
 from spikewake.network.layer import SpikingLayer
-from spikewake.network.readout import Readout
+from spikewake.network.readout import CountReadout
 from spikewake.network.spikes import Spikes
 from spikewake.network.stack import Response, Stack
 from spikewake.recipe import Recipe
@@ -17,12 +17,12 @@ from spikewake.recipe import Recipe
 EMBEDDING_GAIN = 1 / 8  # its spikes are high and lasting, so its weights learn more slowly than the others
 
 
-class Router(nn.Module):
+class LanguageRouter(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         settings = recipe.branches
         self.widths = [layer.width for layer in recipe.layers[settings.routed_after :]]
-        self.readout = Readout(recipe.layers[settings.routed_after - 1].width, 1, settings.router_readout)
+        self.readout = CountReadout(recipe.layers[settings.routed_after - 1].width, 1, settings.router_readout)
         self.embedding = nn.Parameter(torch.zeros(sum(self.widths)), settings.embedding and bool(self.widths))
 
     def weights_into(self, layer: int) -> Tensor:
@@ -37,8 +37,8 @@ class Branches(nn.Module):
         super().__init__()
         self.settings, widths = recipe.branches, [inputs, *(layer.width for layer in recipe.layers)]
         self.layers = cast(Sequence[SpikingLayer], nn.ModuleList(map(SpikingLayer, widths, recipe.layers)))
-        routers = [Router(recipe) for _ in recipe.languages] if self.settings.router else []
-        self.routers = cast(Sequence[Router], nn.ModuleList(routers))
+        routers = [LanguageRouter(recipe) for _ in recipe.languages] if self.settings.router else []
+        self.routers = cast(Sequence[LanguageRouter], nn.ModuleList(routers))
         self.languages = [number for number, language in enumerate(recipe.languages) if language.words]
         stacks = [
             Stack(widths[-1], self.settings.layers, recipe.readout, len(language.words), recipe.training)

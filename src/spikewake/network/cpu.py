@@ -42,7 +42,7 @@ def _pad(tensor: Tensor | None, *sides: int) -> Tensor | None:
     return None if tensor is None else functional.pad(tensor, sides)
 
 
-class _Encode(torch.autograd.Function):
+class _EncodeInC(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
         clips, frames, bands = features.shape
@@ -109,7 +109,7 @@ class _Layer(torch.autograd.Function):
 
 
 def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
-    spikes: Tensor = _Encode.apply(features, steps, contrast, pool)
+    spikes: Tensor = _EncodeInC.apply(features, steps, contrast, pool)
     return spikes
 
 

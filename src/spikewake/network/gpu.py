@@ -29,7 +29,7 @@ def _span(width: int, recurrent: Tensor | None) -> int:
     return BLOCK if recurrent is None else width
 
 
-class _Encode(torch.autograd.Function):
+class _EncodeInTriton(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
         (clips, frames, bands), streams = features.shape, 5 if contrast else 4
@@ -96,7 +96,7 @@ def _fire(inputs: Tensor, folded: Tensor, recurrent: Tensor | None, firing: Firi
 
 
 def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
-    spikes: Tensor = _Encode.apply(features.contiguous(), steps.contiguous(), float(contrast), pool)
+    spikes: Tensor = _EncodeInTriton.apply(features.contiguous(), steps.contiguous(), float(contrast), pool)
     return spikes
 
 

@@ -12,7 +12,7 @@ from spikewake.network.spikes import Firing, LayerParameters, Spikes
 FUSED = {"cpu": "cpu", "cuda": "gpu"}  # device type to module; any other device runs the plain loops
 
 
-class Operations(Protocol):
+class Kernels(Protocol):
     """plain.py defines what each of these computes."""
 
     def encode(self, features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor: ...
@@ -22,9 +22,9 @@ class Operations(Protocol):
 
 
 @cache
-def _load(device: torch.device) -> Operations:
-    return cast(Operations, importlib.import_module(f"spikewake.network.{FUSED.get(device.type, 'plain')}"))
+def _load(device: torch.device) -> Kernels:
+    return cast(Kernels, importlib.import_module(f"spikewake.network.{FUSED.get(device.type, 'plain')}"))
 
 
-def operations_for(tensor: Tensor) -> Operations:
+def operations_for(tensor: Tensor) -> Kernels:
     return _load(tensor.device)

@@ -18,7 +18,7 @@ class Rate(nn.Module):
         return values.mean(1) if counts is None else counts / values.shape[1]
 
 
-class Readout(nn.Module):
+class CountReadout(nn.Module):
     """The mean of the last `window` steps' spikes, through a linear layer or a two-layer perceptron.
 
     With `whole_clips`, the window is the clip, and the logits [clips, 1, words] are those of its last step.

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spikewake.network.layer import SpikingLayer
-from spikewake.network.readout import Readout
+from spikewake.network.readout import CountReadout
 from spikewake.network.spikes import Spikes
 from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe, TrainingRecipe
 
@@ -35,12 +35,12 @@ class Stack(nn.Module):
         super().__init__()
         self.rule, widths, whole_clips = training.rule, [inputs, *(x.width for x in layers)], training.whole_clips
         self.layers = cast(Sequence[SpikingLayer], nn.ModuleList(map(SpikingLayer, widths, layers)))
-        self.readout = Readout(widths[-1], words, readout, whole_clips)
+        self.readout = CountReadout(widths[-1], words, readout, whole_clips)
         if self.rule == "local":
-            self.local = nn.ModuleList(Readout(width, words, readout, whole_clips) for width in widths[1:-1])
+            self.local = nn.ModuleList(CountReadout(width, words, readout, whole_clips) for width in widths[1:-1])
         elif self.rule == "dfa":
             linear = ReadoutRecipe(window=readout.window, gain=readout.gain)
-            feedback: list[nn.Module] = [Readout(width, words, linear, whole_clips) for width in widths]
+            feedback: list[nn.Module] = [CountReadout(width, words, linear, whole_clips) for width in widths]
             feedback += [nn.Linear(readout.hidden, words)] if readout.hidden else []
             self.feedback = nn.ModuleList(feedback).requires_grad_(False)
 

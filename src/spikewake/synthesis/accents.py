@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.synthesis.language import VOWELS, Language, Reader
+from spikewake.synthesis.language import VOWELS, Language, Phonemiser
 
 # What each sound becomes in some accent. An empty choice drops it.
 _NEIGHBOURS = {
@@ -26,7 +26,7 @@ class Line(NamedTuple):
     phonemes: str
 
 
-def accented(phonemes: str, strength: float, rng: np.random.Generator, reader: Reader | None = None) -> str:
+def accented(phonemes: str, strength: float, rng: np.random.Generator, reader: Phonemiser | None = None) -> str:
     """At a strength of 0 they stay as they are. A language with a `reader` has its own accents, and no stress."""
     neighbours = reader.NEIGHBOURS if reader else NEIGHBOURS
 

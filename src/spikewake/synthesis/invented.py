@@ -10,14 +10,14 @@ from spikewake.synthesis.contrast import EDGE, GLIDES, Phone, phones
 from spikewake.synthesis.language import VOWELS, Language
 
 DONORS = 5000  # the commonest words lend their sounds, and show which clusters can be said
-Phones = list[Phone]
+WordPhones = list[Phone]
 
 
 def _vowels(word: Sequence[Phone]) -> list[int]:
     return [n for n, phone in enumerate(word) if phone.sound in VOWELS]
 
 
-def _syllables(word: Phones) -> list[Phones]:
+def _syllables(word: WordPhones) -> list[WordPhones]:
     """Each takes the consonant before its vowel, and another before a glide. A space always parts two."""
     vowels, starts = _vowels(word), [0]
     for previous, vowel in pairwise(vowels):
@@ -36,7 +36,7 @@ def _written(word: Iterable[Phone]) -> str:
     return "".join(phone.written for phone in word)
 
 
-def _replaced(word: Phones, start: int, end: int, new: Phones) -> str:
+def _replaced(word: WordPhones, start: int, end: int, new: WordPhones) -> str:
     """A space after the old sounds stays."""
     space = " " * _written(word[start:end]).endswith(" ")
     return _written(word[:start]) + _written(new).strip() + space + _written(word[end:])
@@ -51,7 +51,7 @@ class Inventor:
     def _pick(self, count: int) -> int:
         return int(self._rng.integers(count))
 
-    def _sound_replaced(self, word: Phones, donor: Phones, is_vowel: bool) -> str:
+    def _sound_replaced(self, word: WordPhones, donor: WordPhones, is_vowel: bool) -> str:
         old, new = (
             [n for n, x in enumerate(some) if (x.is_stressed if is_vowel else x.sound not in VOWELS)]
             for some in (word, donor)
@@ -61,34 +61,34 @@ class Inventor:
         at = old[self._pick(len(old))]
         return _replaced(word, at, at + 1, [donor[new[self._pick(len(new))]]])
 
-    def _consonant(self, word: Phones, donor: Phones) -> str:
+    def _consonant(self, word: WordPhones, donor: WordPhones) -> str:
         return self._sound_replaced(word, donor, is_vowel=False)
 
-    def _stressed_vowel(self, word: Phones, donor: Phones) -> str:
+    def _stressed_vowel(self, word: WordPhones, donor: WordPhones) -> str:
         return self._sound_replaced(word, donor, is_vowel=True)
 
-    def _consonant_dropped(self, word: Phones, _: Phones) -> str:
+    def _consonant_dropped(self, word: WordPhones, _: WordPhones) -> str:
         at = self._pick(len(word))
         return "" if word[at].sound in VOWELS else _replaced(word, at, at + 1, [])
 
-    def _syllable_replaced(self, word: Phones, donor: Phones) -> str:
+    def _syllable_replaced(self, word: WordPhones, donor: WordPhones) -> str:
         old, new = _syllables(word), _syllables(donor)
         start = sum(map(len, old[: (at := self._pick(len(old)))]))
         return _replaced(word, start, start + len(old[at]), new[self._pick(len(new))])
 
-    def _syllable_dropped(self, word: Phones, _: Phones) -> str:
+    def _syllable_dropped(self, word: WordPhones, _: WordPhones) -> str:
         return self._syllable_replaced(word, [])
 
-    def _syllables_swapped(self, word: Phones, _: Phones) -> str:
+    def _syllables_swapped(self, word: WordPhones, _: WordPhones) -> str:
         syllables = [_written(syllable) for syllable in _syllables(word)]
         at = self._pick(len(syllables))
         syllables[at], syllables[at - 1] = syllables[at - 1], syllables[at]
         return "".join(syllables)
 
-    def _ending(self, word: Phones, donor: Phones) -> str:
+    def _ending(self, word: WordPhones, donor: WordPhones) -> str:
         return _replaced(word, max(_vowels(word), default=0), len(word), donor[_vowels(donor)[-1] :])
 
-    def _beginning(self, word: Phones, donor: Phones) -> str:
+    def _beginning(self, word: WordPhones, donor: WordPhones) -> str:
         with_vowel = self._pick(2)
         return _replaced(word, 0, min(_vowels(word), default=0) + with_vowel, donor[: _vowels(donor)[0] + with_vowel])
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spikewake.data.progress import Say
 from spikewake.errors import DownloadError, TrainingError
+from spikewake.progress import Say
 from spikewake.synthesis.hub import fetch, fetch_network
 from spikewake.synthesis.language import Language
 from spikewake.units import Array

@@ -12,7 +12,7 @@ import wordfreq
 from piper.phonemize_espeak import EspeakPhonemizer
 
 from spikewake.errors import TrainingError
-from spikewake.synthesis import arabic
+from spikewake.synthesis.languages import arabic
 from spikewake.synthesis.obscenity import is_obscene, obscenities
 
 ESPEAK_NAMES = {
@@ -33,11 +33,11 @@ VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏᵻ"
 COMMON_WORDS = 20_000
 FEWEST_SYLLABLES, FEWEST_SOUNDS, MOST_SOUNDS = 2, 5, 22
 COMMON_SHARE = 2e-5  # of all words: about once in five hours of speech
-EVERYDAY_SHARE = 1.5e-4
+VERY_COMMON_SHARE = 1.5e-4
 WORDS_AN_HOUR = 9000
 
 
-class Reader(Protocol):
+class Phonemiser(Protocol):
     """Reads a language that espeak-ng cannot. A run has no spaces, and gives "" if it is not of the language."""
 
     ESPEAK_VOICE: str
@@ -103,7 +103,7 @@ class Language:
         raise TrainingError(f'there is no pronunciation for the language "{tag}"; give a tag such as en, de or pt-BR')
 
     @cached_property
-    def reader(self) -> Reader | None:
+    def reader(self) -> Phonemiser | None:
         name = READERS.get(self.accents[0])
         return import_module(f"{__package__}.{name}") if name else None
 
@@ -148,7 +148,7 @@ class Language:
 
     def with_other_tones(self, spelling: str, rng: np.random.Generator) -> str:
         """A spelling of the same sounds, in a language that has tones."""
-        from spikewake.synthesis.mandarin import with_other_tones
+        from spikewake.synthesis.languages.mandarin import with_other_tones
 
         return " ".join(with_other_tones(run, rng) or run for run, _ in self._parts(spelling))
 
@@ -212,7 +212,7 @@ class Language:
                 "and each time it will wake. Add a rare word to it"
             )
         elif len(words := plain_words(spelling).casefold().split()) in (2, 3) and all(
-            self.shares.get(word, 0) >= EVERYDAY_SHARE for word in words
+            self.shares.get(word, 0) >= VERY_COMMON_SHARE for word in words
         ):
             doubts.append(f'"{spelling}" has only very common words, so it may be said by chance. Add a rare one')
         return doubts

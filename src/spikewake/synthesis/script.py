@@ -52,7 +52,7 @@ class WordScript:
 
         return _first(draw, self._may_be_learned) if self._to_learn else None
 
-    def twin(self, _accent: float) -> Line | None:
+    def tonal_pair(self, _accent: float) -> Line | None:
         """The word's own sounds with other tones."""
         language, rng = self._language, self._rng
         return _first(

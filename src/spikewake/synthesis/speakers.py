@@ -17,7 +17,7 @@ from spikewake.synthesis import kokoro
 from spikewake.synthesis.accents import Line
 from spikewake.synthesis.hub import load_session
 from spikewake.synthesis.language import TONES, Language
-from spikewake.synthesis.tones import with_tones
+from spikewake.synthesis.languages.tones import with_tones
 from spikewake.synthesis.voices import Voice
 from spikewake.units import SAMPLE_RATE, Array
 

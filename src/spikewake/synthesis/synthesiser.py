@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.audio.wav import wav_bytes
-from spikewake.data.progress import Say, count, expect
 from spikewake.data.sources import Sources
 from spikewake.errors import TrainingError
 from spikewake.files.work_folder import work_folder
+from spikewake.progress import Say, count, expect
 from spikewake.recipe import Recipe
 from spikewake.synthesis import kokoro, sounds
 from spikewake.synthesis.accents import Line, pronounced
@@ -60,7 +60,7 @@ READINGS = {"piper": 16, "espeak": 6}  # takes of each way to read a word
 SAMPLES = {"piper": 8, "espeak": 4, "kokoro": 4}
 PAUSE = SAMPLE_RATE // 5
 _IGNORED = "a phrase to ignore"
-Clips = Iterator[tuple[str, str, Array]]  # a subfolder, a text and its samples
+Utterances = Iterator[tuple[str, str, Array]]  # a subfolder, a text and its samples
 Folder = dict[str, dict[Path, str]]  # each subfolder's files and their texts
 
 
@@ -75,7 +75,7 @@ def _clip_ms(kind: str, speaker: str) -> int:
     return CLIP_MS[speaker] * (SENTENCE_CLIPS if kind == "sentences" else 1)
 
 
-def _surroundings(rng: np.random.Generator) -> Clips:
+def _surroundings(rng: np.random.Generator) -> Utterances:
     yield from (("noise", "", sounds.noise(rng)) for _ in range(NOISES))
     yield from (("rooms", "", sounds.room(rng)) for _ in range(ROOMS))
 
@@ -248,7 +248,7 @@ class Synthesiser:
         expect("synthesising", work_ms / 1000)
         expect("decoding", DECODING_SHARE * work_ms / 1000)
 
-    def _cached(self, what: str, make: Callable[[np.random.Generator], Clips], *request: object) -> Folder:
+    def _cached(self, what: str, make: Callable[[np.random.Generator], Utterances], *request: object) -> Folder:
         """The folder appears only when it is whole."""
         if not (index := (folder := self._folder(what, *request)) / "texts.json").exists():
             self._say(f"synthesising {what}")
@@ -282,7 +282,7 @@ class Synthesiser:
         """espeak-ng reads the text, so its phonemes must stay those of the text."""
         return 0 if speaker == "espeak" else self._settings.accents
 
-    def _said(self, kind: str, speakers: dict[str, Speaker], draw: Draw) -> Clips:
+    def _said(self, kind: str, speakers: dict[str, Speaker], draw: Draw) -> Utterances:
         for name in self._counts[kind]:
             for _ in range(self._clips_of(kind, name)):
                 if line := draw(self._accent(name)):
@@ -290,12 +290,12 @@ class Synthesiser:
                 self._done_ms += _clip_ms(kind, name)
                 count("synthesising", self._done_ms, self._total_ms)
 
-    def _reading(self, text: str, rng: np.random.Generator) -> Clips:
+    def _reading(self, text: str, rng: np.random.Generator) -> Utterances:
         for name, speaker in self.speakers(rng).items():
             for _ in range(READINGS.get(name, 0)):
                 yield name, text, speaker(pronounced(text, self._language, 0, rng))
 
-    def _to_ignore(self, phrase: str, rng: np.random.Generator) -> Clips:
+    def _to_ignore(self, phrase: str, rng: np.random.Generator) -> Utterances:
         """With no accent that would turn it into the word."""
 
         def draw(accent: float) -> Line:
@@ -304,18 +304,18 @@ class Synthesiser:
 
         return self._said("ignored", self.speakers(rng), draw)
 
-    def _word(self, rng: np.random.Generator) -> Clips:
+    def _word(self, rng: np.random.Generator) -> Utterances:
         speakers, script = self.speakers(rng), WordScript(self._spellings, self._language, rng)
         yield from self._said("takes", speakers, script.take)
         yield from self._said("near", speakers, script.near_miss)
         yield from self._said("near-invented", speakers, script.invented)
-        yield from self._said("near-tones", speakers, script.twin)
+        yield from self._said("near-tones", speakers, script.tonal_pair)
         names = [name for name in speakers for _ in range(TRIES.get(name, 0))] or list(speakers)
         for phrase, name in product(script.held_out[: self._settings.takes], names):
             if line := script.tried(phrase, self._accent(name)):
                 yield "tried", phrase, speakers[name](line)
 
-    def _spelled(self, rng: np.random.Generator) -> Clips:
+    def _spelled(self, rng: np.random.Generator) -> Utterances:
         """Names and numbers that are spelled out have short, clear syllables, which other speech lacks."""
         letters = Counter("".join(self._language.shares)).most_common(SPELLED_LETTERS)
         signs = [*(letter.upper() for letter, _ in letters if letter.isalpha()), *string.digits]
@@ -325,7 +325,7 @@ class Synthesiser:
             lines = (pronounced(str(sign), self._language, self._accent(name), rng) for sign in said)
             yield f"spelled-{name}", " ".join(said), np.concatenate([speakers[name](line) for line in lines])
 
-    def _other_speech(self, rng: np.random.Generator) -> Clips:
+    def _other_speech(self, rng: np.random.Generator) -> Utterances:
         speakers, script = self.speakers(rng), OtherScript(self._language, rng)
         yield from self._said("words", speakers, script.words)
         yield from self._said("sentences", speakers, script.sentence)

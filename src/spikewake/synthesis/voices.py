@@ -9,8 +9,8 @@ from pathlib import Path
 
 from piper.config import PhonemeType, PiperConfig
 
-from spikewake.data.progress import Say
 from spikewake.errors import DownloadError, TrainingError
+from spikewake.progress import Say
 from spikewake.synthesis.hub import fetch, fetch_network
 from spikewake.synthesis.language import Language, espeak_names
 

@@ -1,1 +1,1 @@
-"""From folders of recordings to an integer model."""
+"""What every training shares: options, the loop, the loss, checkpoints and quantising."""

@@ -12,12 +12,12 @@ from typing import Any
 
 import torch
 
-from spikewake.data.progress import Say
 from spikewake.data.training_set import TrainingSet
 from spikewake.errors import RecipeError, TrainingError
 from spikewake.files import write_atomically
 from spikewake.model import Model
 from spikewake.network import Network
+from spikewake.progress import Say
 from spikewake.recipe import Recipe
 from spikewake.recipe.trunks import open_trunk
 

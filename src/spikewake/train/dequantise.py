@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from spikewake.errors import ModelError
 from spikewake.model import Model, branching, stages
 from spikewake.network import Network, SpikingLayer
-from spikewake.network.branches import EMBEDDING_GAIN, Router
+from spikewake.network.branches import EMBEDDING_GAIN, LanguageRouter
 from spikewake.network.plain import MAX_ADAPT_STEP
-from spikewake.network.readout import Readout
+from spikewake.network.readout import CountReadout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
 from spikewake.units import Array
@@ -55,7 +55,7 @@ def load_dense(linear: nn.Linear | None, stage: stages.Dense, input_unit: float 
     _put(linear.bias if linear else None, _floats(stage.bias_q8, 8))
 
 
-def _load_readout(readout: Readout, stage: stages.Readout) -> None:
+def _load_readout(readout: CountReadout, stage: stages.Readout) -> None:
     unit = readout.recipe.spike_unit
     if stage.hidden:
         load_dense(readout.hidden, stage.hidden, unit)
@@ -70,7 +70,7 @@ def load_branch(stack: Stack, stage: branching.Branch) -> None:
 
 
 @torch.no_grad()
-def load_router(router: Router, stage: branching.Router, above: Sequence[SpikingLayer]) -> None:
+def load_router(router: LanguageRouter, stage: branching.Router, above: Sequence[SpikingLayer]) -> None:
     """The layers `above` it must be loaded already, since the embedding is in the units of their weights."""
     _load_readout(router.readout, stage.readout)
     units = torch.cat([torch.empty(0), *(layer.weights.abs().amax(0) / 127 for layer in above)])

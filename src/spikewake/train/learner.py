@@ -24,7 +24,7 @@ from spikewake.train.objective import Targets, window_losses
 from spikewake.train.optimiser import Optimiser
 from spikewake.train.quantise import quantise
 from spikewake.train.teacher import distillation_losses
-from spikewake.train.trunk import graft
+from spikewake.train.trunk import load_trunk_layers
 
 ENCODER_RECORDS = 16
 
@@ -51,7 +51,7 @@ class Learner(ABC):
         self._planner, self._mixer, self.network = planner, Mixer(training_set.cache), network
         self._own = slice(processes.rank(), None, processes.count())
         if trunk:
-            graft(network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).mix_plan))
+            load_trunk_layers(network, trunk, recipe, self._features(self._plan(np.random.default_rng(0)).mix_plan))
             credits = dict.fromkeys([*recipe.credits, *trunk.card.credits, *card.credits])
             self.card = replace(card, credits=list(credits))
         if processes.count() > planner.windows:

@@ -10,20 +10,20 @@ from typing import NamedTuple
 import platformdirs
 import torch
 
-from spikewake.data.progress import Progress, Say, reporting_to
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
+from spikewake.progress import Progress, Say, reporting_to
 from spikewake.train import processes
 from spikewake.train.output import Output
 
-File = str | os.PathLike[str]
-Folders = File | Iterable[File]
+FilePath = str | os.PathLike[str]
+Folders = FilePath | Iterable[FilePath]
 
 
 def paths_of(folders: Folders) -> list[Path]:
     return [Path(folders)] if isinstance(folders, str | os.PathLike) else [Path(folder) for folder in folders]
 
 
-class Session(NamedTuple):
+class Run(NamedTuple):
     cache: Path
     device: torch.device
     say: Say
@@ -61,25 +61,25 @@ class Options:
     dev_negatives: Folders = ()
     noise: Folders = ()
     rooms: Folders = ()
-    phones: File | None = None
+    phones: FilePath | None = None
     screen: bool = True
-    out: File | None = None
+    out: FilePath | None = None
     force: bool = False
     keep_checkpoint: bool = False
     device: str = "cpu"
-    cache: File | None = None
+    cache: FilePath | None = None
     progress: Callable[[Progress], object] | None = None
     confirm: Callable[[str], bool] | None = None
 
-    def sources(self, *words: Word) -> Sources:
+    def sources(self, *words: WordSources) -> Sources:
         audio = map(paths_of, (self.negatives, self.dev_negatives, self.noise, self.rooms))
         negatives, dev_negatives, noise, rooms = audio
         return Sources(words, negatives, dev_negatives, noise, rooms, Path(self.phones) if self.phones else None)
 
     @contextmanager
-    def session(self) -> Iterator[Session]:
+    def session(self) -> Iterator[Run]:
         """Refuses an output or a device that cannot be used, before any work."""
         output = Output(Path(self.out), self.force) if self.out else None
         cache = Path(self.cache or os.environ.get("SPIKEWAKE_CACHE") or platformdirs.user_cache_path("spikewake"))
         with reporting_to(self.progress) as say, processes.joined(self.device) as device:
-            yield Session(cache, device, say, output)
+            yield Run(cache, device, say, output)

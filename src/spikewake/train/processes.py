@@ -40,6 +40,10 @@ def joined(device_type: str) -> Iterator[torch.device]:
             distributed.destroy_process_group()
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 

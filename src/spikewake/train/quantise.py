@@ -12,8 +12,8 @@ from spikewake.features.log_mel import db_to_q8
 from spikewake.model import Card, Model, branching, stages
 from spikewake.model.search import Search
 from spikewake.network import Encoder, Network, SpikingLayer
-from spikewake.network.branches import Branches, Router
-from spikewake.network.readout import Readout
+from spikewake.network.branches import Branches, LanguageRouter
+from spikewake.network.readout import CountReadout
 from spikewake.network.search import SearchReadout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
@@ -82,7 +82,7 @@ def _dense(linear: nn.Linear, input_unit: float) -> stages.Dense:
     )
 
 
-def _readout(readout: Readout) -> stages.Readout:
+def _readout(readout: CountReadout) -> stages.Readout:
     unit = readout.recipe.spike_unit
     hidden = _dense(readout.hidden, unit) if readout.hidden else None
     output = _dense(readout.output, 1 / 256 if hidden else unit)
@@ -101,7 +101,7 @@ def _stack(stack: Stack) -> tuple[tuple[stages.Layer, ...], stages.Readout]:
     return tuple(map(_layer, stack.layers)), _readout(stack.readout)
 
 
-def _router(router: Router, above: Sequence[SpikingLayer]) -> branching.Router:
+def _router(router: LanguageRouter, above: Sequence[SpikingLayer]) -> branching.Router:
     """The embedding is in the units of each layer's other weights."""
     rows = [_numbers(router.weights_into(n)) / _input_weights(layer)[1] for n, layer in enumerate(above)]
     return branching.Router(_readout(router.readout), _fixed(np.concatenate([[], *rows]), 0, np.int8))
@@ -115,10 +115,10 @@ def _branches(main: Branches) -> tuple[tuple[stages.Layer, ...], branching.Branc
     return tuple(map(_layer, main.layers)), branching.Branching(routers, branches, after, gate_q8)
 
 
-def _encoder(encoder: Encoder) -> stages.Encoder:
+def _encoder(encoder: Encoder) -> stages.EncoderStage:
     coarse, fine, contrast = (round(256 * x) for x in (*_numbers(encoder.steps()), encoder.contrast))
     cepstra = None if encoder.cepstra_q9 is None else _numbers(encoder.cepstra_q9).astype(np.int8)
-    return stages.Encoder(coarse, fine, contrast, encoder.recipe.pool, encoder.residual, cepstra)
+    return stages.EncoderStage(coarse, fine, contrast, encoder.recipe.pool, encoder.residual, cepstra)
 
 
 def silence_stage(recipe: Recipe) -> stages.Silence:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spikewake.data.progress import Say
 from spikewake.errors import TrainingError
 from spikewake.model import Model
+from spikewake.progress import Say
 from spikewake.train import processes
 from spikewake.train.output import Output
 

@@ -57,7 +57,7 @@ def _with_dropout(spikes: Spikes, share: float, is_training: bool) -> Spikes:
 
 
 @torch.no_grad()
-def graft(network: Network, trunk: Model, recipe: Recipe, features: Tensor) -> None:
+def load_trunk_layers(network: Network, trunk: Model, recipe: Recipe, features: Tensor) -> None:
     """The layers that learn on are given the statistics of `features`, which their integers do not hold."""
     count = recipe.trunk.layers
     if any(own.width < stage.width for own, stage in zip(recipe.layers[:count], trunk.layers, strict=False)):

@@ -10,11 +10,11 @@ from pocketsphinx import Decoder
 from spikewake.audio.pieces import loudest_channel, read_pieces
 from spikewake.data.phones import SILENCE
 from spikewake.data.pinyin import syllables
-from spikewake.data.progress import Say
 from spikewake.errors import AudioError, TrainingError
 from spikewake.files import system_text
 from spikewake.files.listing import read_lines, unquoted
-from spikewake.trunk.journal import Labelling, Recording, write_labels
+from spikewake.progress import Say
+from spikewake.trunk.journal import Labelling, Transcript, write_labels
 from spikewake.units import SAMPLE_RATE, Array
 
 FRAME_S = 0.01
@@ -27,7 +27,7 @@ BEAMS = {"beam": 1e-120, "pbeam": 1e-120, "wbeam": 1e-100}  # the usual ones los
 FILES_A_TASK = 64
 
 
-def read_transcripts(path: Path) -> list[Recording]:
+def read_transcripts(path: Path) -> list[Transcript]:
     """A line for each recording: its path, relative to the file, a tab, and what is said."""
     transcripts = []
     for number, line in enumerate(read_lines(path), 1):
@@ -104,7 +104,7 @@ class _Aligner:
         self._decoder = Decoder(samprate=SAMPLE_RATE, bestpath=False, loglevel="FATAL", lm=None, **BEAMS)
         self._decoder.add_word(UNKNOWN_WORD, "+SPN+ +SPN+ +SPN+", update=False)
 
-    def __call__(self, transcripts: Sequence[Recording]) -> list[list[str] | AudioError]:
+    def __call__(self, transcripts: Sequence[Transcript]) -> list[list[str] | AudioError]:
         results: list[list[str] | AudioError] = []
         for file, text in transcripts:
             try:
@@ -114,7 +114,7 @@ class _Aligner:
         return results
 
 
-def align(transcripts: Sequence[Recording], out: Path, say: Say) -> int:
+def align(transcripts: Sequence[Transcript], out: Path, say: Say) -> int:
     """Writes the file that training takes as `phones`, and returns how many recordings it holds."""
     if not (written := write_labels(Labelling("aligning", _Aligner, FILES_A_TASK), transcripts, out, say)):
         raise TrainingError("no recording could be aligned")

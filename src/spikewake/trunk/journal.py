@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from loky import cpu_count
 
-from spikewake.data.progress import Say, count
 from spikewake.errors import AudioError, TrainingError
 from spikewake.files.workers import map_in_processes
+from spikewake.progress import Say, count
 
-Recording = tuple[Path, str]  # and what is said in it, if that is known
-Labeller = Callable[[Sequence[Recording]], list[list[str] | AudioError]]  # each one's rows, less the column of its name
+Transcript = tuple[Path, str]  # and what is said in it, if that is known
+Labeller = Callable[
+    [Sequence[Transcript]], list[list[str] | AudioError]
+]  # each one's rows, less the column of its name
 
 
 class Labelling(NamedTuple):
@@ -24,7 +26,7 @@ class Labelling(NamedTuple):
     at_once: int  # recordings
 
 
-def _rows(journal: Path, labelling: Labelling, named: dict[str, Recording]) -> Iterator[list[str] | str]:
+def _rows(journal: Path, labelling: Labelling, named: dict[str, Transcript]) -> Iterator[list[str] | str]:
     """Each recording's rows, or why it has none. A recording that could not be opened is tried again next time."""
     with closing(connect(journal)) as store:
         store.execute("CREATE TABLE IF NOT EXISTS labels (key TEXT PRIMARY KEY, rows TEXT)")
@@ -47,7 +49,7 @@ def _rows(journal: Path, labelling: Labelling, named: dict[str, Recording]) -> I
             yield json.loads(store.execute("SELECT rows FROM labels WHERE key = ?", [key]).fetchone()[0])
 
 
-def write_labels(labelling: Labelling, recordings: Sequence[Recording], out: Path, say: Say) -> int:
+def write_labels(labelling: Labelling, recordings: Sequence[Transcript], out: Path, say: Say) -> int:
     """Writes a table whose rows start with a recording's path, and returns how many recordings it holds.
 
     Until then the labels are kept in OUT.journal.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikewake.data.phones import Phones
+from spikewake.data.phones import PhoneLabels
 from spikewake.model.search import ENDS_WORD
 from spikewake.text import ENGLISH
 from spikewake.units import Array
@@ -27,7 +27,7 @@ class Spoken(NamedTuple):
     heard: list[bytes]  # all of each window's phones
 
 
-def symbols_of(phones: Phones) -> Array:
+def symbols_of(phones: PhoneLabels) -> Array:
     """Each label's number in the search, or 0. The last entry is for UNKNOWN."""
     return np.array([ENGLISH.index(x) + 1 if x in ENGLISH else 0 for x in (*phones.names, "")], np.uint8)
 
@@ -35,7 +35,7 @@ def symbols_of(phones: Phones) -> Array:
 class Phrases:
     """All the English phones in the cache, end to end. A place counts through them."""
 
-    def __init__(self, phones: Phones, frames_per_s: float) -> None:
+    def __init__(self, phones: PhoneLabels, frames_per_s: float) -> None:
         symbols, self._per_s = symbols_of(phones)[phones.labels], frames_per_s
         kept = np.flatnonzero(symbols)
         self._starts, self._ends, self._plain = phones.starts[kept], phones.starts[kept + 1], symbols[kept]

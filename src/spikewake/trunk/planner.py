@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spikewake.data.batches import NO_PLACES, NOISE, SPEECH, Batch, Planner
-from spikewake.data.phones import UNKNOWN, Phones
+from spikewake.data.phones import UNKNOWN, PhoneLabels
 from spikewake.data.training_set import TrainingSet
 from spikewake.recipe import Recipe
 from spikewake.trunk.phrases import Phrases
@@ -15,7 +15,7 @@ LEAD_S, TAIL_S = 0.2, 0.35  # of the silence that a recording keeps
 LONGEST_CUT_S = 1.5
 
 
-def trimmed(clips: Array, phones: Phones, frames_per_s: float) -> Array:
+def trimmed(clips: Array, phones: PhoneLabels, frames_per_s: float) -> Array:
     """Without the long silence around their labelled speech, which is a third of some collections."""
     is_speech = (phones.labels[:-1] != UNKNOWN) & (phones.labels[:-1] != phones.silence)
     starts, ends, clips = phones.starts[:-1][is_speech], phones.starts[1:][is_speech], clips.copy()

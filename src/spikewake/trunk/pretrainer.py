@@ -19,8 +19,8 @@ from spikewake.network import Spikes
 from spikewake.recipe import Recipe
 from spikewake.text import ENGLISH
 from spikewake.train.dequantise import load_dense
-from spikewake.train.health import firing_rates
 from spikewake.train.learner import Learner
+from spikewake.train.loop import firing_rates
 from spikewake.train.objective import Targets, activity_losses, phone_weight
 from spikewake.train.quantise import quantise_search
 from spikewake.trunk.losses import phone_losses, search_losses

@@ -11,16 +11,16 @@ import torch
 from spikewake.data.copies import without_copies
 from spikewake.data.corpus import hours_of
 from spikewake.data.gather import gather
-from spikewake.data.sources import Sources, Word
+from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.cards import first_card
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.loop import optimise
-from spikewake.train.options import File, Folders, Options, Session, paths_of
+from spikewake.train.options import FilePath, Folders, Options, Run, paths_of
+from spikewake.train.processes import cores
 from spikewake.train.result import Trained, checked_result
-from spikewake.train.run import cores
 from spikewake.train.teacher import load_teacher
 from spikewake.train.trunk import load_trunk
 from spikewake.trunk.contrastive import ContrastivePretrainer
@@ -53,9 +53,7 @@ def _describe(held_out: dict[str, Any], recipe: Recipe) -> list[str]:
     return lines
 
 
-def _pretrain(
-    sources: Sources, recipe: Recipe, kind: type[Pretrainer], session: Session, keeps: bool
-) -> Trained | None:
+def _pretrain(sources: Sources, recipe: Recipe, kind: type[Pretrainer], session: Run, keeps: bool) -> Trained | None:
     """Only the first process gets the result."""
     cache, device, say, output = session
     parent, teacher = load_trunk(recipe), load_teacher(recipe, [word.text for word in sources.words])
@@ -87,9 +85,9 @@ def _pretrain(
 
 def pretrain_trunk(
     speech: Folders,
-    words: File | list[Word],
+    words: FilePath | list[WordSources],
     *,
-    recipe: Recipe | File = "trunk",
+    recipe: Recipe | FilePath = "trunk",
     steps: int | None = None,
     contrastive: bool = False,
     **options: Any,

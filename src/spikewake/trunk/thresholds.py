@@ -9,14 +9,13 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from spikewake.data.corpus import hours_of, log_mel_of
-from spikewake.data.progress import count
 from spikewake.data.training_set import TrainingSet
-from spikewake.evaluate.rates import threshold_for
+from spikewake.evaluate.rates import OFFSETS_Q8, RATE_FACTORS, threshold_for
 from spikewake.features.log_mel import features_of
 from spikewake.model import Model
 from spikewake.model.search import ENDS_WORD, Search
 from spikewake.network.search import best_paths
-from spikewake.train.calibrate import OFFSETS_Q8, RATE_FACTORS
+from spikewake.progress import count
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.phrases import Phrases
 from spikewake.units import Array

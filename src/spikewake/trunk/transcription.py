@@ -13,9 +13,9 @@ from transformers import WhisperFeatureExtractor, WhisperTokenizer
 from transformers.utils import logging
 
 from spikewake.audio.pieces import loudest_channel, read_pieces
-from spikewake.data.progress import Say
 from spikewake.errors import AudioError, DownloadError, TrainingError
-from spikewake.trunk.journal import Labelling, Recording, write_labels
+from spikewake.progress import Say
+from spikewake.trunk.journal import Labelling, Transcript, write_labels
 from spikewake.units import SAMPLE_RATE, Array
 
 WHISPER = "openai/whisper-base.en"
@@ -60,7 +60,7 @@ class _Whisper:
         said = self._model.generate(log_mel, [PROMPT] * len(sounds), beam_size=1, max_length=2 * TOKENS_PER_S * seconds)
         return [without_repeats(str(self._tokenizer.decode(x.sequences_ids[0]))) for x in said]
 
-    def __call__(self, recordings: Sequence[Recording]) -> list[list[str] | AudioError]:
+    def __call__(self, recordings: Sequence[Transcript]) -> list[list[str] | AudioError]:
         read = [_read(file) for file, _ in recordings]
         sounds = {number: sound for number, sound in enumerate(read) if not isinstance(sound, AudioError)}
         order, texts = sorted(sounds, key=lambda number: len(sounds[number])), dict[int, str]()

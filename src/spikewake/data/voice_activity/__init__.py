@@ -55,6 +55,6 @@ def speech_hours(voice: Array) -> float:
 
 
 def in_speech(voice: Array, seconds: Array) -> Array:
-    """Which of these moments lie in a stretch of voice, or just after one."""
+    """Which of these times lie in a stretch of voice, or just after one."""
     ends = np.append(-np.inf, voice[:, 1])[np.searchsorted(voice[:, 0], seconds, "right")]
     return np.asarray(seconds <= ends + LINGERS_S)

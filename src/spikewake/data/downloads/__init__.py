@@ -1,0 +1,1 @@
+"""The public collections, and how they come onto this machine."""

@@ -1,0 +1,1 @@
+"""What some languages need beyond espeak-ng."""

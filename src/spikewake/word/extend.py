@@ -1,0 +1,179 @@
+"""Adds words to a finished model as new branches. All that the model had keeps its integers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from torch import nn
+
+from spikewake.data.training_set import TrainingSet
+from spikewake.errors import ModelError, TrainingError
+from spikewake.files.fingerprints import pack_fingerprints, unpack_fingerprints
+from spikewake.model import Model
+from spikewake.model.branching import Branch, Branching
+from spikewake.model.search import Search
+from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
+from spikewake.network import Network
+from spikewake.network.branches import Branches
+from spikewake.network.stack import Stack
+from spikewake.recipe import Recipe
+from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe
+from spikewake.train.dequantise import load_branch, load_lower_layers, load_router
+from spikewake.train.quantise import trigger_stage
+from spikewake.word.rehearsal import template_clips
+
+INHERITED = "front_end", "encoder", "layers", "sleep"
+ROUTING = "router", "routed_after", "router_readout", "gate"
+
+
+def _with_a_branch(model: Model) -> Model:
+    """The same scores from a model whose last layer and readout are its one branch."""
+    if isinstance(model.readout, Branching):
+        return model
+    if isinstance(model.readout, Search):
+        raise ModelError("a typed model cannot take a trained word. Type that too, or train it alone and use both")
+    strided = any(layer.stride > 1 for layer in model.layers)
+    measures = model.listener or model.silence.mute_after or model.silence.reset_every or model.card.whole_clips
+    if len(model.layers) < 2 or strided or measures:
+        raise ModelError(
+            "to take more words, a model needs two layers or more, and no stride, listener, muting, soft reset "
+            'or training.loss = "clip"'
+        )
+    old = Recipe.of_card(model.card).model_dump(mode="json")
+    if len(old["layers"]) != len(model.layers):
+        raise ModelError("the model's weights do not match its recipe")
+    shared = old["layers"][:-1]
+    changes = {
+        "layers": shared,
+        "branches": old["branches"] | {"layers": old["layers"][-1:], "router": False, "routed_after": 1},
+        "trunk": old["trunk"] | {"layers": min(old["trunk"]["layers"], len(shared))},
+        "languages": _with_words([], model.card.words, model.card.languages),
+        "training": old["training"] | {"rule": "bptt"},  # the only one that a recipe with branches may name
+    }
+    recipe = Recipe.from_table(old | changes)
+    return replace(
+        model,
+        layers=model.layers[:-1],
+        readout=Branching((), (Branch(0, model.layers[-1:], model.readout),), 1, 0),
+        trigger=replace(model.trigger, sooner=trigger_stage(recipe).sooner),
+        card=replace(model.card, recipe=recipe.for_card()),
+    )
+
+
+def _with_words(languages: list[dict[str, Any]], words: list[str], tags: list[str]) -> list[dict[str, Any]]:
+    known = {language["tag"]: language for language in languages}
+    for word, tag in zip(words, tags, strict=True):
+        old = known.get(tag, {"tag": tag, "words": []})
+        known[tag] = old | {"words": [*old["words"], {"text": word}]}
+    return list(known.values())
+
+
+def _on_shared_layers(model: Model, recipe: Recipe, words: int, phones: int) -> tuple[Network, Branches]:
+    """A network with the model's shared layers and routers, filled and frozen."""
+    network = Network(recipe, words, phones)
+    main, top = network.main, model.readout
+    assert isinstance(main, Branches)
+    assert isinstance(top, Branching)
+    if len(main.layers) != len(model.layers) or len(main.routers) < len(top.routers):
+        raise ModelError("the model's weights do not match its recipe")
+    load_lower_layers(network, model, len(model.layers))
+    network.freeze_layers(len(main.layers))
+    network.encoder.requires_grad_(False)
+    for router, stage in zip(main.routers, top.routers, strict=False):
+        load_router(router.requires_grad_(False), stage, main.layers[top.routed_after :])
+    return network, main
+
+
+def _in_floats(branch: Branch, inputs: int, recipe: Recipe) -> Stack:
+    """Its shape comes from its integers, since the card has no recipe for a branch that was added later."""
+    layers = [
+        LayerRecipe(
+            width=x.width,
+            taps=len(x.weights),
+            filter_taps=len(x.filter),
+            levels=x.levels,
+            reset="zero" if x.reset_to_zero else "subtract",
+            recurrent=x.recurrence is not None,
+            adaptive=x.adaptation is not None,
+        )
+        for x in branch.layers
+    ]
+    hidden = len(branch.readout.hidden.bias_q8) if branch.readout.hidden else 0
+    readout = ReadoutRecipe(window=branch.readout.window, hidden=hidden)
+    load_branch(stack := Stack(inputs, layers, readout, branch.readout.words, recipe.training), branch)
+    return stack
+
+
+def network_with_branches(model: Model, recipe: Recipe, learning: Sequence[bool]) -> Network:
+    """The whole model in floats. Only the branches that are `learning` are not frozen."""
+    network, main = _on_shared_layers(model, recipe, len(model.card.words), 0)
+    stacks = (_in_floats(branch, model.layers[-1].width, recipe) for branch in model.branches)
+    main.branches = cast(Sequence[Stack], nn.ModuleList(map(Stack.requires_grad_, stacks, learning)))
+    main.languages = [branch.language for branch in model.branches]
+    return network
+
+
+class Extension:
+    def __init__(self, model: Model) -> None:
+        self.model = _with_a_branch(model)
+        self._recipe = Recipe.of_card(self.model.card)
+
+    @property
+    def _top(self) -> Branching:
+        assert isinstance(self.model.readout, Branching)
+        return self.model.readout
+
+    def fit(self, recipe: Recipe) -> Recipe:
+        """The recipe of the new branches, on the model's frozen layers. The model's languages come first.
+
+        That can change the order of the words, so take the sources from the result.
+        """
+        if known := [word.text for word in recipe.words if word.text in self.model.card.words]:
+            raise TrainingError(f'the model already knows "{known[0]}"')
+        if len(self._top.branches) + sum(bool(language.words) for language in recipe.languages) > MOST_BRANCHES:
+            raise TrainingError(f"a model has room for {MOST_BRANCHES} branches")
+        if len(self.model.card.words) + len(recipe.words) > MOST_WORDS:
+            raise TrainingError(f"a model has room for {MOST_WORDS} words")
+        if not recipe.branches.layers:
+            raise TrainingError("new words need branches.layers")
+        old, new = self._recipe.model_dump(), recipe.model_dump()
+        languages = {x["tag"]: {"tag": x["tag"]} for x in old["languages"]} | {x["tag"]: x for x in new["languages"]}
+        changes = {
+            "languages": list(languages.values()),
+            "branches": new["branches"] | {key: old["branches"][key] for key in ROUTING} | {"embedding": False},
+            "trigger": old["trigger"] | {"false_accepts_per_hour": recipe.trigger.false_accepts_per_hour},
+            "trunk": {"model": ""},
+        }
+        return Recipe.from_table(new | {table: old[table] for table in INHERITED} | changes)
+
+    def network(self, recipe: Recipe, words: int, phones: int) -> Network:
+        return _on_shared_layers(self.model, recipe, words, phones)[0]
+
+    def with_old_words(self, training_set: TrainingSet, recipe: Recipe) -> TrainingSet:
+        """The templates of the old words become confusables, to which the new ones must not answer."""
+        tags, confusables = [language.tag for language in recipe.languages], [training_set.confusables]
+        for templates, tag in zip(self.model.card.sketches, self.model.card.languages, strict=False):
+            confusables.append(clips := template_clips(templates, training_set.cache))
+            clips["folder"] = tags.index(tag)
+        return replace(training_set, confusables=np.concatenate(confusables))
+
+    def joined(self, learned: Model) -> Model:
+        """`learned` has the new branches alone, calibrated for the model's threshold."""
+        assert isinstance(learned.readout, Branching)
+        old, new, top = self.model.card, learned.card, learned.readout
+        tags = [language["tag"] for language in new.recipe["languages"]]
+        languages = [{"tag": tag, "words": []} for tag in tags] + old.recipe["languages"]
+        card = replace(
+            old,
+            words=old.words + new.words,
+            languages=old.languages + new.languages,
+            recipe=old.recipe | {"languages": _with_words(languages, new.words, new.languages)},
+            figures=old.figures | {"added": [*old.figures.get("added", []), {"words": new.words, **new.figures}]},
+            credits=list(dict.fromkeys(old.credits + new.credits)),
+            trained_on=pack_fingerprints([], unpack_fingerprints(old.trained_on) | unpack_fingerprints(new.trained_on)),
+            sketches=[*old.sketches, *[""] * (len(old.words) - len(old.sketches)), *new.sketches],
+        )
+        routers = self._top.routers + top.routers[len(self._top.routers) :]
+        branches = self._top.branches + top.branches
+        return replace(self.model, readout=replace(self._top, routers=routers, branches=branches), card=card)

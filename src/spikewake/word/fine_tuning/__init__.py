@@ -1,0 +1,1 @@
+"""Teaches a finished model to ignore its false accepts."""
