@@ -22,7 +22,7 @@ from spikewake.network import Network
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.trunk import load_trunk
-from spikewake.word.screening.screen import MISLABELLED_FROM, _without_tonal_pairs, screened, mislabelled_bar
+from spikewake.word.screening.screen import MISLABELLED_FROM, _without_tonal_pairs, mislabelled_bar, screened
 from spikewake.word.screening.segments import Segments
 
 CPU, RECIPE = torch.device("cpu"), tunes.recipe(training={"steps": 400})
@@ -74,7 +74,11 @@ def test_clean_folders_lose_nothing(training_set_for):
 def test_a_stray_must_stand_clear_of_the_hard_negatives():
     rng = np.random.default_rng(0)
     for strays in (0, 3, 100):
-        assert MISLABELLED_FROM <= mislabelled_bar(np.append(rng.normal(0.3, 0.1, 200), rng.uniform(0.9, 1.1, strays))) < 0.9
+        assert (
+            MISLABELLED_FROM
+            <= mislabelled_bar(np.append(rng.normal(0.3, 0.1, 200), rng.uniform(0.9, 1.1, strays)))
+            < 0.9
+        )
     poorly_judged = rng.uniform(0.4, 1.1, 300)
     assert mislabelled_bar(poorly_judged) > poorly_judged.max()
 

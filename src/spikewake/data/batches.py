@@ -78,7 +78,9 @@ class Planner:
         self._word_languages = np.array(spoken or [UNKNOWN] * len(words))
         self._word_chances = _word_chances(recipe, sizes, self._word_languages)
         self._others = {
-            kind: WeightedSampler(x, np.ones(len(x))) for kind, x in ((CONFUSABLE, confusables), (NEAR_MISS, near_misses)) if len(x)
+            kind: WeightedSampler(x, np.ones(len(x)))
+            for kind, x in ((CONFUSABLE, confusables), (NEAR_MISS, near_misses))
+            if len(x)
         }
         self._folder_languages = np.full(negatives["folder"].max(initial=0) + 1, UNKNOWN)
         for folder in np.unique(negatives["folder"]):

@@ -63,7 +63,9 @@ class _Gatherer:
 
     def __init__(self, sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> None:
         self._sources, self._recipe, self._say = sources, recipe, say
-        groups = [folders for word in sources.words for folders in (word.positives, word.dev_positives, word.minimal_pairs)]
+        groups = [
+            folders for word in sources.words for folders in (word.positives, word.dev_positives, word.minimal_pairs)
+        ]
         groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
         self._skipped: set[Path] = set()
         self._refuse_overlaps()

@@ -67,7 +67,9 @@ class Sources:
                 raise RecipeError(f"cannot find {', '.join(map(repr, names))}: {fault}") from None
 
         words = [
-            WordSources(x.text, found(x.positives), found(x.dev_positives), language=language.tag, minimal_pairs=found(x.twins))
+            WordSources(
+                x.text, found(x.positives), found(x.dev_positives), language=language.tag, minimal_pairs=found(x.twins)
+            )
             for language in recipe.languages
             for x in language.words
         ]

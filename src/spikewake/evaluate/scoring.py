@@ -15,7 +15,7 @@ from spikewake.detector import FLUSH_SAMPLES, channel_inputs
 from spikewake.detector.clips import AFTER_SAMPLES, BEFORE_SAMPLES
 from spikewake.evaluate.conditions import Condition
 from spikewake.evaluate.rates import held_scores, peaks_of
-from spikewake.evaluate.results import ConditionResult, ScoredPlace, PlaceClip, Negatives, Work
+from spikewake.evaluate.results import ConditionResult, Negatives, PlaceClip, ScoredPlace, Work
 from spikewake.evaluate.sources import RecordedTakes
 from spikewake.evaluate.streams import LATEST_HIT_SAMPLES, Mixture, Piece
 from spikewake.model import NO_SCORE_Q8, STEP, Model

@@ -115,6 +115,8 @@ def complete(
         # English speech would hide the false accepts of a word in another language.
         is_english = all((word.language or recipe.language).partition("-")[0] == "en" for word in sources.words)
         held_out_from = 0 if is_english else len(sources.negatives)
-        sources = replace(sources, negatives=[*sources.negatives, *negatives], held_out_from=held_out_from, credits=credits)
+        sources = replace(
+            sources, negatives=[*sources.negatives, *negatives], held_out_from=held_out_from, credits=credits
+        )
     sources, recipe = with_synthetic_speech(sources, recipe, synthesisers)
     return replace(sources, noise=[*sources.noise, *noise]), recipe

@@ -72,7 +72,9 @@ def _calibrated(trainer: Trainer, extension: Extension | None, sources: Sources)
     count("measuring", 0, 1)
     model = with_thresholds(model, trainer.recipe, training_set, threads, extension.model if extension else None)
     model = with_sensitivities(model, trainer.recipe, training_set, threads)
-    held_out = held_out_figures(model, training_set, threads) | figures_by_condition(model, trainer.recipe, training_set)
+    held_out = held_out_figures(model, training_set, threads) | figures_by_condition(
+        model, trainer.recipe, training_set
+    )
     figures = {"held_out": held_out, "encoder_steps_q8": trainer.encoder_steps}
     figures |= {"lacking_voices": list(sources.lacking_voices)} if sources.lacking_voices else {}
     return replace(model, card=replace(model.card, figures=figures))

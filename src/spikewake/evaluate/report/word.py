@@ -29,7 +29,7 @@ from spikewake.evaluate.report.page import (
 from spikewake.evaluate.report.trace import trace
 from spikewake.evaluate.results import (
     AS_RECORDED,
-    MomentClip,
+    PlaceClip,
     Result,
     TakeClip,
     WordResult,
@@ -182,7 +182,7 @@ def _clips(found: WordResult) -> Element:
         source = in_order(str(clip.path)), f" at {clip.time:.1f} s"
         return item(verdict, not clip.heard, clip.peak_q8, _near_word(clip), *source)
 
-    def negative(clip: MomentClip) -> Element:
+    def negative(clip: PlaceClip) -> Element:
         place = clip.place
         after: list[Element | str] = [", just after ", in_order(str(place.follows))] if place.follows else []
         source = in_order(str(place.path)), f" at {place.time:.1f} s", *after

@@ -38,7 +38,9 @@ def periods_of(samples: Array) -> tuple[Array, Array]:
     correlation = own / loudness[:, None] ** 2 / (of_window / of_window[0]) * (lags >= SHORTEST_PERIOD)
     # Twice the period fits as well as the period, so a longer one must fit better.
     periods = (correlation - 0.06 * np.log2(lags + 1)).argmax(1)
-    is_voiced = (correlation.max(1) > VOICED_FROM) & (loudness > FAINTEST * loudness.max()) & (periods > SHORTEST_PERIOD)
+    is_voiced = (
+        (correlation.max(1) > VOICED_FROM) & (loudness > FAINTEST * loudness.max()) & (periods > SHORTEST_PERIOD)
+    )
     return median_filter(periods * is_voiced, 5), loudness
 
 

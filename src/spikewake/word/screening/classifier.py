@@ -86,7 +86,9 @@ class ScreeningClassifier:
         """`suspects` become the segments of the `searched` clips that are most like the word."""
         self._cache, self._recipe, self._trunk = training_set.cache, recipe, trunk
         ordinary = _ordinary_speech(training_set)
-        self._matcher = TemplateMatcher(self._cache, ordinary, trunk if recipe.trunk == screening_recipe().trunk else None)
+        self._matcher = TemplateMatcher(
+            self._cache, ordinary, trunk if recipe.trunk == screening_recipe().trunk else None
+        )
         recorded, synthetic = (takes[takes["original"] & (takes["synthetic"] == kind)] for kind in (False, True))
         typical = processes.from_first(self._typical_half(recorded))
         self._examples = np.concatenate([_some(typical, TEMPLATES), _some(synthetic, TEMPLATES)])

@@ -22,14 +22,14 @@ from spikewake.word.screening.segments import Segments
 
 MOST_WORDS, FEWEST_STEPS = 4, 200
 WRONG_BELOW = 0.45, 0.33  # both grades, since an odd voice often fails with one
-# The mean grade of a mislabelled negative, which must also stand this far above the hard negative of this rank.
+# The mean grade of a mislabelled negative. It must also stand this far above the hard negative of this rank.
 MISLABELLED_FROM, MISLABELLED_MARGIN, HARD_RANK = 0.7, 0.27, 30
 TONAL_LANGUAGES = "zh", "cmn", "yue", "vi", "th"
 BEFORE_S, AFTER_S = 0.8, 0.5  # what is cut around the word in a negative
 
 
 def mislabelled_bar(grades: Array) -> float:
-    """The lowest grade that stands clear of those below it. A poor classifier leaves no such gap, and so accuses nothing."""
+    """The lowest grade that stands clear of those below it. A poor classifier leaves no gap, so it accuses none."""
     bar = MISLABELLED_FROM
     while len(below := np.sort(grades[grades < bar])[::-1]):
         if (needed := float(below[min(HARD_RANK, len(below) // 4)]) + MISLABELLED_MARGIN) <= bar:
@@ -118,7 +118,9 @@ def screened(
             name = _name(places, take, int(take["word"][0]), front_end)
             say(f'left out {name}: this take does not sound like "{text}"')
         words[number], dev_words[number] = (without_pieces(x[number], wrong) for x in (words, dev_words))
-        spans += named_spans(_without_tonal_pairs(mislabelled, text, recipe, places, say), words[number], places, text, say)
+        spans += named_spans(
+            _without_tonal_pairs(mislabelled, text, recipe, places, say), words[number], places, text, say
+        )
     tables = training_set.negatives, training_set.dev_negatives, training_set.noise
     negatives, dev_negatives, noise = (without_spans(x, spans, front_end) for x in tables)
     if not len(negatives):
