@@ -42,7 +42,8 @@ def test_describe_lists_the_wake_words_with_all_that_home_assistant_reads(server
     [program] = Info.from_event(*server.talk(Describe())).wake
     assert (program.name, program.installed) == ("spikewake", True)
     models = {model.name: model for model in program.models}
-    assert {name for name in models if ":" not in name} == {*shipped_models(), "beep", "boop"} - {"commands"}
+    left_out = {"commands", "stop", "stop-small"}
+    assert {name for name in models if ":" not in name} == {*shipped_models(), "beep", "boop"} - left_out
     mirror = models["smart-mirror"]
     assert (mirror.phrase, mirror.description, mirror.languages) == ("Smart Mirror", "smart mirror", ["en"])
     assert Model.load("smart-mirror").card.credits[0] in mirror.attribution.name
@@ -63,6 +64,16 @@ def test_every_name_is_on_offer_and_each_model_is_listed_once(size, same, other)
         assert catalogue.offers[name].model.to_bytes() == Model.load("alexa", meant).to_bytes()
     assert [name for name in catalogue.listed if name.startswith("alexa")] == ["alexa", f"alexa-{other}"]
     assert catalogue.offers["alexa"] in catalogue.every_word()
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_stop_is_offered_only_where_it_is_named(size, tmp_path, monkeypatch):
+    for name in "stop", "stop-large", "beep", "beep-large":
+        beep_model(name[:4]).save(tmp_path / f"{name}.model")
+    monkeypatch.setattr("spikewake.model.names.SHIPPED", tmp_path)
+    assert set(Catalogue(None, pytest.fail, size=size).offers) == {"beep", "beep-small", "beep-large"}
+    named = Catalogue(None, pytest.fail, chosen={"stop": ("stop", None)}, size=size, with_shipped=True)
+    assert {"stop", "beep"} <= set(named.listed)
 
 
 def test_a_name_that_is_not_listed_still_wakes(server):

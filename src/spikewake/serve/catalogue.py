@@ -16,7 +16,7 @@ from spikewake.model import Model, ModelSource, Size, Threshold, check_size, loa
 from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_models, sized_words
 from spikewake.serve.frames import encode
 
-NOT_WAKE_WORDS = {"commands"}  # shipped, but its short words would wake a house many times an hour
+NOT_WAKE_WORDS = {"commands", "stop"}  # shipped, but such short words would wake a house many times an hour
 _Stamp = tuple[int, int, int, int]
 
 
@@ -147,9 +147,16 @@ class Catalogue:
         self.info_frame = encode(Info(wake=[program]))
 
 
+def without_size(name: str) -> str:
+    """The bare name of a shipped wake word, and any other name as it is."""
+    bare, _, size = name.rpartition("-")
+    return bare if size in SIZES and bare in sized_words() else name
+
+
 def _shipped_offers(threshold: Threshold, size: Size) -> dict[str, list[Offer]]:
-    shipped = load_models({name: name for name in shipped_models(size) if name not in NOT_WAKE_WORDS}, size)
-    shipped |= {f"{word}-{size}": shipped[word] for word in sized_words()}
+    names = [name for name in shipped_models(size) if without_size(name) not in NOT_WAKE_WORDS]
+    shipped = load_models({name: name for name in names}, size)
+    shipped |= {f"{word}-{size}": shipped[word] for word in sized_words() if word in shipped}
     return {name: _offers(name, model, threshold) for name, model in shipped.items() if not model.card.whole_clips}
 
 
