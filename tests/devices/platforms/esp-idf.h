@@ -1,6 +1,6 @@
 #include "stand_in.h"
 
-enum { GPIO_NUM_4, GPIO_NUM_5, GPIO_NUM_18, I2S_GPIO_UNUSED, I2S_STD_SLOT_LEFT, I2S_DATA_BIT_WIDTH_32BIT = 32 };
+enum { GPIO_NUM_2, GPIO_NUM_4, GPIO_NUM_5, I2S_GPIO_UNUSED, I2S_STD_SLOT_LEFT, I2S_DATA_BIT_WIDTH_32BIT = 32 };
 typedef void *i2s_chan_handle_t, i2s_event_data_t;
 typedef struct { int dma_desc_num, dma_frame_num; } i2s_chan_config_t;
 typedef struct { bool (*on_recv_q_ovf)(i2s_chan_handle_t, i2s_event_data_t *, void *); } i2s_event_callbacks_t;

@@ -3,7 +3,7 @@
 #include <@{name}_model.h>
 
 #define SCK_PIN 5
-#define WS_PIN 18
+#define WS_PIN 2 /* on the ESP32-C3, 18 is USB, and on the first ESP32, 6 is flash */
 #define SD_PIN 4
 
 static I2SClass microphone;

@@ -6,7 +6,7 @@
 #include "@{name}_model.h"
 
 #define SCK_PIN GPIO_NUM_5
-#define WS_PIN GPIO_NUM_18
+#define WS_PIN GPIO_NUM_2 /* on the ESP32-C3, 18 is USB, and on the first ESP32, 6 is flash */
 #define SD_PIN GPIO_NUM_4
 
 static void on_word(const char *word) { printf("%s\n", word); }
