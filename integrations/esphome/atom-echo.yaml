@@ -1,7 +1,7 @@
 # M5Stack's ATOM Echo as a voice satellite for Home Assistant. docs/guides/esphome.md is its guide.
 
 external_components:
-  - source: components # from another folder: CLONE/integrations/esphome/components
+  - source: components # if you move this file, give the path of integrations/esphome/components in your clone
 
 esphome:
   name: spikewake-echo

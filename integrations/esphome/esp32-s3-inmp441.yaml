@@ -4,7 +4,7 @@
 #   ESP32-S3   3V3   GND   GND   GPIO5   GPIO6   GPIO4
 
 external_components:
-  - source: components # from another folder: CLONE/integrations/esphome/components
+  - source: components # if you move this file, give the path of integrations/esphome/components in your clone
 
 esphome:
   name: spikewake-s3

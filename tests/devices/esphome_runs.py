@@ -17,9 +17,9 @@ def environment(**more):
     return kept | {name: str(value) for name, value in more.items()}
 
 
-def run_esphome(folder, *arguments):
+def run_esphome(folder, *arguments, **variables):
     command = PROGRAMS / "esphome", *arguments
-    caches = environment(XDG_CACHE_HOME=folder / "cache")
+    caches = environment(XDG_CACHE_HOME=folder / "cache", **variables)
     return subprocess.run(
         command, cwd=folder, env=caches, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
     )

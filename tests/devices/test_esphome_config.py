@@ -2,16 +2,17 @@
 
 import ast
 import base64
+import os
 import re
 import shlex
 import shutil
 import struct
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 from conftest import CHECKOUT
-from runtime.compiling import output_of
 from runtime.damage import with_word
 
 from devices.esphome_runs import INTEGRATION
@@ -70,27 +71,57 @@ def test_a_device_validates_and_its_sources_are_generated(esphome, folder, name)
 
 
 def test_a_name_can_say_its_size_and_the_log_says_what_it_needs(esphome, folder):
-    small, large = ((SHIPPED / f"{name}.model").read_bytes() for name in ("jarvis", "alexa-large"))
+    small, large = (Model.load(name).to_bytes() for name in ("jarvis-small", "alexa-large"))
     assert embedded_models(generate(esphome, folder, with_models("jarvis_small", "alexa-large"))) == [small, large]
     said = esphome(folder, "config", "device.yaml").stdout
     assert f"alexa-large needs {round(len(large) / 1000)} kB of flash" in said
     assert "spikewake info jarvis-small" in said
 
 
-def test_the_add_on_needs_only_the_repositorys_address(esphome, tool, folder):
-    clone = folder / "repository"
-    for part in "integrations/esphome/components", "runtime", "src/spikewake/model", "src/spikewake/models":
-        shutil.copytree(CHECKOUT / part, clone / part)
-    git = tool("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid"
-    for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "all"]:
-        output_of(*git, *command, cwd=clone)
-    source = f'- source: {{type: git, url: "{clone.as_uri()}", path: integrations/esphome/components}}'
-    text = with_models("jarvis").replace(SOURCE, source)
-    assert embedded_models(generate(esphome, folder, text)) == [(SHIPPED / "jarvis.model").read_bytes()]
+def test_the_add_on_needs_only_the_repositorys_address(esphome, folder, address):
+    source = f'- source: {{type: git, url: "{address}", path: integrations/esphome/components}}'
+    sources = generate(esphome, folder, with_models("jarvis", "alexa-large").replace(SOURCE, source))
+    assert embedded_models(sources) == [Model.load(name).to_bytes() for name in ("jarvis-small", "alexa-large")]
 
 
-def test_text_gives_the_command_that_saves_a_model_which_it_takes(esphome, folder, tones, monkeypatch):
-    said = refusal(esphome, folder, with_models("""text: "no seat's" """))
+def test_typed_phrases_become_models(with_command, folder):
+    entries = (
+        """{text: "Hey, Siobhan's", say: hey shivawns, sensitivity: high}""",
+        "{text: [kitchen lights on, kitchen lights off], say: {kitchen lights off: [kitchen lights out]}, id: lights}",
+    )
+    sources = generate(with_command, folder, with_models(*entries))
+    phrases = ["kitchen lights on", "kitchen lights off"]
+    assert embedded_models(sources) == [
+        Model.from_text("Hey, Siobhan's", say="hey shivawns", size="small").to_bytes(),
+        Model.from_text(phrases, say={phrases[1]: "kitchen lights out"}, size="small").to_bytes(),
+    ]
+    main = (sources / "main.cpp").read_text()
+    assert re.findall(r'add_word\("(.*?)"', main) == ["hey_siobhan_s", "lights", "lights_1"]
+    assert 'set_sensitivity("high")' in main
+
+
+def test_the_log_has_the_pronunciation_and_the_warnings_of_a_phrase(with_command, folder):
+    (folder / "device.yaml").write_text(with_models("text: [lights on, lights on please]"))
+    said = with_command(folder, "config", "device.yaml").stdout
+    assert '"lights on" is said' in said
+    assert re.search("WARNING .*lights on please", said)
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("text: a", "is too short"),
+        ("{text: hey marble, model: alexa}", "more than one of model, text"),
+        ("{text: [lights on, lights off], say: lites}", "PHRASE: SPELLING"),
+        ("{text: lights on, say: {lights off: lites}}", "'lights off' is not a phrase"),
+    ],
+)
+def test_a_bad_phrase_is_refused(with_command, folder, entry, cause):
+    assert cause in refusal(with_command, folder, with_models(entry))
+
+
+def test_with_no_spikewake_text_gives_the_command_that_saves_a_model(esphome, folder, tones, monkeypatch):
+    said = refusal(partial(esphome, PATH=os.defpath), folder, with_models("""text: "no seat's" """))
     monkeypatch.chdir(folder)
     CliRunner(env={"OPENBLAS_NUM_THREADS": None}).invoke(main, shlex.split(re.search("`spikewake (.*?)`", said)[1]))
     typed = Model.from_text("no seat's").to_bytes()
@@ -165,5 +196,10 @@ def test_a_copy_of_the_folder_alone_is_refused(esphome, folder):
     assert "needs the whole spikewake repository" in refusal(esphome, folder, S3.replace(SOURCE, "- source: copy"))
 
 
-def test_a_block_for_micro_wake_word_is_refused(esphome, folder):
-    assert "rename this block" in refusal(esphome, folder, S3.replace("\nspikewake:", "\nmicro_wake_word:"))
+def test_a_block_may_be_named_micro_wake_word(esphome, folder):
+    text = with_models("jarvis").replace("\nspikewake:", "\nmicro_wake_word:")
+    assert embedded_models(generate(esphome, folder, text)) == [Model.load("jarvis-small").to_bytes()]
+
+
+def test_two_blocks_are_refused(esphome, folder):
+    assert "under one of the two" in refusal(esphome, folder, S3 + "micro_wake_word:\n  models: [alexa]\n")

@@ -150,6 +150,24 @@ def test_a_restart_begins_a_new_stream(play, example):
     assert play(samples, RESTART=1)[0] == [(first, "Alexa"), (first + second, "Alexa")]
 
 
+@pytest.mark.parametrize("end", [3, 4], ids=["OTA_ABORT", "OTA_ERROR"])
+def test_it_pauses_during_an_update_and_begins_a_new_stream_if_that_fails(play, example, end):
+    [(first, _)] = expected(example, "alexa")
+    during = np.pad(example, (0, -len(example) % CHUNK))
+    after = example[34000:]  # with no pause between, the word would be within its refractory time
+    [(second, _)] = expected(after, "alexa")
+    update = {"UPDATE_FROM": first, "UPDATE_TO": first + len(during), "UPDATE_END": end}
+    heard, _ = play(np.concatenate([example[:first], during, after]), KEEP_ON=1, **update)
+    assert heard == [(first, "Alexa"), (first + len(during) + second, "Alexa")]
+
+
+def test_a_word_is_found_by_its_id_even_if_internal(play, takes):
+    wanted = expected(takes, "smart-mirror", 0.5)
+    assert wanted
+    assert play(takes, KEEP_ON=1, WORD_ID="third")[0] == wanted
+    assert play(takes, KEEP_ON=1, WORD_ID="fourth")[0] == []
+
+
 def test_overruns_are_reported(device):
     with device(np.zeros(3 * 5000, np.int16), CHUNK=5000) as (process, _):
         assert "Overrun: 3 chunks" in log_until(process, "Overrun")

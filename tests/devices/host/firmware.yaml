@@ -21,6 +21,11 @@ esphome:
           - spikewake.enable_model: second
           - spikewake.enable_model: third
     - if:
+        condition: {lambda: 'return getenv("WORD_ID");'}
+        then:
+          - micro_wake_word.disable_model: first
+          - lambda: if (auto *word = id(wake).get_model_by_id(getenv("WORD_ID"))) word->enable();
+    - if:
         condition: {lambda: 'return !getenv("ASSISTANT");'}
         then: spikewake.start
 
@@ -40,6 +45,12 @@ api:
 microphone:
   - platform: recording
     id: player
+
+ota:
+  - platform: recording
+
+safe_mode:
+  disabled: true
 
 spikewake:
   id: wake

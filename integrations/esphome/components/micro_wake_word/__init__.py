@@ -1,18 +1,15 @@
-"""Stands in for ESPHome's component of this name, the only one whose words `voice_assistant` lists."""
+"""Stands in for ESPHome's component of this name, the only one whose words `voice_assistant` lists.
 
-import esphome.config_validation as cv
-from esphome.components.spikewake import Detector
+It is spikewake under another name, so that a package's own block and actions need not be copied and renamed.
+"""
 
-MicroWakeWord = Detector
+from esphome.components import spikewake
 
+MicroWakeWord = spikewake.Detector
 
-def _refuse_options(config: dict[str, object]) -> dict[str, object]:
-    if config:
-        raise cv.Invalid(
-            "spikewake takes the place of micro_wake_word: rename this block and its actions to spikewake. "
-            "To run both, load only `components: [spikewake]`"
-        )
-    return {}
+AUTO_LOAD = ["spikewake"]
+CONFIG_SCHEMA = spikewake.block_schema(other="spikewake")
+FINAL_VALIDATE_SCHEMA = spikewake.FINAL_VALIDATE_SCHEMA
+to_code = spikewake.to_code
 
-
-CONFIG_SCHEMA = _refuse_options
+spikewake.register_actions("micro_wake_word")

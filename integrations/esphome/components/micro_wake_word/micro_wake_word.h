@@ -6,5 +6,6 @@
 namespace esphome::micro_wake_word {
 
 using MicroWakeWord = spikewake::Detector;
+using WakeWordModel = spikewake::WakeWord;
 
 }  // namespace esphome::micro_wake_word

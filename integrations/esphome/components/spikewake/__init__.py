@@ -1,14 +1,14 @@
 """spikewake as an ESPHome component, with the conventions of micro_wake_word. See docs/reference/esphome.md."""
 
 import math
-import shlex
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import esphome.codegen as cg
 import esphome.config_validation as cv
 from esphome import automation, loader
-from esphome.components import microphone
+from esphome.components import microphone, ota
 from esphome.const import (
     CONF_ID,
     CONF_INTERNAL,
@@ -16,7 +16,6 @@ from esphome.const import (
     CONF_MODEL,
     CONF_RAW_DATA_ID,
     CONF_SENSITIVITY,
-    CONF_TEXT,
     CONF_THRESHOLD,
     PLATFORM_ESP32,
     PLATFORM_HOST,
@@ -24,6 +23,7 @@ from esphome.const import (
 from esphome.core import CORE, HexInt
 
 from .repository import check_clone, copy_runtime, find_model, read_model
+from .typed import text_to_model
 
 Config = dict[str, Any]
 
@@ -71,21 +71,6 @@ _score = cv.All(cv.percentage, cv.Range(min=0, max=1, min_included=False, max_in
 _not_comparable = cv.invalid("spikewake's scores are not micro_wake_word's: remove this, and set a sensitivity")
 
 
-def _refuse_text(model: object) -> object:
-    """Pronouncing a phrase needs NumPy, which ESPHome's Python lacks."""
-    if isinstance(model, dict) and CONF_TEXT in model:
-        texts = cv.ensure_list(cv.string)(model[CONF_TEXT])
-        command = shlex.join(
-            ["spikewake", "info", *(f"--text={text}" for text in texts), "--size=small", "--out=phrase.model"]
-        )
-        raise cv.Invalid(
-            f"ESPHome cannot pronounce a phrase. Where spikewake is installed, run `{command}`. "
-            "Then put that file beside this one, and write `model: phrase.model` here",
-            [CONF_TEXT],
-        )
-    return model
-
-
 MODEL_SCHEMA = cv.Schema(
     {
         cv.GenerateID(): cv.declare_id(Model),
@@ -100,7 +85,7 @@ MODEL_SCHEMA = cv.Schema(
     }
 )
 
-CONFIG_SCHEMA = cv.All(
+_BLOCK_SCHEMA = cv.All(
     check_clone,
     cv.require_esphome_version(2026, 10, 0),
     cv.only_on([PLATFORM_ESP32, PLATFORM_HOST]),
@@ -109,7 +94,7 @@ CONFIG_SCHEMA = cv.All(
             cv.GenerateID(): cv.declare_id(Detector),
             cv.Optional(CONF_MICROPHONE, default={}): microphone.microphone_source_schema(),
             cv.Required(CONF_MODELS): cv.All(
-                cv.ensure_list(_refuse_text, cv.maybe_simple_value(MODEL_SCHEMA, key=CONF_MODEL)),
+                cv.ensure_list(text_to_model, cv.maybe_simple_value(MODEL_SCHEMA, key=CONF_MODEL)),
                 cv.Length(min=1, max=MAX_MODELS),
                 _check_names,
             ),
@@ -120,8 +105,26 @@ CONFIG_SCHEMA = cv.All(
     ).extend(cv.COMPONENT_SCHEMA),
 )
 
+
+def block_schema(other: str) -> Callable[[object], Config]:
+    """The block may have our name or the stand-in's. ESPHome then loads the other one too, with no keys."""
+
+    def validate(config: object) -> Config:
+        if not (_stands_in() and CORE.raw_config.get(other)):
+            return _BLOCK_SCHEMA(config)
+        if config:
+            raise cv.Invalid(
+                "spikewake takes the place of micro_wake_word, so put all the keys under one of the two. "
+                "To run both, load only `components: [spikewake]`"
+            )
+        return {}
+
+    return validate
+
+
+CONFIG_SCHEMA = block_schema(other="micro_wake_word")
 FINAL_VALIDATE_SCHEMA = cv.Schema(
-    {cv.Required(CONF_MICROPHONE): microphone.final_validate_microphone_source_schema("spikewake", sample_rate=16000)},
+    {cv.Optional(CONF_MICROPHONE): microphone.final_validate_microphone_source_schema("spikewake", sample_rate=16000)},
     extra=cv.ALLOW_EXTRA,
 )
 
@@ -142,6 +145,9 @@ def _model_to_code(config: Config, is_first: bool) -> cg.MockObj:
 
 
 async def to_code(config: Config) -> None:
+    if not config:  # the block has the other name
+        return
+    ota.request_ota_state_listeners()
     copy_runtime(CORE.relative_src_path("spikewake_runtime"))
     source = await microphone.microphone_source_to_code(config[CONF_MICROPHONE])
     detector = cg.new_Pvariable(config[CONF_ID], source)
@@ -160,17 +166,22 @@ async def to_code(config: Config) -> None:
 _OF_DETECTOR = automation.maybe_simple_id({cv.GenerateID(): cv.use_id(Detector)})
 _OF_MODEL = automation.maybe_simple_id({cv.Required(CONF_ID): cv.use_id(Model)})
 
-automation.register_apply_action("spikewake.start", _OF_DETECTOR, automation.ApplyCall("start()"))
-automation.register_apply_action("spikewake.stop", _OF_DETECTOR, automation.ApplyCall("stop()"))
-automation.register_apply_condition("spikewake.is_running", _OF_DETECTOR, "is_running()")
-automation.register_apply_action("spikewake.enable_model", _OF_MODEL, automation.ApplyCall("enable()"))
-automation.register_apply_action("spikewake.disable_model", _OF_MODEL, automation.ApplyCall("disable()"))
-automation.register_apply_condition("spikewake.model_is_enabled", _OF_MODEL, "is_enabled()")
-automation.register_apply_action(
-    "spikewake.set_sensitivity",
-    cv.maybe_simple_value(
-        {cv.GenerateID(): cv.use_id(Detector), cv.Required(CONF_SENSITIVITY): cv.templatable(_sensitivity)},
-        key=CONF_SENSITIVITY,
-    ),
-    automation.ApplyField(CONF_SENSITIVITY, "set_sensitivity", cg.std_string),
-)
+
+def register_actions(name: str) -> None:
+    automation.register_apply_action(f"{name}.start", _OF_DETECTOR, automation.ApplyCall("start()"))
+    automation.register_apply_action(f"{name}.stop", _OF_DETECTOR, automation.ApplyCall("stop()"))
+    automation.register_apply_condition(f"{name}.is_running", _OF_DETECTOR, "is_running()")
+    automation.register_apply_action(f"{name}.enable_model", _OF_MODEL, automation.ApplyCall("enable()"))
+    automation.register_apply_action(f"{name}.disable_model", _OF_MODEL, automation.ApplyCall("disable()"))
+    automation.register_apply_condition(f"{name}.model_is_enabled", _OF_MODEL, "is_enabled()")
+    automation.register_apply_action(
+        f"{name}.set_sensitivity",
+        cv.maybe_simple_value(
+            {cv.GenerateID(): cv.use_id(Detector), cv.Required(CONF_SENSITIVITY): cv.templatable(_sensitivity)},
+            key=CONF_SENSITIVITY,
+        ),
+        automation.ApplyField(CONF_SENSITIVITY, "set_sensitivity", cg.std_string),
+    )
+
+
+register_actions("spikewake")

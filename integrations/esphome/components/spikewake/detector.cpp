@@ -1,5 +1,6 @@
 #include "detector.h"
 
+#include <algorithm>
 #include <cinttypes>
 #include <cmath>
 #include <memory>
@@ -37,7 +38,18 @@ void Detector::setup() {
   }
   this->microphone_->add_data_callback([this](const std::vector<uint8_t> &bytes) { this->receive_(bytes); });
   this->set_interval(OVERRUN_REPORT_MS, [this] { this->report_overruns_(); });
+#ifdef USE_OTA_STATE_LISTENER
+  ota::get_global_ota_callback()->add_global_state_listener(this);
+#endif
 }
+
+#ifdef USE_OTA_STATE_LISTENER
+void Detector::on_ota_global_state(ota::OTAState state, float, uint8_t, ota::OTAComponent *) {
+  this->updating_ = state == ota::OTA_STARTED || state == ota::OTA_IN_PROGRESS;
+  if (state == ota::OTA_STARTED)
+    this->forget_();
+}
+#endif
 
 bool Detector::start_runtime_() {
   std::vector<const sw_model *> loaded;
@@ -99,8 +111,11 @@ void Detector::loop() {
 }
 
 void Detector::stop() {
-  if (!this->running_.exchange(false))
-    return;
+  if (this->running_.exchange(false))
+    this->forget_();
+}
+
+void Detector::forget_() {
   std::lock_guard lock(this->mutex_);
   this->buffer_.drop(this->buffer_.size());
   this->stream_++;
@@ -116,6 +131,11 @@ std::vector<WakeWord *> Detector::get_wake_words() const {
   std::vector<WakeWord *> words = this->words_;
   std::erase_if(words, [](const WakeWord *word) { return word->is_internal(); });
   return words;
+}
+
+WakeWord *Detector::get_model_by_id(const std::string &id) const {
+  const auto found = std::ranges::find(this->words_, id, &WakeWord::get_id);
+  return found == this->words_.end() ? nullptr : *found;
 }
 
 uint32_t Detector::get_overruns() {
@@ -138,7 +158,7 @@ void Detector::report_overruns_() {
 
 void Detector::receive_(const std::vector<uint8_t> &bytes) {
   std::lock_guard lock(this->mutex_);
-  if (!this->running_)
+  if (!this->running_ || this->updating_)
     return;
   if (!this->buffer_.push(bytes.data(), bytes.size() / sizeof(int16_t)))
     this->overruns_++;

@@ -9,14 +9,24 @@
 #include "esphome/components/microphone/microphone_source.h"
 #include "esphome/core/automation.h"
 #include "esphome/core/component.h"
+#include "esphome/core/defines.h"
 #include "model.h"
 #include "ring_buffer.h"
+
+#ifdef USE_OTA_STATE_LISTENER
+#include "esphome/components/ota/ota_backend.h"
+#endif
 
 namespace esphome::spikewake {
 
 /// The microphone's task fills a ring buffer, our own task listens to it, and the main loop runs the automations.
 /// Call the public methods from the main loop.
-class Detector : public Component {
+class Detector : public Component
+#ifdef USE_OTA_STATE_LISTENER
+    ,
+                 public ota::OTAGlobalStateListener
+#endif
+{
  public:
   explicit Detector(microphone::MicrophoneSource *microphone) : microphone_(microphone) {}
 
@@ -24,6 +34,10 @@ class Detector : public Component {
   void loop() override;
   void dump_config() override;
   float get_setup_priority() const override { return setup_priority::AFTER_CONNECTION; }
+#ifdef USE_OTA_STATE_LISTENER
+  /// Pauses during an update, which runs in the main loop and so at a lower priority than the task.
+  void on_ota_global_state(ota::OTAState state, float progress, uint8_t error, ota::OTAComponent *source) override;
+#endif
 
   void add_model(Model *model, bool has_own_threshold);
   void set_stop_after_detection(bool stop) { this->stop_after_detection_ = stop; }
@@ -37,6 +51,8 @@ class Detector : public Component {
   void set_sensitivity(const std::string &name);
   /// Those that Home Assistant may choose from.
   std::vector<WakeWord *> get_wake_words() const;
+  /// The word that has this id, even an internal one, or null.
+  WakeWord *get_model_by_id(const std::string &id) const;
   /// The chunks of sound that were lost since the boot, because the ring buffer was full.
   uint32_t get_overruns();
   /// The samples that it has received and not yet heard.
@@ -51,6 +67,7 @@ class Detector : public Component {
 
   bool start_runtime_();
   bool start_task_();
+  void forget_();
   void receive_(const std::vector<uint8_t> &bytes);
   [[noreturn]] void listen_();
   void hear_(const int16_t *samples, size_t count, uint32_t stream);
@@ -61,7 +78,7 @@ class Detector : public Component {
   std::vector<WakeWord *> words_;  // as the runtime numbers them
   Trigger<std::string> detected_;
   bool stop_after_detection_{true};
-  std::atomic<bool> running_{false};
+  std::atomic<bool> running_{false}, updating_{false};
   uint32_t reported_overruns_{0};
   size_t state_bytes_{0};
   sw_state *state_{nullptr};  // after setup, only the task touches it
@@ -70,7 +87,7 @@ class Detector : public Component {
   std::condition_variable changed_;
   RingBuffer buffer_;
   std::vector<Detection> detections_;
-  uint32_t stream_{0};  // counts the stops, so that work from before one is known as stale
+  uint32_t stream_{0};  // counts the stops and pauses, so that work from before one is known as stale
   uint32_t overruns_{0};
 };
 

@@ -65,7 +65,8 @@ def find_model(value: object) -> Path:
 def read_model(path: Path) -> ModelFile:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise cv.Invalid(f"{path.name} is over {MAX_FILE_BYTES >> 20} MiB, too large for a firmware")
-    data = path.read_bytes()
+    names = runpy.run_path(str(NAMES))
+    data = names["whole_file"](path) if path.parent == names["SHIPPED"] else path.read_bytes()
     magic, version, size, checksum, microphones = _START.unpack_from(data.ljust(_START.size, b"\0"))
     if magic != b"SPKW":
         raise cv.Invalid(f"{path.name} is not a spikewake model")

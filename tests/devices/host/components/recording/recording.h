@@ -1,4 +1,5 @@
 // Plays the raw samples on standard input, BITS wide and CHUNK at a time, as fast as the detector takes them.
+// An update starts once UPDATE_FROM samples are played, and ends at UPDATE_TO in the state UPDATE_END.
 #pragma once
 
 #include <chrono>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "esphome/components/microphone/microphone.h"
+#include "esphome/components/ota/ota_backend.h"
 #include "esphome/components/spikewake/detector.h"
 
 namespace esphome::recording {
@@ -38,12 +40,23 @@ class Recording : public microphone::Microphone, public Component {
     bytes.resize(fread(bytes.data(), 1, bytes.size(), stdin));
     if (bytes.empty())
       return this->end_("played");
+    if (getenv("UPDATE_END"))
+      this->update_();
     this->played += bytes.size() / width;
     this->data_callbacks_.call(bytes);
     this->is_heard_ = false;
   }
 
  protected:
+  void update_() {
+    const size_t from = atoi(getenv("UPDATE_FROM")), to = atoi(getenv("UPDATE_TO"));
+    if (this->played < from || this->played > to)
+      return;
+    const auto end = static_cast<ota::OTAState>(atoi(getenv("UPDATE_END")));
+    const auto state = this->played == from ? ota::OTA_STARTED : this->played == to ? end : ota::OTA_IN_PROGRESS;
+    ota::get_global_ota_callback()->notify_ota_state(state, 0, 0, nullptr);
+  }
+
   void count_listeners_(int change) {
     this->listeners_ += change;
     this->state_ = this->listeners_ ? microphone::STATE_RUNNING : microphone::STATE_STOPPED;
