@@ -54,6 +54,7 @@ def negative_lists(
 ) -> list[Path]:
     """Writes a list for each collection in a split, less the files whose transcript has the pattern.
 
+    English speech with no transcript is left out too, since mining would find each take of the word in it.
     With `lend`, some of the train split's speakers count as dev.
     """
     says_word = re.compile(pattern, re.IGNORECASE)
@@ -64,7 +65,8 @@ def negative_lists(
             if lend and _is_lent_to_dev(row):
                 its_split = "dev"
             kind = re.match(r"speech-commands(?=/[a-z])|(speech|words|wake)/[^/]+", path)
-            if kind and its_split == split and not says_word.search(row["text"]):
+            may_say_it = says_word.search(row["text"]) or (row["language"] == "en" and not row["text"])
+            if kind and its_split == split and not may_say_it:
                 collections[kind[0].replace("/", "_")].append(f"{corpus / row['path']}\n")
     for name, lines in collections.items():
         kept = lines if name.startswith("wake") else lines[::every]
@@ -99,6 +101,17 @@ def sources(corpus: Path, names: Sequence[str], folder: Path, every: int = 1, *,
     ]
     pattern = "|".join(WORDS[name] for name in names)
     return replace(without_words(corpus, pattern, folder, every, lend=lend), words=words)
+
+
+def stop_sources(corpus: Path, folder: Path) -> Sources:
+    """Its takes are those of Speech Commands."""
+    for split in ("train", "dev"):
+        takes = (
+            f"{corpus / x['path']}\n" for x in rows(corpus, split) if x["path"].startswith("speech-commands/stop/")
+        )
+        (folder / f"{split}_takes.txt").write_text("".join(takes), encoding="utf-8")
+    word = WordSources("stop", [folder / "train_takes.txt"], [folder / "dev_takes.txt"])
+    return replace(without_words(corpus, "(?<!:)stop", folder, lend=True), words=[word])
 
 
 def train_options(sources: Sources) -> list[str]:

@@ -39,7 +39,7 @@ def credit_the_corpus(path: str) -> None:
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @lists.argument
-@click.argument("name", type=click.Choice([*lists.WORDS, *FROM_TEXT, "commands", "multilingual", "portable"]))
+@click.argument("name", type=click.Choice([*lists.WORDS, *FROM_TEXT, "stop", "commands", "multilingual", "portable"]))
 @click.option("--out", type=click.Path(resolve_path=True), required=True)
 @click.option("--recipe", help="[default: the model's own]")
 @click.option(
@@ -60,7 +60,10 @@ def main(corpus: Path, name: str, out: str, recipe: str | None, teacher: str | N
             sources = lists.without_words(corpus, name.partition("-")[2], Path(folder), lend=True)
             words, recipe = FROM_TEXT[name], recipe or "from-text"
         else:
-            sources = lists.sources(corpus, ["alexa" if name == "portable" else name], Path(folder), lend=True)
+            if name == "stop":
+                sources = lists.stop_sources(corpus, Path(folder))
+            else:
+                sources = lists.sources(corpus, ["alexa" if name == "portable" else name], Path(folder), lend=True)
             [word] = sources.words
             words = [word.text, f"--positives={word.positives[0]}", f"--dev-positives={word.dev_positives[0]}"]
         command = [
