@@ -47,23 +47,41 @@ static PyObject *held(PyObject *Py_UNUSED(module), PyObject *args) {
     return scores;
 }
 
-static PyObject *together(PyObject *module, PyObject *streams) {
-    PyObject *type = PyObject_GetAttrString(module, "Stream"), *loaded = type ? PyTuple_New(0) : NULL;
+/* The loaded models of all the streams. */
+static PyObject *models_of(PyObject *streams) {
+    PyObject *loaded = PyTuple_New(0);
     for (Py_ssize_t i = 0; loaded && i < PyTuple_Size(streams); i++) {
         PyObject *stream = PyTuple_GetItem(streams, i), *so_far = loaded;
-        loaded = (PyObject *)Py_TYPE(stream) == type ? PySequence_Concat(so_far, ((Stream *)stream)->loaded)
-                                                     : PyErr_Format(PyExc_TypeError, "expected streams");
+        loaded = PyType_GetSlot(Py_TYPE(stream), Py_tp_new) == (void *)stream_new
+                     ? PySequence_Concat(so_far, ((Stream *)stream)->loaded)
+                     : PyErr_Format(PyExc_TypeError, "expected streams");
         Py_DECREF(so_far);
     }
-    PyObject *joined = loaded ? start((PyTypeObject *)type, loaded, 1) : NULL;
+    return loaded;
+}
+
+static PyObject *together(PyObject *module, PyObject *streams) {
+    PyObject *type = PyObject_GetAttrString(module, "Stream"), *loaded = type ? models_of(streams) : NULL;
+    PyObject *joined = loaded ? start((PyTypeObject *)type, loaded, 1, 0) : NULL;
     Py_XDECREF(loaded);
     Py_XDECREF(type);
     return joined;
 }
 
+static PyObject *channels_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    PyObject *streams;
+    int channels;
+    if (!PyArg_ParseTuple(args, "O!i", &PyTuple_Type, &streams, &channels)) return NULL;
+    if (channels < 1 || channels > SW_MAX_CHANNELS) return PyErr_Format(PyExc_ValueError, "expected 1 to 64 channels");
+    PyObject *loaded = models_of(streams), *self = loaded ? start(type, loaded, 1, channels) : NULL;
+    Py_XDECREF(loaded);
+    return self;
+}
+
 static PyMethodDef functions[] = {
     {"clock_error", clock_error, METH_VARARGS, NULL},
     {"held", held, METH_VARARGS, NULL},
+    {"plain_pcm", (PyCFunction)(void (*)(void))plain_pcm, METH_FASTCALL, NULL},
     {"together", together, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -72,6 +90,7 @@ PyMODINIT_FUNC PyInit__runtime(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "spikewake._runtime", .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
     if (module && (add_type(module, "spikewake._runtime.Stream", stream_new, stream_methods) < 0 ||
+                   add_type(module, "spikewake._runtime.Channels", channels_new, channels_methods) < 0 ||
                    add_type(module, "spikewake._runtime.FrontEnd", front_end_new, front_end_methods) < 0)) {
         Py_CLEAR(module);
     }

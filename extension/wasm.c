@@ -1,4 +1,4 @@
-/* The C runtime for a web page, which runs one stream in each instance. scripts/build-wasm compiles it, and
+/* The C runtime for a web page, which runs one detector in each instance. scripts/build-wasm compiles it, and
  * src/spikewake/export/web_module/detector.js is the other side. */
 #include "stages.h"
 
@@ -9,14 +9,16 @@
 /* Clocks and counts are doubles, which JavaScript takes as plain numbers. */
 void IMPORT(on_frame)(double clock, const int16_t *levels_q8, int32_t bands);
 void IMPORT(on_spikes)(const int16_t *spikes, int32_t width);
-void IMPORT(on_step)(double clock, int32_t score_q8, int32_t word, int fired, int asleep, double spikes,
-                     double operations);
+void IMPORT(on_step)(double clock, int asleep, double spikes, double operations);
+void IMPORT(on_detection)(int32_t word, int32_t score_q8, int32_t channel, int is_echo, double clock, double start,
+                          double end);
 
 #define CANNOT_JOIN 6 /* follows the values of sw_status */
 
 static const sw_model *models[SW_MAX_MODELS];
-static int32_t model_count, shown;
-static sw_state *state;
+static int32_t model_count, shown = -1;
+static sw_detector *detector;
+static sw_state *state; /* its first stream, which is the one that is shown */
 static sw_spectrum_state picture; /* the spectrogram's own, so that it also shows what the runtime sleeps through */
 static uint8_t *picture_memory;
 
@@ -36,33 +38,49 @@ void EXPORT(show)(int32_t model) {
     sw_spectrum_place(&models[shown]->front_end, &picture, &(sw_arena){picture_memory, 0});
 }
 
-/* Adds a model, and starts the stream again with every word's settings as its model gives them. */
-int EXPORT(start)(const void *bytes, size_t size) {
+int EXPORT(add)(const void *bytes, size_t size) {
     sw_model *model = reserve(sizeof *model);
     const sw_status status = sw_model_load(model, bytes, size);
     if (status != SW_OK) return status;
     if (model_count == SW_MAX_MODELS) return CANNOT_JOIN;
-    models[model_count] = model;
-    if (!(size = sw_shared_state_size(models, model_count + 1))) return CANNOT_JOIN;
-    state = sw_init_shared(models, ++model_count, reserve(size), size);
-    show(shown);
+    models[model_count++] = model;
+    return SW_OK;
+}
+
+/* Starts a detector for the models that were added. */
+int EXPORT(start)(int32_t channels, int with_echoes) {
+    const int options = SW_WITH_EDGES | (with_echoes ? SW_WITH_ECHOES : 0);
+    const size_t size = sw_detector_size(models, model_count, channels, options);
+    if (!size) return CANNOT_JOIN;
+    detector = sw_detector_init(models, model_count, channels, options, reserve(size), size);
+    state = sw_detector_stream(detector, 0);
     return SW_OK;
 }
 
 void EXPORT(reset)(void) {
-    sw_reset(state);
+    sw_detector_reset(detector);
     show(shown);
 }
 
-int EXPORT(set_threshold)(int32_t word, int32_t threshold_q8) {
-    return sw_set_word_threshold(state, word, threshold_q8);
+#define EACH_STREAM(stream) for (int32_t index = 0; ((stream) = sw_detector_stream(detector, index)) != NULL; index++)
+
+void EXPORT(set_threshold)(int32_t word, int32_t threshold_q8) {
+    sw_state *stream;
+    EACH_STREAM(stream) sw_set_word_threshold(stream, word, threshold_q8);
 }
 
-int EXPORT(enable)(int32_t word, int enabled) { return sw_enable_word(state, word, enabled); }
+void EXPORT(enable)(int32_t word, int enabled) {
+    sw_state *stream;
+    EACH_STREAM(stream) sw_enable_word(stream, word, enabled);
+}
 
-int32_t EXPORT(word_score)(int32_t word) { return sw_word_result(state, word).score_q8; }
-
-int EXPORT(word_fired)(int32_t word) { return sw_word_result(state, word).fired; }
+/* The highest among the channels. */
+int32_t EXPORT(word_score)(int32_t word) {
+    int32_t score_q8 = SW_NO_SCORE;
+    sw_state *stream;
+    EACH_STREAM(stream) score_q8 = sw_max(score_q8, sw_word_result(stream, word).score_q8);
+    return score_q8;
+}
 
 static void report_frames(const int16_t *samples, size_t count, uint64_t clock) {
     const sw_front_end *front_end = &models[shown]->front_end;
@@ -91,21 +109,31 @@ static void report_spikes(const sw_member *member) {
     }
 }
 
-static void report_step(sw_result result) {
+static void report_step(void) {
     const sw_work work = sw_work_done(state);
-    const int asleep = result.asleep || state->best->listener.missed;
-    if (shown >= 0) report_spikes(&state->members[shown]);
-    on_step((double)sw_clock(state), result.score_q8, result.word, result.fired, asleep,
+    report_spikes(&state->members[shown]);
+    on_step((double)sw_clock(state), state->best->result.asleep || state->best->listener.missed,
             (double)(work.input_spikes + work.hidden_spikes),
             (double)(work.synaptic_operations + work.neuron_operations));
 }
 
-/* As for sw_process, a pair of samples from two microphones counts as one. */
+static void detect(const int16_t *samples, size_t count) {
+    for (sw_detection found; sw_detect(detector, &samples, &count, &found);) {
+        sw_find_edges(detector, &found);
+        on_detection(found.word, found.score_q8, found.channel, found.is_echo, (double)found.clock,
+                     (double)found.start, (double)found.end);
+    }
+}
+
+/* `count` samples of each channel, interleaved. While a model is shown, there is one stream. */
 void EXPORT(hear)(const int16_t *samples, size_t count) {
-    if (shown >= 0) report_frames(samples, count, sw_clock(state));
-    for (size_t used = 0; used < count;) {
-        sw_result result;
-        used += sw_process(state, samples + used * (size_t)models[0]->front_end.microphones, count - used, &result);
-        if (result.scored) report_step(result);
+    if (shown < 0) {
+        detect(samples, count);
+        return;
+    }
+    report_frames(samples, count, sw_clock(state));
+    for (size_t piece; count; count -= piece, samples += piece * (size_t)detector->channels) {
+        detect(samples, piece = sw_until_block(state, count));
+        if (state->best) report_step();
     }
 }

@@ -120,10 +120,12 @@ SW_INLINE int sw_bit_length(uint64_t x) {
 #endif
 }
 
-/* log2 in Q8, with a straight line from each octave to the next. -1 for 0. */
-SW_INLINE int16_t sw_rough_log2_q8(uint64_t x) {
-    const int octave = sw_bit_length(x) - 1;
-    return (int16_t)(x ? 256 * (octave - 1) + (int32_t)(x << 8 >> octave) : -1);
+/* log2 in Q8, with a straight line from each octave to the next. `x` is not 0. Most take no 64-bit shift. */
+SW_INLINE int32_t sw_rough_log2_q8(uint64_t x) {
+    int32_t bits = 0, low_bits;
+    for (; SW_RARELY(x >> 32 != 0); x >>= 8) bits += 8;
+    low_bits = sw_bit_length((uint32_t)x | 1);
+    return 256 * (bits + low_bits - 2) + (int32_t)((uint32_t)x << (32 - low_bits) >> 23);
 }
 
 #endif

@@ -9,40 +9,47 @@ SW_INLINE sw_pair rotate(sw_pair a, sw_pair w) {
     return sw_highs(sw_real_product_plus(a, w, 1 << 15), sw_imaginary_product_plus(a, w, 1 << 15));
 }
 
-SW_INLINE sw_four turned(sw_pair even, sw_pair near, sw_pair odd, sw_pair far, sw_pair w1, sw_pair w2, sw_pair w3) {
-    return (sw_four){{sw_halved_add2(even, odd), rotate(sw_sub_times_i(near, far), w1), rotate(sw_sub2(even, odd), w2),
-                      rotate(sw_add_times_i(near, far), w3)}};
+/* The first three passes need every register, so they are in assembly. A butterfly's results gather in r0 to r3. The
+ * twiddles are in r8 to r10, the rounding in r11, the input in r12 and the output in lr. */
+#define ROTATE(x, w, spare)                                                                       \
+    "smlsd " spare ", " x ", " w ", r11\n smladx " x ", " x ", " w ", r11\n pkhtb " x ", " x ", " spare ", asr #16\n"
+#define MIX(sum, difference, a, b) "sadd16 " sum ", " a ", " b "\n ssub16 " difference ", " a ", " b "\n"
+#define TURN(even, near, odd, far)                                                                \
+    "ssub16 r2, " even ", " odd "\n shadd16 r0, " even ", " odd "\n"                              \
+    "ssax r1, " near ", " far "\n sasx r3, " near ", " far "\n"                                   \
+    ROTATE("r1", "r8", far) ROTATE("r2", "r9", far) ROTATE("r3", "r10", far) "stmia lr!, {r0-r3}\n"
+#define START "push {r4-r11, lr}\n mov lr, r1\n mov r11, #32768\n"
+
+/* The twiddles' row is in r7. */
+#define FIRST_HALF(c) "ldr r0, [r12], #4\n" MIX("r1", "r3", "r0", c) "ldmia r7!, {r8-r10}\n"
+#define TWO_OF_THREE_POINTS                                                                       \
+    "ldrd r4, r5, [r12, #256]\n ldrd r2, r6, [r12, #512]\n"                                       \
+    FIRST_HALF("r2") TURN("r1", "r3", "r4", "r4") FIRST_HALF("r6") TURN("r1", "r3", "r5", "r5")
+
+/* From `short_from` on, a butterfly's last point lies beyond the window. */
+SW_NAKED void first_pass(SW_UNUSED const sw_pair *in, SW_UNUSED sw_pair *out, SW_UNUSED const int16_t *twiddles,
+                         SW_UNUSED const sw_pair *short_from) {
+    __asm__(".syntax unified\n" START "mov r12, r0\n mov r7, r2\n mov r6, r3\n add r0, r0, #256\n push {r0, r1}\n b 2f\n"
+            "1: ldr r2, [r12, #512]\n ldr r4, [r12, #256]\n ldr r5, [r12, #768]\n"
+            FIRST_HALF("r2") MIX("r0", "r4", "r4", "r5") TURN("r1", "r3", "r0", "r4")
+            "2: cmp r12, r6\n bne 1b\n b 4f\n"
+            "3:" TWO_OF_THREE_POINTS TWO_OF_THREE_POINTS
+            "4: ldr r0, [sp]\n cmp r12, r0\n bne 3b\n"
+            "pop {r0, r1, r4-r11, pc}\n");
 }
 
-SW_INLINE sw_four butterfly(const sw_pair *in, sw_pair w1, sw_pair w2, sw_pair w3) {
-    return turned(sw_add2(in[0], in[128]), sw_sub2(in[0], in[128]), sw_add2(in[64], in[192]), sw_sub2(in[64], in[192]),
-                  w1, w2, w3);
-}
+/* r12 points at a butterfly's last input. */
+#define SECOND_HALF(even, near, b) "ldr r2, [r12], #4\n" MIX("r0", b, b, "r2") TURN(even, near, "r0", b)
+#define TWO_OF_FOUR_POINTS                                                                        \
+    "ldrd r0, r1, [r12, #-768]\n ldrd r2, r3, [r12, #-256]\n ldrd r4, r5, [r12, #-512]\n"         \
+    MIX("r6", "r7", "r1", "r3") MIX("r1", "r3", "r0", "r2") SECOND_HALF("r1", "r3", "r4") SECOND_HALF("r6", "r7", "r5")
 
-/* From the `full`-th butterfly on, the last point lies beyond the window. */
-SW_KERNEL void first_pass(const sw_pair *in, sw_pair *out, int32_t full) {
-    const sw_pair *w = (const sw_pair *)butterfly_twiddles, *end = in + 64;
-    for (const sw_pair *stop = in + full; in != stop; in++, w++) {
-        sw_store_four(&out, butterfly(in, w[0], w[64], w[128]));
-    }
-    for (; in != end; in += 4, w += 4) {
-        SW_UNROLL for (int j = 0; j < 4; j++) {
-            const sw_pair even = sw_add2(in[j], in[j + 128]), near = sw_sub2(in[j], in[j + 128]), b = in[j + 64];
-            sw_store_four(&out, turned(even, near, b, b, w[j], w[64 + j], w[128 + j]));
-        }
-    }
+SW_NAKED void middle_pass(SW_UNUSED const sw_pair *in, SW_UNUSED sw_pair *out, SW_UNUSED const int16_t *twiddles) {
+    __asm__(".syntax unified\n" START "add r12, r0, #768\n add r3, r2, #192\n push {r2, r3}\n"
+            "1: ldmia r2!, {r8-r10}\n str r2, [sp]\n" TWO_OF_FOUR_POINTS TWO_OF_FOUR_POINTS
+            "ldrd r2, r3, [sp]\n cmp r2, r3\n bne 1b\n"
+            "pop {r0, r1, r4-r11, pc}\n");
 }
-
-SW_INLINE void middle_pass(const sw_pair *in, sw_pair *out, int span) {
-    const sw_pair *w = (const sw_pair *)butterfly_twiddles;
-    for (const sw_pair *end = in + 64; in != end; in += span, w += span) {
-        const sw_pair w1 = w[0], w2 = w[64], w3 = w[128];
-        SW_UNROLL for (int q = 0; q < span; q++) sw_store_four(&out, butterfly(in + q, w1, w2, w3));
-    }
-}
-
-SW_KERNEL void second_pass(const sw_pair *in, sw_pair *out) { middle_pass(in, out, 4); }
-SW_KERNEL void third_pass(const sw_pair *in, sw_pair *out) { middle_pass(in, out, 16); }
 
 SW_INLINE void last_butterfly(sw_pair a, sw_pair b, sw_pair c, sw_pair d, sw_pair *out) {
     const sw_pair even = sw_add2(a, c), near = sw_sub2(a, c), odd = sw_add2(b, d), far = sw_sub2(b, d);
@@ -89,9 +96,9 @@ SW_KERNEL void take_powers(const sw_pair *low, sw_pair *power) {
 
 void sw_packed_powers(int16_t *work, int32_t window) {
     sw_pair *frame = (sw_pair *)work, *spare = frame + SW_POWERS_AT / 2, *power = spare;
-    first_pass(frame, spare, sw_frame_end(window) / 2 - 192);
-    second_pass(spare, frame);
-    third_pass(frame, spare);
+    first_pass(frame, spare, butterfly_twiddles, frame + sw_frame_end(window) / 2 - 192);
+    middle_pass(spare, frame, butterfly_twiddles + 6 * 64);
+    middle_pass(frame, spare, butterfly_twiddles + 6 * (64 + 16));
     last_pass(spare, frame);
     frame[256] = frame[0];
     take_powers(frame, power);

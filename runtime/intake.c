@@ -3,9 +3,17 @@
 
 #define ONE_Q16 65536
 
+void sw_intake_start_block(const sw_model *model, sw_intake_state *state) {
+    const int32_t whole = sw_block_samples(model);
+    state->missing = state->size = state->lead_in ? sw_min(state->lead_in, whole) : whole;
+    state->next = state->blocks ? state->blocks + state->newest * whole * model->front_end.microphones : NULL;
+}
+
 void sw_intake_place(const sw_model *model, sw_intake_state *state, sw_arena *arena) {
     state->blocks = sw_take(arena, (model->sleep.past + 1) * sw_block_samples(model) * model->front_end.microphones, 2);
     state->lead_in = model->front_end.window - model->front_end.hop;
+    state->newest = 0;
+    sw_intake_start_block(model, state);
 }
 
 int sw_correct_clock(sw_state *state, int32_t error_ppm) {
@@ -24,28 +32,16 @@ static int16_t between(const int16_t *x, int32_t phase_q10) {
     return sw_saturate(x[1] + sw_round(sum * phase_q10, 11));
 }
 
-static void retime(sw_intake_state *state, int32_t stride_q16, int32_t microphones, int32_t wanted, int16_t *block,
-                   const int16_t *samples, size_t count) {
-    while (state->filled < wanted && (state->phase_q16 < ONE_Q16 || count)) {
+void sw_intake_retime(sw_intake_state *state, int32_t microphones, int32_t stride_q16, const int16_t *samples,
+                      size_t count) {
+    while (state->missing && (state->phase_q16 < ONE_Q16 || count)) {
         const int needs_sample = state->phase_q16 >= ONE_Q16;
         for (int32_t m = 0; m < microphones; m++) {
             int16_t *x = state->recent[m];
             if (needs_sample) x[0] = x[1], x[1] = x[2], x[2] = x[3], x[3] = *samples++;
-            else block[state->filled * microphones + m] = between(x, state->phase_q16 >> 6);
+            else *state->next++ = between(x, state->phase_q16 >> 6);
         }
         if (needs_sample) count--, state->phase_q16 -= ONE_Q16;
-        else state->filled++, state->phase_q16 += stride_q16;
+        else state->missing--, state->phase_q16 += stride_q16;
     }
-}
-
-void sw_intake_push(const sw_model *model, sw_intake_state *state, int32_t stride_q16, const int16_t *samples,
-                    size_t count) {
-    const int32_t microphones = model->front_end.microphones;
-    int16_t *block = sw_held_block(model, state, 0);
-    if (stride_q16) {
-        retime(state, stride_q16, microphones, sw_intake_wanted(model, state), block, samples, count);
-        return;
-    }
-    sw_copy_samples(block + state->filled * microphones, samples, (int32_t)count * microphones);
-    state->filled += (int32_t)count;
 }

@@ -77,7 +77,9 @@ SW_KERNEL uint32_t fire(const sw_layer *given, const sw_layer_state *state, int3
     uint32_t fired = 0;
 #define FIRE(at)                                                                                  \
     fire_one(&layer, sw_round(membrane_q10[at] * leak_q15[at], 15) + current_q10[at], membrane_q10 + at, spikes + at)
+#ifndef SW_DSP /* which seldom comes here, and has less flash */
     for (; n + SW_SUMS <= layer.width; n += SW_SUMS) SW_UNROLL for (int i = 0; i < SW_SUMS; i++) fired += FIRE(n + i);
+#endif
     for (; n < layer.width; n++) fired += FIRE(n);
 #undef FIRE
     return fired;

@@ -11,34 +11,37 @@ static int same_bytes(const void *first, const void *second, int32_t size) {
 }
 
 #define SAME(field) (a->field == b->field)
+/* Those from `first` to `last`, which have one type, and so no padding between them. */
+#define SAME_FIELDS(first, last) \
+    same_bytes(&a->first, &b->first, (int32_t)((const char *)(&a->last + 1) - (const char *)&a->first))
 #define SAME_ARRAY(field, count) same_bytes(a->field, b->field, (count) * (int32_t)sizeof *a->field)
 
 static int same_spectrum(const sw_front_end *a, const sw_front_end *b) {
     int32_t weights = 0;
     for (int32_t band = 0; band < a->bands; band++) weights += a->bin_count[band];
-    return SAME(window) && SAME(hop) && SAME(bands) && SAME_ARRAY(taper_q15, a->window) &&
+    return SAME_FIELDS(window, bands) && SAME_ARRAY(taper_q15, a->window) &&
            SAME_ARRAY(first_bin, a->bands) && SAME_ARRAY(bin_count, a->bands) && SAME_ARRAY(offset_q8, a->bands) &&
            SAME_ARRAY(weights, weights);
 }
 
 static int same_input(const sw_model *a, const sw_model *b) {
-    return SAME(encoder.pool) && SAME(sleep.after) && SAME(sleep.past) && SAME(sleep.margin_q8) &&
+    return SAME(encoder.pool) && SAME_FIELDS(sleep.after, sleep.margin_q8) &&
            same_spectrum(&a->front_end, &b->front_end);
 }
 
 static int same_floor(const sw_front_end *a, const sw_front_end *b) {
-    return SAME(smooth) && SAME(rise_q8) && SAME(fall_q8) && SAME(minimum_q8) && SAME(margin_q8) && SAME(relative_q8);
+    return SAME_FIELDS(smooth, relative_q8);
 }
 
 static int same_encoder(const sw_encoder *a, const sw_encoder *b) {
-    return SAME(residual) && SAME(coarse_q8) && SAME(fine_q8) && SAME(contrast_q8) && SAME(channels) &&
+    return SAME_FIELDS(residual, contrast_q8) && SAME(channels) &&
            SAME_ARRAY(cepstra_q9, a->inputs * a->channels);
 }
 
 /* For layers with the same inputs. The weights come last, since they are the longest to compare. */
 static int same_layer(const sw_layer *a, const sw_layer *b) {
     const int32_t width = a->width;
-    return SAME(width) && SAME(taps) && SAME(stride) && SAME(filter_taps) && SAME(levels) && SAME(reset_to_zero) &&
+    return SAME_FIELDS(width, reset_to_zero) &&
            SAME_ARRAY(gain_q28, width) && SAME_ARRAY(bias_q10, width) && SAME_ARRAY(leak_q15, width) &&
            SAME_ARRAY(adapt_step_q10, width) && SAME_ARRAY(adapt_leak_q15, width) &&
            SAME_ARRAY(recurrent_gain_q24, width) && SAME_ARRAY(recurrent, width * width) &&

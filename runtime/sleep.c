@@ -63,7 +63,7 @@ int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_
     } else {
 #ifdef SW_DSP
         (void)vectors;
-        dsp_add_energies((const sw_pair *)block, count, energies);
+        dsp_add_energies((const sw_pair *)block, (const sw_pair *)(block + count), energies);
 #else
         vectors = vectors && count % (4 * GROUP) == 0;
         SW_CHOOSE(vectors, add_energies_by_lanes, add_mono_energies)(block, count, energies);

@@ -13,6 +13,7 @@
  *     }
  *
  * sw_init_shared starts one stream for several models, whose words are then numbered through all of them in order.
+ * An sw_detector runs such a stream for each of several channels, and finds where a word began and ended.
  *
  * docs/reference/arithmetic.md defines the arithmetic and docs/reference/model-file.md the bytes.
  */
@@ -35,6 +36,7 @@ extern "C" {
 #define SW_MAX_LAYERS 8
 #define SW_MAX_HOLD 100
 #define SW_MAX_MODELS 64 /* in one stream */
+#define SW_MAX_CHANNELS 64 /* of a detector */
 #define SW_HARMLESS_CLOCK_ERROR_PPM 20000
 #define SW_WORST_CLOCK_ERROR_PPM 200000
 #define SW_NO_SCORE INT16_MIN /* while the network is muted or asleep, or another word of the model is likelier */
@@ -239,7 +241,40 @@ sw_work sw_work_done(const sw_state *state);
  * error, either way, later samples are retimed, which corrects every time constant. Returns whether they are. */
 int sw_correct_clock(sw_state *state, int32_t error_ppm);
 
-/* Measures that error from clicks or beeps whose period is known. The fields are private. */
+typedef struct sw_detector sw_detector;
+
+/* A detector's options, to be joined with |. */
+enum {
+    SW_WITH_EDGES = 1, /* for sw_find_edges: it holds 80 kB of audio a channel, and the state of one more model */
+    SW_WITH_ECHOES = 2 /* it also tells of a word that another channel has just told */
+};
+
+typedef struct {
+    int32_t word, score_q8, margin_q8; /* as in sw_result */
+    int32_t channel;                   /* that heard it first. With two microphones, the first of a pair */
+    int is_echo;
+    uint64_t clock, start, end; /* in samples. The last two are the clock too, until sw_find_edges */
+} sw_detection;
+
+/* As sw_shared_state_size and sw_init_shared, for 1 to SW_MAX_CHANNELS channels. Each has a stream of its own. With two
+ * microphones each pair has, and a lone last channel is heard with both. */
+size_t sw_detector_size(const sw_model *const *models, int32_t count, int32_t channels, int options);
+sw_detector *sw_detector_init(const sw_model *const *models, int32_t count, int32_t channels, int options,
+                              void *memory, size_t size);
+
+/* Its streams from 0 on, and then NULL. Set words and read scores through them, but give them no samples or reset. */
+sw_state *sw_detector_stream(const sw_detector *detector, int32_t index);
+void sw_detector_reset(sw_detector *detector);
+
+/* `*samples` holds `*count` samples of each channel, interleaved, and both move on as it consumes them. Returns 1 at
+ * each detection, and 0 when none is left:   while (sw_detect(detector, &samples, &count, &found)) ... */
+int sw_detect(sw_detector *detector, const int16_t **samples, size_t *count, sw_detection *found);
+
+/* Sets `start` and `end`. It replays the audio, which costs as much as hearing about 15 s, so act on the word first.
+ * Returns 0, and changes nothing, without SW_WITH_EDGES, or if the detector has consumed samples since. */
+int sw_find_edges(sw_detector *detector, sw_detection *found);
+
+/* Measures a clock's error from clicks or beeps whose period is known. The fields are private. */
 typedef struct {
     int32_t period, previous, quick_q10, slow_q10, loud, since, intervals, span, best_intervals, best_span;
 } sw_beat;

@@ -23,6 +23,8 @@
 #define SW_LONGEST_CHAIN 64
 #define SW_PHONE_NAME_BYTES 4
 #define SW_LONGEST_OPEN_MS 60000 /* a step takes at least 1 ms, so this bounds the steps too */
+#define SW_LOOK_BACK_SAMPLES 40000
+#define SW_LONGEST_STEP_SAMPLES 200000 /* a detector counts a longer step as this, so that its times fit 32 bits */
 
 /* A frame holds each microphone's bands in turn. */
 SW_INLINE int32_t sw_frame_size(const sw_front_end *front_end) { return front_end->microphones * front_end->bands; }
@@ -41,10 +43,11 @@ typedef struct {
 /* Each stage's state starts as zeros, which its `place` function then points at zeroed memory. */
 
 typedef struct {
-    int32_t lead_in, filled, newest; /* the lead-in is what the first frame needs beyond a hop */
+    int32_t lead_in;               /* what the first frame needs beyond a hop */
+    int32_t size, missing, newest; /* the newest block's samples, those that it lacks, and its slot */
     int32_t phase_q16;
     int16_t recent[SW_MAX_MICROPHONES][4];
-    int16_t *blocks; /* a ring */
+    int16_t *blocks, *next; /* a ring, and the place of the next sample */
 } sw_intake_state;
 
 typedef struct {
@@ -190,10 +193,26 @@ struct sw_state {
     sw_member *members, *members_end;
     const sw_member *best; /* the one whose result the latest call returned, if any scored */
     size_t size, lasting;  /* a reset keeps the first `lasting` bytes */
-    int32_t count, word_count;
+    int32_t count, word_count, microphones;
     int32_t stride_q16; /* of the clock's correction; 0 leaves the samples as they are */
     uint64_t clock;
     sw_context context;
+};
+
+/* A model's latest detection that was no echo. There is none while its clock is 0. */
+typedef struct {
+    uint64_t clock;
+    int32_t channel, word;
+} sw_told;
+
+struct sw_detector {
+    uint8_t *streams; /* `count` states, one after another */
+    int16_t *rings;   /* for each, its last `held` samples. The next goes to `next` */
+    sw_told *told;    /* for each model */
+    void *spare;      /* room for the state of any one of them */
+    size_t stream_size, spare_size;
+    int32_t channels, microphones, count, held, next;
+    int options, has_fired;
 };
 
 /* file.c: whether the parts, joined, are an intact file that this machine can read where it lies. */
@@ -220,17 +239,19 @@ sw_sharing sw_find_sharing(const sw_model *const *models, int32_t index);
 int32_t sw_card_offset_q8(const sw_model *model, sw_sensitivity sensitivity);
 size_t sw_card_word(const sw_model *model, int32_t word, char *name, size_t size);
 
-/* intake.c: the newest block is full after so many more samples, and a push takes at most those. */
+/* intake.c: the newest block is full after so many more samples, and a copy or a retiming takes at most those. */
 void sw_intake_place(const sw_model *model, sw_intake_state *state, sw_arena *arena);
-SW_INLINE int32_t sw_intake_wanted(const sw_model *model, const sw_intake_state *state) {
-    return state->lead_in ? sw_min(state->lead_in, sw_block_samples(model)) : sw_block_samples(model);
+void sw_intake_start_block(const sw_model *model, sw_intake_state *state);
+SW_INLINE size_t sw_intake_needs(const sw_intake_state *state, int32_t stride_q16) {
+    return (size_t)(stride_q16 ? (state->phase_q16 + (state->missing - 1) * stride_q16) >> 16 : state->missing);
 }
-SW_INLINE size_t sw_intake_needs(const sw_model *model, const sw_intake_state *state, int32_t stride_q16) {
-    const int32_t missing = sw_intake_wanted(model, state) - state->filled;
-    return (size_t)(stride_q16 ? (state->phase_q16 + (missing - 1) * stride_q16) >> 16 : missing);
+SW_INLINE void sw_intake_copy(sw_intake_state *state, int32_t microphones, const int16_t *samples, int32_t count) {
+    int16_t *to = state->next;
+    state->next += count * microphones, state->missing -= count;
+    sw_copy_samples(to, samples, count * microphones);
 }
-void sw_intake_push(const sw_model *model, sw_intake_state *state, int32_t stride_q16, const int16_t *samples,
-                    size_t count);
+void sw_intake_retime(sw_intake_state *state, int32_t microphones, int32_t stride_q16, const int16_t *samples,
+                      size_t count);
 SW_INLINE int16_t *sw_held_block(const sw_model *model, const sw_intake_state *state, int32_t age) {
     const int32_t slot = state->newest - age + (age > state->newest ? model->sleep.past + 1 : 0);
     return state->blocks + slot * sw_block_samples(model) * model->front_end.microphones;
@@ -314,7 +335,8 @@ void sw_search_clear(const sw_model *model, sw_search_state *state);
 int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, const char *phones);
 const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8);
 
-/* words.c: opens the words that wait for those that have just fired. */
+/* words.c: the first gives NULL if there is no such word. The second opens those that wait for one that just fired. */
+sw_member *sw_member_with(const sw_state *state, int32_t word);
 void sw_open_words(sw_state *state);
 
 /* silence.c: returns whether the readout is muted. */
@@ -331,6 +353,19 @@ SW_INLINE int32_t sw_hold(int16_t *lowest_q8, int32_t hold, int32_t margin_q8, i
     return lowest_q8[hold - 1];
 }
 int32_t sw_margin_q8(const int16_t *logits_q8, int32_t words, int32_t word);
+
+/* detector.c: from one score to the next. */
+int32_t sw_step_samples(const sw_model *model);
+
+/* How many of `count` samples a stream can take, up to the end of the next block of any input. */
+SW_INLINE size_t sw_until_block(const sw_state *state, size_t count) {
+    const sw_input *input = state->inputs;
+    do {
+        const size_t needed = sw_intake_needs(&input->intake, state->stride_q16);
+        if (needed < count) count = needed;
+    } while ((input = input->next) != NULL);
+    return count;
+}
 
 /* stream.c: runs each network for its `settle` steps. */
 void sw_settle(sw_state *state);

@@ -56,6 +56,7 @@ static sw_state *place_settings(const sw_model *const *models, int32_t count, sw
     int32_t links = 0;
     if (!state) state = unplaced;
     state->count = count;
+    state->microphones = models[0]->front_end.microphones;
     state->word_count = 0;
     for (int32_t i = 0; i < count; i++) state->word_count += models[i]->words, links += sw_links(models[i]);
     state->models = SW_TAKE_STRUCTS(arena, count, const sw_model *, 8);

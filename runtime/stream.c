@@ -67,7 +67,7 @@ static void hear_frame(sw_state *state, const sw_input *input, const int16_t *le
 static void hear_block(sw_state *state, sw_input *input, int32_t age, int scores) {
     const sw_front_end *front_end = &input->model->front_end;
     const int16_t *samples = sw_held_block(input->model, &input->intake, age);
-    for (size_t used = 0, count = (size_t)input->intake.filled; used < count;) {
+    for (size_t used = 0, count = (size_t)input->intake.size; used < count;) {
         const int16_t *rest = samples + used * (size_t)front_end->microphones;
         int ready;
         used += sw_spectrum_push(front_end, &input->spectrum, rest, count - used, &ready, state->context.vectors);
@@ -87,7 +87,7 @@ static void finish_block(sw_state *state, sw_input *input) {
     const sw_model *model = input->model;
     sw_intake_state *intake = &input->intake;
     const int has_gap = input->sleep.skipped > model->sleep.past;
-    const int16_t *newest = sw_held_block(model, intake, 0);
+    const int16_t *newest = intake->next - intake->size * model->front_end.microphones;
     const int32_t unheard = sw_sleep_step(model, &input->sleep, newest, state->context.vectors);
     if (!unheard) EACH_MEMBER(member, state) {
         if (member->input == input) score(state, member, NULL, 1);
@@ -99,15 +99,30 @@ static void finish_block(sw_state *state, sw_input *input) {
 
 SW_INLINE void take_samples(sw_state *state, sw_input *input, const int16_t *samples, size_t count) {
     sw_intake_state *intake = &input->intake;
-    sw_intake_push(input->model, intake, state->stride_q16, samples, count);
-    if (intake->filled < sw_intake_wanted(input->model, intake)) return;
-    if (intake->lead_in) {
+    if (SW_RARELY(state->stride_q16)) sw_intake_retime(intake, state->microphones, state->stride_q16, samples, count);
+    else sw_intake_copy(intake, state->microphones, samples, (int32_t)count);
+    if (intake->missing) return;
+    if (SW_RARELY(intake->lead_in)) {
         hear_block(state, input, 0, 0);
-        intake->lead_in -= intake->filled;
+        intake->lead_in -= intake->size;
     } else {
         finish_block(state, input);
     }
-    intake->filled = 0;
+    sw_intake_start_block(input->model, intake);
+}
+
+/* Returns how many it took until a model scored. */
+SW_KERNEL size_t take_blocks(sw_state *state, const int16_t *samples, size_t count) {
+    size_t used = 0;
+    while (used < count && !state->best) {
+        const int16_t *rest = samples + used * (size_t)state->microphones;
+        const size_t taken = sw_until_block(state, count - used);
+        sw_input *input = state->inputs;
+        do take_samples(state, input, rest, taken);
+        while ((input = input->next) != NULL);
+        used += taken;
+    }
+    return used;
 }
 
 SW_INLINE void forget_results(sw_state *state) {
@@ -138,20 +153,15 @@ sw_result sw_push_levels(sw_state *state, const int16_t *levels_q8) {
 }
 
 size_t sw_process(sw_state *state, const int16_t *samples, size_t count, sw_result *result) {
-    size_t used = 0;
+    sw_input *input = state->inputs;
     forget_results(state);
-    while (used < count && !state->best) {
-        sw_input *input = state->inputs;
-        const int16_t *rest = samples + used * (size_t)input->model->front_end.microphones;
-        size_t taken = count - used;
-        do {
-            const size_t needed = sw_intake_needs(input->model, &input->intake, state->stride_q16);
-            if (needed < taken) taken = needed;
-        } while ((input = input->next) != NULL);
-        for (input = state->inputs; input; input = input->next) take_samples(state, input, rest, taken);
-        used += taken;
+    /* Most small chunks only add to the block of the one input. */
+    if (count && count < (size_t)input->intake.missing && !input->next && !state->stride_q16) {
+        sw_intake_copy(&input->intake, state->microphones, samples, (int32_t)count);
+    } else {
+        count = take_blocks(state, samples, count);
     }
-    state->clock += used;
+    state->clock += count;
     report(state, result);
-    return used;
+    return count;
 }

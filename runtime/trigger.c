@@ -1,11 +1,14 @@
 /* Logits to detections: one event each time that a score reaches its threshold. */
 #include "stages.h"
 
+static int32_t averaged(const sw_trigger *trigger, int32_t average_q8, int32_t margin_q8) {
+    return sw_add_logs(average_q8 - trigger->keep_q8, -sw_add_logs(0, -margin_q8) - trigger->take_q8);
+}
+
 /* A moving average of the probability. It and its complement are held as logarithms, so both ends stay exact. */
 static int32_t smooth(const sw_trigger *trigger, sw_trigger_state *memory, int32_t margin_q8) {
-    const int32_t yes_q8 = memory->started ? memory->yes_q8 : SW_NO_SCORE;
-    memory->yes_q8 = sw_add_logs(yes_q8 - trigger->keep_q8, -sw_add_logs(0, -margin_q8) - trigger->take_q8);
-    memory->no_q8 = sw_add_logs(memory->no_q8 - trigger->keep_q8, -sw_add_logs(0, margin_q8) - trigger->take_q8);
+    memory->yes_q8 = averaged(trigger, memory->started ? memory->yes_q8 : SW_NO_SCORE, margin_q8);
+    memory->no_q8 = averaged(trigger, memory->no_q8, -margin_q8);
     memory->started = 1;
     return sw_saturate(memory->yes_q8 - memory->no_q8);
 }

@@ -1,8 +1,7 @@
 /* Each word's settings, score and name. A stream numbers its words through all of its models. */
 #include "stages.h"
 
-/* NULL if there is no such word. */
-static sw_member *member_with(const sw_state *state, int32_t word) {
+sw_member *sw_member_with(const sw_state *state, int32_t word) {
     sw_member *member = state->members_end - 1;
     if (word < 0 || word >= state->word_count) return NULL;
     while (member->first_word > word) member--;
@@ -16,13 +15,13 @@ void sw_set_threshold(sw_state *state, int32_t threshold_q8) {
 }
 
 int sw_set_word_threshold(sw_state *state, int32_t word, int32_t threshold_q8) {
-    if (!member_with(state, word)) return 0;
+    if (!sw_member_with(state, word)) return 0;
     state->words[word].threshold_q8 = threshold_q8;
     return 1;
 }
 
 int sw_set_sensitivity(sw_state *state, int32_t word, sw_sensitivity sensitivity) {
-    const sw_member *member = member_with(state, word);
+    const sw_member *member = sw_member_with(state, word);
     int32_t threshold_q8;
     if (!member || (unsigned)sensitivity > SW_SENSITIVITY_HIGH) return 0;
     threshold_q8 = member->model->trigger.threshold_q8 + sw_card_offset_q8(member->model, sensitivity);
@@ -30,19 +29,19 @@ int sw_set_sensitivity(sw_state *state, int32_t word, sw_sensitivity sensitivity
 }
 
 int sw_enable_word(sw_state *state, int32_t word, int enabled) {
-    if (!member_with(state, word)) return 0;
+    if (!sw_member_with(state, word)) return 0;
     state->words[word].enabled = enabled != 0;
     return 1;
 }
 
 int sw_set_phones(sw_state *state, int32_t word, const char *phones) {
-    sw_member *member = member_with(state, word);
+    sw_member *member = sw_member_with(state, word);
     if (!member || !member->model->search.phones || !phones) return 0;
     return sw_search_set(member->model, &member->search, word - member->first_word, phones);
 }
 
 int sw_open_after(sw_state *state, int32_t word, int32_t wake_word, int32_t milliseconds) {
-    const sw_member *member = member_with(state, word);
+    const sw_member *member = sw_member_with(state, word);
     int32_t steps;
     if (!member || wake_word < -1 || wake_word >= state->word_count || wake_word == word) return 0;
     if (milliseconds < 0 || milliseconds > SW_LONGEST_OPEN_MS) return 0;
@@ -58,7 +57,7 @@ int sw_open_after(sw_state *state, int32_t word, int32_t wake_word, int32_t mill
 void sw_open_words(sw_state *state) {
     for (sw_member *member = state->members; member != state->members_end; member++) {
         for (sw_word_settings *word = member->words; word != member->words + member->model->words; word++) {
-            const sw_member *waker = member_with(state, word->opened_by);
+            const sw_member *waker = sw_member_with(state, word->opened_by);
             const int opens = waker && waker->result.fired && waker->result.word == word->opened_by;
             const int32_t left = sw_max(word->open_until - member->trigger.since_opening, 0);
             word->open_until = opens ? word->open_steps : (uint16_t)left;
@@ -69,7 +68,7 @@ void sw_open_words(sw_state *state) {
 
 /* Only a model's likeliest word can fire, so the others have no score. Their margins are worked out when asked for. */
 sw_result sw_word_result(const sw_state *state, int32_t word) {
-    const sw_member *member = member_with(state, word);
+    const sw_member *member = sw_member_with(state, word);
     sw_result result = {0, 0, 0, SW_NO_SCORE, 0, SW_NO_SCORE};
     if (member) result = member->result;
     if (member && result.word != word) {
@@ -83,7 +82,7 @@ sw_result sw_word_result(const sw_state *state, int32_t word) {
 }
 
 size_t sw_word_name(const sw_state *state, int32_t word, char *name, size_t size) {
-    const sw_member *member = member_with(state, word);
+    const sw_member *member = sw_member_with(state, word);
     size_t length;
     if (!size) return 0;
     length = member ? sw_card_word(member->model, word - member->first_word, name, size - 1) : 0;

@@ -1,4 +1,4 @@
-/* What the types Stream and FrontEnd share. _runtime.pyi documents them. */
+/* What the types Stream, Channels and FrontEnd share. _runtime.pyi documents them. */
 #ifndef BINDING_H
 #define BINDING_H
 
@@ -8,7 +8,8 @@
 
 #include "stages.h"
 
-/* A stream of whole models, or just a front end. `busy` refuses a second thread while the GIL is released. */
+/* A stream of whole models, a detector, or just a front end. `busy` refuses a second thread while the GIL is
+ * released. */
 typedef struct {
     PyObject_HEAD
     PyObject *loaded; /* a tuple of bytes, each an sw_model and then the file that it points into */
@@ -16,7 +17,8 @@ typedef struct {
     void *memory;
     size_t memory_size;
     int busy;
-    sw_state *state;
+    sw_state *state; /* of a detector, its first */
+    sw_detector *detector;
     sw_spectrum_state spectrum;
 } Stream;
 
@@ -24,12 +26,23 @@ typedef struct {
 typedef size_t (*Work)(Stream *self, const int16_t *in, size_t rows, void *out);
 
 PyObject *create(PyTypeObject *type, PyObject *args, int whole);
-PyObject *start(PyTypeObject *type, PyObject *loaded, int whole);
+PyObject *start(PyTypeObject *type, PyObject *loaded, int whole, int channels);
 void stream_free(PyObject *object);
 int in_use(Stream *self);
 PyObject *run(Stream *self, PyObject *source, Work work, int32_t row_length, int32_t stride, size_t item_size);
 
-extern PyMethodDef stream_methods[], front_end_methods[];
+PyObject *plain_pcm(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+extern PyMethodDef stream_methods[], channels_methods[], front_end_methods[];
+
+/* words.c: the methods that a Stream and Channels both have. */
+PyObject *words_set_threshold(Stream *self, PyObject *args), *words_enable(Stream *self, PyObject *args);
+PyObject *words_open_after(Stream *self, PyObject *args), *words_scores(Stream *self, PyObject *nothing);
+#define WORD_METHODS                                                                              \
+    {"set_threshold", (PyCFunction)words_set_threshold, METH_VARARGS, NULL},                      \
+    {"enable", (PyCFunction)words_enable, METH_VARARGS, NULL},                                    \
+    {"open_after", (PyCFunction)words_open_after, METH_VARARGS, NULL},                            \
+    {"scores", (PyCFunction)words_scores, METH_NOARGS, NULL}
 
 /* Levels that come from Python have not been through the spectrum's clamp. */
 static inline const int16_t *clamped(const int16_t *restrict levels, int32_t bands, int16_t *restrict out) {

@@ -1,4 +1,4 @@
-/* The life of a Stream or a FrontEnd, and work on it without the GIL. */
+/* The life of a Stream, Channels or a FrontEnd, and work on it without the GIL. */
 #include "binding.h"
 
 void stream_free(PyObject *object) {
@@ -15,8 +15,8 @@ static PyObject *refuse(Stream *self, const char *why) {
     return why ? PyErr_Format(PyExc_ValueError, "%s", why) : PyErr_NoMemory();
 }
 
-/* A new stream of the loaded models, or of the first one's front end. */
-PyObject *start(PyTypeObject *type, PyObject *loaded, int whole) {
+/* A new stream of the loaded models, or of the first one's front end. With any `channels`, it is a detector. */
+PyObject *start(PyTypeObject *type, PyObject *loaded, int whole, int channels) {
     const Py_ssize_t count = PyTuple_Size(loaded);
     const sw_model *models[SW_MAX_MODELS];
     sw_arena arena = {NULL, 0};
@@ -29,9 +29,17 @@ PyObject *start(PyTypeObject *type, PyObject *loaded, int whole) {
     sw_spectrum_place(&self->model->front_end, &self->spectrum, &arena);
     self->memory_size = whole ? sw_shared_state_size(models, (int32_t)count) : arena.used;
     if (!self->memory_size) return refuse(self, "the models take different numbers of microphones");
+    if (channels) self->memory_size = sw_detector_size(models, (int32_t)count, channels, SW_WITH_EDGES);
     if (!(self->memory = PyMem_Calloc(1, self->memory_size))) return refuse(self, NULL);
-    if (whole) self->state = sw_init_shared(models, (int32_t)count, self->memory, self->memory_size);
-    else sw_spectrum_place(&self->model->front_end, &self->spectrum, &(sw_arena){self->memory, 0});
+    if (channels) {
+        self->detector =
+            sw_detector_init(models, (int32_t)count, channels, SW_WITH_EDGES, self->memory, self->memory_size);
+        self->state = sw_detector_stream(self->detector, 0);
+    } else if (whole) {
+        self->state = sw_init_shared(models, (int32_t)count, self->memory, self->memory_size);
+    } else {
+        sw_spectrum_place(&self->model->front_end, &self->spectrum, &(sw_arena){self->memory, 0});
+    }
     return (PyObject *)self;
 }
 
@@ -45,7 +53,7 @@ PyObject *create(PyTypeObject *type, PyObject *args, int whole) {
     bytes = memcpy(model + 1, bytes, (size_t)size);
     const sw_status status = whole ? sw_model_load(model, bytes, (size_t)size)
                                    : sw_front_end_load(&model->front_end, bytes, (size_t)size);
-    PyObject *self = status == SW_OK ? start(type, loaded, whole)
+    PyObject *self = status == SW_OK ? start(type, loaded, whole, 0)
                                      : PyErr_Format(PyExc_ValueError, "%s", sw_status_text(status));
     Py_DECREF(loaded);
     return self;

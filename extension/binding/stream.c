@@ -140,7 +140,7 @@ static PyObject *stream_process_logits(Stream *self, PyObject *logits) {
 }
 
 static PyObject *stream_sibling(Stream *self, PyObject *Py_UNUSED(nothing)) {
-    return start(Py_TYPE((PyObject *)self), self->loaded, 1);
+    return start(Py_TYPE((PyObject *)self), self->loaded, 1, 0);
 }
 
 static PyObject *stream_reset(Stream *self, PyObject *Py_UNUSED(nothing)) {
@@ -149,47 +149,11 @@ static PyObject *stream_reset(Stream *self, PyObject *Py_UNUSED(nothing)) {
     Py_RETURN_NONE;
 }
 
-static PyObject *none_if(int found, long word) {
-    return found ? Py_NewRef(Py_None) : PyErr_Format(PyExc_IndexError, "the stream has no word %ld", word);
-}
-
-static PyObject *stream_set_threshold(Stream *self, PyObject *args) {
-    int threshold_q8, word;
-    PyObject *chosen = Py_None;
-    if (!PyArg_ParseTuple(args, "i|O", &threshold_q8, &chosen)) return NULL;
-    if ((chosen != Py_None && !PyArg_Parse(chosen, "i", &word)) || in_use(self)) return NULL;
-    if (chosen != Py_None) return none_if(sw_set_word_threshold(self->state, word, threshold_q8), word);
-    sw_set_threshold(self->state, threshold_q8);
-    Py_RETURN_NONE;
-}
-
-static PyObject *stream_enable(Stream *self, PyObject *args) {
-    int word, enabled;
-    if (!PyArg_ParseTuple(args, "ip", &word, &enabled) || in_use(self)) return NULL;
-    return none_if(sw_enable_word(self->state, word, enabled), word);
-}
-
 static PyObject *stream_set_phones(Stream *self, PyObject *args) {
     int word;
     const char *phones;
     if (!PyArg_ParseTuple(args, "is", &word, &phones) || in_use(self)) return NULL;
     return PyBool_FromLong(sw_set_phones(self->state, word, phones));
-}
-
-static PyObject *stream_open_after(Stream *self, PyObject *args) {
-    int word, wake_word, milliseconds;
-    if (!PyArg_ParseTuple(args, "iii", &word, &wake_word, &milliseconds) || in_use(self)) return NULL;
-    return PyBool_FromLong(sw_open_after(self->state, word, wake_word, milliseconds));
-}
-
-static PyObject *stream_scores(Stream *self, PyObject *Py_UNUSED(nothing)) {
-    const int32_t count = sw_word_count(self->state);
-    PyObject *scores = in_use(self) ? NULL : PyList_New(count);
-    for (int32_t word = 0; scores && word < count; word++) {
-        PyObject *item = PyLong_FromLong(sw_word_result(self->state, word).score_q8);
-        if (!item || PyList_SetItem(scores, word, item) < 0) Py_CLEAR(scores);
-    }
-    return scores;
 }
 
 static PyObject *stream_margin(Stream *self, PyObject *args) {
@@ -274,11 +238,8 @@ PyMethodDef stream_methods[] = {
     {"process_logits", (PyCFunction)stream_process_logits, METH_O, NULL},
     {"sibling", (PyCFunction)stream_sibling, METH_NOARGS, NULL},
     {"reset", (PyCFunction)stream_reset, METH_NOARGS, NULL},
-    {"set_threshold", (PyCFunction)stream_set_threshold, METH_VARARGS, NULL},
-    {"enable", (PyCFunction)stream_enable, METH_VARARGS, NULL},
+    WORD_METHODS,
     {"set_phones", (PyCFunction)stream_set_phones, METH_VARARGS, NULL},
-    {"open_after", (PyCFunction)stream_open_after, METH_VARARGS, NULL},
-    {"scores", (PyCFunction)stream_scores, METH_NOARGS, NULL},
     {"margin", (PyCFunction)stream_margin, METH_VARARGS, NULL},
     {"clock", (PyCFunction)stream_clock, METH_NOARGS, NULL},
     {"use_vectors", (PyCFunction)stream_use_vectors, METH_VARARGS, NULL},

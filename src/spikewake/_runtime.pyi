@@ -56,6 +56,26 @@ class Stream:
     def spikes(self) -> list[bytes]:
         """Right after a step: the encoder's spikes and then those of `Model.all_layers`, as int16."""
 
+class Channels:
+    """An `sw_detector` that finds edges. The methods that a `Stream` also has act on every channel."""
+
+    def __init__(self, streams: tuple[Stream, ...], channels: int, /) -> None:
+        """For the models of these streams. Raises ValueError as `together` does."""
+    def detect(self, pcm: bytes, /) -> list[tuple[int, int, int, int, int]]:
+        """Each detection's word and score, and in samples its clock, start and end."""
+    def reset(self) -> None: ...
+    def set_threshold(self, threshold_q8: int, word: int | None = None, /) -> None: ...
+    def enable(self, word: int, enabled: bool, /) -> None: ...
+    def open_after(self, word: int, wake_word: int, milliseconds: int, /) -> bool: ...
+    def scores(self) -> list[int]:
+        """Each word's highest among the channels."""
+
+def plain_pcm(samples: object, channels: int, most: int, /) -> bytes | None:
+    """The samples as int16, if they are a contiguous array of native int16, or of float32 or float64 within ±32.
+
+    None for anything else, and unless they make up to `most` whole rows of `channels`, flat or in columns.
+    """
+
 def together(*streams: Stream) -> Stream:
     """A new stream through all their models, which runs the stages that those have in common once.
 

@@ -79,9 +79,9 @@ def test_it_finds_what_python_does_at_each_sensitivity_however_the_stream_is_cut
     models = {name: Model.load(name) for name in ("computer", "alexa-small", "alexa-large")}
     page, random, times = site(models), np.random.default_rng(0), set()
     for threshold in None, "low", "medium", "high", 0.1:
-        detector, fields = Detector(models, threshold), ("word", "language", "model", "time", "score")
+        detector, fields = Detector(models, threshold), ("word", "language", "model", "time", "score", "start", "end")
         expected = [
-            {field: pytest.approx(getattr(found, field)) for field in fields}
+            {field: pytest.approx(getattr(found, field)) for field in fields} | {"channel": 0}
             for found in detector.process(EXAMPLE_SAMPLES) + detector.flush()
         ]
         found = hear(page, EXAMPLE_SAMPLES, int(random.integers(1, 20_000)), threshold=threshold)
@@ -102,6 +102,20 @@ def test_each_word_has_its_own_switch_and_threshold_at_any_rate(site):
             assert [found["word"] for found in hear(page, samples, 5000, change, sampleRate=rate)] == words
 
 
+def test_channels_are_merged_as_in_python(site):
+    page, sound = site(TWO), np.stack([beeps([0.7, 2], 4), beeps([], 4), beeps([0.5], 4) + beeps([3], 4, hertz=2000)])
+    found = page.evaluate(
+        """async rows => {
+            const detector = await spikewake.Detector.create({ channels: 3 });
+            return [...detector.process(rows.map(row => Int16Array.from(JSON.parse(row)))), ...detector.flush()];
+        }""",
+        [json.dumps(row) for row in sound.tolist()],
+    )
+    expected = [(x.word, x.time, x.start, x.end) for x in Detector(TWO, channels=3).process(sound.T)]
+    assert [(x["word"], x["time"], x["start"], x["end"]) for x in found] == expected
+    assert [x["channel"] for x in found] == [2, 0, 2]
+
+
 def test_wrong_arguments_get_a_reason(site):
     page = site(TWO)
     for call, reason in [
@@ -110,7 +124,8 @@ def test_wrong_arguments_get_a_reason(site):
         ("Detector.create({ sampleRate: 16 })", "The sample rate must be"),
         ("Detector.create().then(it => it.enable('bop'))", "The words are: beep, bip."),
         ("Detector.create().then(it => it.process([0, 0.5]))", "Float32Array or an Int16Array"),
-        ("Detector.create().then(it => it.process([new Int16Array(1), new Int16Array(1)]))", "a detector of its own"),
+        ("Detector.create().then(it => it.process([new Int16Array(1), new Int16Array(1)]))", "`channels: 2`"),
+        ("Detector.create({ channels: 65 })", "from 1 to 64"),
         ("listen(() => {})", "The microphone was refused."),
     ]:
         assert reason in page.evaluate(f"spikewake.{call}.then(() => '', fault => fault.message)")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spikewake._runtime import plain_pcm
 from spikewake.errors import AudioError
 from spikewake.units import SAMPLE_RATE
 
@@ -14,7 +15,6 @@ BLOCK_SAMPLES = 1 << 16
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_CHANNELS = 64  # the most that FFmpeg resamples
 MAX_FLOAT_PEAK = 32  # 30 dB over full scale: beyond any overshoot, so the scale is wrong
-_FULL_SCALE, _LOWEST, _HIGHEST = (np.array(value, np.float32) for value in (32768, -32768, 32767))
 
 
 class RawFormat(NamedTuple):
@@ -37,7 +37,7 @@ def check_format(sample_rate: int, channels: int) -> None:
 
 
 def check_floats(samples: NDArray[Any]) -> None:
-    """This and `to_int16` call NumPy's functions directly: on 10 ms of sound, its wrappers cost more than the work."""
+    """It calls NumPy's functions directly: on 10 ms of sound, its wrappers cost more than the work."""
     lowest, highest = np.minimum.reduce(samples, None, initial=0), np.maximum.reduce(samples, None, initial=0)
     peak = max(-float(lowest), float(highest))  # a NaN is in both
     if not math.isfinite(peak):
@@ -47,11 +47,13 @@ def check_floats(samples: NDArray[Any]) -> None:
 
 
 def to_int16(samples: NDArray[Any]) -> NDArray[np.int16]:
-    """Takes int16 of either byte order, or floats that passed `check_floats`."""
-    if samples.dtype.kind == "f":
-        samples = np.multiply(samples, _FULL_SCALE, dtype=np.float32)
-        np.rint(np.maximum(np.minimum(samples, _HIGHEST, out=samples), _LOWEST, out=samples), samples)
-    return samples.astype(np.int16, copy=False)
+    """Takes int16 of either byte order, or floats, which clip at full scale. NaN raises AudioError."""
+    if samples.dtype.kind != "f":
+        return samples.astype(np.int16, copy=False)
+    flat = np.ascontiguousarray(samples, np.float32).ravel()
+    if (pcm := plain_pcm(flat, 1, flat.size)) is None and (pcm := plain_pcm(flat.clip(-1, 1), 1, flat.size)) is None:
+        raise AudioError("the samples hold NaN or infinity")
+    return np.frombuffer(bytearray(pcm), np.int16).reshape(samples.shape)
 
 
 class Resampler:

@@ -10,10 +10,8 @@ from threading import RLock
 
 from spikewake.audio.samples import check_format
 from spikewake.detector.detection import Detection, retimed
-from spikewake.detector.edges import LOOK_BACK_SAMPLES
 from spikewake.detector.group import MOST_TOGETHER, Group, channel_inputs
 from spikewake.detector.intake import Intake, Samples
-from spikewake.detector.recent import RecentAudio
 from spikewake.detector.word import Word, words_spelled
 from spikewake.errors import ModelError
 from spikewake.model import Model, ModelSource, Size, Threshold, checked_threshold, load_models
@@ -171,7 +169,7 @@ class Detector:
         """Forgets all audio and restarts the clock. Thresholds, switches and a pause stay."""
         with self._lock:
             for group in self._groups:
-                group.reset()
+                group.runtime.reset()
             self._start_stream()
 
     def process(self, samples: Samples) -> list[Detection]:
@@ -205,7 +203,6 @@ class Detector:
 
     def _start_stream(self) -> None:
         self._intake = Intake(self._sample_rate, self._channels)
-        self._recent = RecentAudio(LOOK_BACK_SAMPLES, self._channels)
         self._resumed_at = -math.inf
 
     def _hold(self, holder: object) -> None:
@@ -221,9 +218,9 @@ class Detector:
     def _hear(self, pieces: Iterable[bytes]) -> list[Detection]:
         detections: list[Detection] = []
         for pcm in pieces:
-            self._recent.add(pcm)
             for group in self._groups:
-                detections += group.hear(pcm, self._recent)
+                for found in group.runtime.detect(pcm):
+                    detections.append(group.detection(*found))
         return self._to_report(detections) if detections else detections
 
     def _to_report(self, detections: list[Detection]) -> list[Detection]:

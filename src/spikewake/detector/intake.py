@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikewake._runtime import plain_pcm
 from spikewake.audio.float_bytes import FloatCheck
 from spikewake.audio.samples import BLOCK_SAMPLES, Resampler, check_floats, to_int16
 from spikewake.errors import AudioError
@@ -32,6 +33,9 @@ class Intake:
 
     def take(self, samples: Samples) -> Iterable[bytes]:
         """Checks the whole chunk, then gives it in pieces that bound the memory in use."""
+        if not self._unaligned and (pcm := self._plain(samples)) is not None:
+            self.taken_bytes += len(pcm)
+            return (self._resampled(self._resampler, pcm) if self._resampler else pcm,)
         if isinstance(samples, _BUFFERS) and (view := memoryview(samples)).itemsize == view.ndim == 1:
             chunk: memoryview | NDArray[Any] = view
             if self._float_check:
@@ -43,6 +47,13 @@ class Intake:
     def drain(self) -> bytes:
         """Ends the stream, and gives what the resampler still holds."""
         return _interleaved(self._resampler.drain()) if self._resampler else b""
+
+    def _plain(self, samples: Samples) -> bytes | None:
+        """The usual chunk, which needs no further check and no cutting."""
+        if type(samples) is not bytes:
+            return plain_pcm(samples, self._channels, BLOCK_SAMPLES)
+        size = len(samples)
+        return None if self._float_check or size % (2 * self._channels) or size > BLOCK_SAMPLES else samples
 
     def _check(self, array: NDArray[Any]) -> None:
         is_float = array.dtype.type is not np.int16
@@ -64,9 +75,10 @@ class Intake:
         pcm = self._unaligned + pcm
         whole = len(pcm) - len(pcm) % (2 * self._channels)
         pcm, self._unaligned = pcm[:whole], pcm[whole:]
-        if self._resampler:
-            return _interleaved(self._resampler.push(np.frombuffer(pcm, np.int16).reshape(-1, self._channels)))
-        return pcm
+        return self._resampled(self._resampler, pcm) if self._resampler else pcm
+
+    def _resampled(self, resampler: Resampler, pcm: bytes) -> bytes:
+        return _interleaved(resampler.push(np.frombuffer(pcm, np.int16).reshape(-1, self._channels)))
 
 
 def _cut(chunk: memoryview | NDArray[Any]) -> Iterator[memoryview | NDArray[Any]]:

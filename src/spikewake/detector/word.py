@@ -5,7 +5,7 @@ from numbers import Real
 from threading import RLock
 from unicodedata import normalize
 
-from spikewake._runtime import Stream
+from spikewake._runtime import Channels
 from spikewake.errors import ModelError
 from spikewake.model import NO_SCORE_Q8, Model, Threshold, checked_threshold, score_from_q8
 
@@ -22,12 +22,10 @@ class Word:
         model: Its model's name, as in a `Detection`.
     """
 
-    def __init__(
-        self, name: str, model: Model, index: int, streams: Sequence[Stream], number: int, lock: RLock
-    ) -> None:
-        # `index` counts the model's words, and `number` those of all the models in the streams.
+    def __init__(self, name: str, model: Model, index: int, runtime: Channels, number: int, lock: RLock) -> None:
+        # `index` counts the model's words, and `number` those of all the models in the runtime.
         self.text, self.language, self.model = model.card.words[index], model.card.languages[index], name
-        self._model, self._streams, self._number, self._lock = model, streams, number, lock
+        self._model, self._runtime, self._number, self._lock = model, runtime, number, lock
         self._threshold: Threshold = None
         self._enabled = True
         self._opening: tuple[Word | None, float] = None, USUAL_OPEN_S
@@ -44,8 +42,7 @@ class Word:
     def threshold(self, threshold: Threshold) -> None:
         with self._lock:
             self._threshold = checked_threshold(threshold)
-            for stream in self._streams:
-                stream.set_threshold(self._model.threshold_q8_for(threshold), self._number)
+            self._runtime.set_threshold(self._model.threshold_q8_for(threshold), self._number)
 
     @property
     def enabled(self) -> bool:
@@ -56,8 +53,7 @@ class Word:
     def enabled(self, enabled: bool) -> None:
         with self._lock:
             self._enabled = bool(enabled)
-            for stream in self._streams:
-                stream.enable(self._number, self._enabled)
+            self._runtime.enable(self._number, self._enabled)
 
     def open_after(self, wake_word: "Word | None", seconds: float = USUAL_OPEN_S) -> None:
         """Makes it a command, which fires only for some time after a wake word did, on the same channel.
@@ -73,15 +69,14 @@ class Word:
             raise ModelError(f"a word can be open for over 0 and up to {LONGEST_OPEN_S} seconds, not {seconds!r}")
         if wake_word is not None and (not isinstance(wake_word, Word) or wake_word is self):
             raise ModelError(f'"{self.text}" must wait for another of the detector\'s words, not {wake_word!r}')
-        if wake_word and wake_word._streams is not self._streams:
+        if wake_word and wake_word._runtime is not self._runtime:
             raise ModelError(
                 f'"{self.text}" cannot wait for "{wake_word.text}": their models must be in one detector, '
                 "take as many microphones, and be among the same 64"
             )
         with self._lock:
             self._opening = wake_word, seconds
-            for stream in self._streams:
-                stream.open_after(self._number, wake_word._number if wake_word else -1, round(1000 * seconds))
+            self._runtime.open_after(self._number, wake_word._number if wake_word else -1, round(1000 * seconds))
 
     @property
     def score(self) -> float:
@@ -90,7 +85,7 @@ class Word:
         It is 0 before the first, while the model sleeps, and while another word of the model is likelier.
         """
         with self._lock:
-            score_q8 = max([stream.scores()[self._number] for stream in self._streams])
+            score_q8 = self._runtime.scores()[self._number]
         return 0.0 if score_q8 == NO_SCORE_Q8 else score_from_q8(score_q8)
 
 

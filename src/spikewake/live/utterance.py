@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from spikewake.audio.samples import Block
 from spikewake.audio.wav import wav_bytes
 from spikewake.detector import FLUSH_SAMPLES, Detection
-from spikewake.detector.edges import FRAME, LOOK_BACK_SAMPLES, levels_db
-from spikewake.detector.recent import RecentAudio
+from spikewake.detector.recent import FRAME, LOOK_BACK_SAMPLES, RecentAudio, levels_db
 from spikewake.errors import AudioError
 from spikewake.live.changes import Changes
 from spikewake.live.endpointer import FRAME_BYTES, Endpointer

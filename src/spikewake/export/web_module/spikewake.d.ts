@@ -36,6 +36,13 @@ export interface Detection {
   score: number;
   /** The seconds of audio that were heard when it fired, which is shortly after the word's end. */
   time: number;
+  /** Where the word began and ended, on the same clock. */
+  start: number;
+  end: number;
+  /** The one that heard it first, from 0. With two microphones, the first of a pair. */
+  channel: number;
+  /** Only with `echoes`: another channel has just told this word. */
+  isEcho?: true;
 }
 
 export interface Frame {
@@ -69,10 +76,15 @@ export interface DetectorOptions {
   threshold?: Threshold;
   /** Of the samples that you give, in Hz. The default is 16000. */
   sampleRate?: number;
+  /** From 1 to 64; by default `microphones`. Each is listened to, and a word on several is told once. */
+  channels?: number;
+  /** Also tells of a word on each further channel that hears it. */
+  echoes?: boolean;
+  /** Only with the default `channels`. */
   observer?: Observer;
 }
 
-export interface ListenOptions extends Omit<DetectorOptions, "sampleRate"> {
+export interface ListenOptions extends Omit<DetectorOptions, "sampleRate" | "channels" | "echoes"> {
   /** Stops it, also while the browser still asks for the microphone. */
   signal?: AbortSignal;
   /** Such as a `deviceId`. Echo cancellation, noise suppression and gain control are off unless they are set here. */
@@ -100,7 +112,7 @@ export class Detector {
   static create(options?: DetectorOptions): Promise<Detector>;
   /** Each word's latest score. It is 0 while another word of its model is likelier. */
   readonly scores: { word: string; model: string; score: number }[];
-  /** Takes the next chunk, of any size. For two microphones, give a list of two. */
+  /** Takes the next chunk, of any size. For several channels, give a list of them. */
   process(samples: Samples | Samples[]): Detection[];
   /** Ends the stream with half a second of silence, so that a word at its very end is heard, then resets. */
   flush(): Detection[];

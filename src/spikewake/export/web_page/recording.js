@@ -6,7 +6,6 @@ const MAX_MINUTES = 10;
 const MAX_MEGABYTES = 250;
 const SAMPLE_RATE = 16000;
 const SLICE_MS = 30; // of work, before the page gets a turn
-const SAME_WORD_SECONDS = 1; // detections on two channels that lie so close are of one utterance
 
 /** Returns the sound at 16 kHz, and the seconds that the browser's player expects of it. */
 export async function decode(file) {
@@ -38,32 +37,28 @@ function lengthOf(file) {
   });
 }
 
-/**
- * Mixing channels could cancel a voice, so the models hear each, or each pair if they have two microphones.
- * A word on several is one detection, whose `channels` start with the first to fire.
- */
+/** A word on several channels is one detection, whose `channels` start with the first to fire. */
 export async function hearEveryChannel(sound, threshold, signal, onProgress) {
-  const [count, found] = [sound.numberOfChannels, []];
-  for (let first = 0; first < count; first += microphones) {
-    const report = (share) => onProgress(Math.min((first + share * microphones) / count, 1));
-    const detections = await hear(sound, first, { threshold }, signal, report);
-    found.push(...detections.map((detection) => ({ ...detection, channels: channelsFrom(first, sound) })));
-  }
-  const merged = [];
-  for (const detection of found.sort((a, b) => a.time - b.time)) {
-    const { word, model, time, channels } = detection;
-    const last = merged.findLast((each) => each.word === word && each.model === model);
-    const isEcho = last && time - last.time < SAME_WORD_SECONDS && !last.channels.includes(channels[0]);
-    if (isEcho) last.channels.push(...channels);
-    else merged.push(detection);
+  const [all, merged] = [[...Array(sound.numberOfChannels).keys()], []];
+  const options = { threshold, channels: all.length, echoes: true };
+  for (const detection of await hearChannels(sound, all, options, signal, onProgress)) {
+    const channels = channelsFrom(detection.channel, sound);
+    const told = merged.findLast(({ model }) => model === detection.model);
+    if (!detection.isEcho) merged.push({ ...detection, channels });
+    else if (told.word === detection.word) told.channels = [...new Set([...told.channels, ...channels])];
   }
   return merged;
 }
 
-/** Hears the channel `first`, or the pair that starts there, in slices, so that the page does not freeze. */
-export async function hear(sound, first, options, signal, onProgress) {
+/** Hears the channel `first`, or the pair that starts there. */
+export function hear(sound, first, options, signal) {
+  return hearChannels(sound, channelsFrom(first, sound), options, signal);
+}
+
+/** In slices, so that the page does not freeze. */
+async function hearChannels(sound, numbers, options, signal, onProgress) {
   const detector = await Detector.create(options);
-  const channels = channelsFrom(first, sound).map((channel) => sound.getChannelData(channel));
+  const channels = numbers.map((channel) => sound.getChannelData(channel));
   const detections = [];
   for (let start = 0, began = performance.now(); start < sound.length; start += SAMPLE_RATE) {
     signal.throwIfAborted();
