@@ -23,7 +23,7 @@ jobs:
       - name: Install git, without which the checkout would be no repository
         run: |
           apt-get update -qq
-          apt-get install -qq --no-install-recommends ca-certificates git
+          apt-get install -qq --no-install-recommends ca-certificates git python3-venv
           git config --system --add safe.directory '*'
       - uses: actions/checkout@v4
         with:
@@ -34,4 +34,9 @@ jobs:
           init-shell: none
           generate-run-shell: false
           post-cleanup: none
+      - name: Install PyTorch's CPU build, since the usual one would fill the disk with CUDA
+        run: |
+          python3 -m venv .venv-test
+          .venv-test/bin/pip install --quiet uv
+          .venv-test/bin/uv pip install --quiet --python .venv-test --torch-backend cpu torch==2.13.0
       - run: bash .ci/run
