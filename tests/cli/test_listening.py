@@ -65,6 +65,7 @@ class PortAudio:
         if self._recording is None:
             raise self.PortAudioError("Device unavailable")
         self.opened.append(index)
+        self.size = size
         self._thread = threading.Thread(target=self._play, args=[size, callback])
         return self
 
@@ -172,6 +173,12 @@ def test_lost_audio_is_reported_and_counted_in_the_times(listen):
     assert said[0].startswith("Warning: about 2.50 s of audio was lost")
 
 
+@pytest.mark.parametrize(("options", "samples"), [([], 2560), (["--chunk", "0.02"], 320)])
+def test_the_chunk_sets_how_often_it_wakes_and_not_the_times(listen, options, samples):
+    _, starts, _ = listen([(0, ["USB"], [beeps([1], 2)])], *options)
+    assert (sys.modules["sounddevice"].size, starts) == (samples, pytest.approx([1], abs=0.03))
+
+
 def next_until_ctrl_c(blocks, lines):
     """Ctrl-C comes after so many lines of Python."""
     countdown = iter(range(lines, -1, -1))
@@ -189,12 +196,11 @@ def next_until_ctrl_c(blocks, lines):
         sys.settrace(before)
 
 
-def test_ctrl_c_stays_itself_on_whichever_line_of_the_wait_for_audio_it_comes(plug_in, monkeypatch):
+def test_ctrl_c_stays_itself_on_whichever_line_of_the_wait_for_audio_it_comes(plug_in):
     """Inside a lock that is written in Python, it would turn into a RuntimeError."""
     microphone = plug_in([(0, ["USB"], [beeps([], 0.001)])])
-    monkeypatch.setattr(microphone, "CHUNK_S", 0.001)
     for lines in range(60):
-        blocks = microphone.Microphone("0").read_blocks(lambda: None)
+        blocks = microphone.Microphone("0", chunk_s=0.001).read_blocks(lambda: None)
         next(blocks)
         with pytest.raises(KeyboardInterrupt):
             next_until_ctrl_c(blocks, lines)
@@ -261,6 +267,8 @@ def test_each_word_s_score_comes_ten_times_a_second_also_when_it_is_off(hear_the
         ("--utterance", 2, "needs --on-wake or --json"),
         ("--before 1", 2, "needs --utterance"),
         ("--before nan --utterance --json", 1, "from 0 to 300 seconds"),
+        ("--chunk 0", 1, "from 0.01 to 0.25 seconds"),
+        ("--chunk nan", 1, "from 0.01 to 0.25 seconds"),
         ("--pause", 2, "needs --on-wake"),
         ("--scores", 2, "needs --json"),
         ("--word alexa", 2, "not WORD=SETTING"),

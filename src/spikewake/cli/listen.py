@@ -15,6 +15,8 @@ from spikewake.errors import needs_extra
 if TYPE_CHECKING:
     from spikewake.model import Size
 
+_CHUNK_S, _SCORES_CHUNK_S = 0.16, 0.05
+
 
 @click.command(cls=options.StrictCommand)
 @options.models
@@ -50,6 +52,13 @@ if TYPE_CHECKING:
 @click.option("--control", is_flag=True, help="Obey lines on stdin: pause, resume, or a value of --word.")
 @options.microphone
 @click.option("--channels", type=click.IntRange(min=1), default=1, show_default=True, help="How many to record.")
+@click.option(
+    "--chunk",
+    type=float,
+    metavar="SECONDS",
+    help="Hear the microphone in chunks so long. Shorter ones answer sooner, and take more CPU.  "
+    f"[default: {_CHUNK_S}, or {_SCORES_CHUNK_S} with --scores]",
+)
 @click.option("--list-devices", is_flag=True, help="List the microphones and exit.")
 def listen(
     model_sources: tuple[str, ...],
@@ -69,6 +78,7 @@ def listen(
     control: bool,
     device: str | None,
     channels: int,
+    chunk: float | None,
     list_devices: bool,
 ) -> None:
     """Listen for wake words on a microphone, until Ctrl-C."""
@@ -111,9 +121,10 @@ def listen(
         size=size,
         device=device,
         channels=channels,
+        chunk_s=(_SCORES_CHUNK_S if scores else _CHUNK_S) if chunk is None else chunk,
         before_s=before,
         keep=keep,
-        on_block=on_block,
+        on_block=on_block if meter or scores else None,
         on_status=printer.status,
         on_warning=printer.warning,
     )

@@ -109,9 +109,9 @@ def set_words(detector: Detector, settings: Iterable[WordSetting], opening: Open
             else:
                 word.threshold = setting
     if opening:
-        wake_word, *twins = words_spelled(detector.words, opening[0])
-        if twins or len(detector.words) == 1:
-            fault = "several models have it" if twins else "there is no other word"
+        wake_word, *namesakes = words_spelled(detector.words, opening[0])
+        if namesakes or len(detector.words) == 1:
+            fault = "several models have it" if namesakes else "there is no other word"
             raise ModelError(f'cannot open the other words after "{wake_word.text}": {fault}')
         for word in detector.words:
             if word is not wake_word:

@@ -1,11 +1,13 @@
 """Lets threads and coroutines wait for what the listening thread does."""
 
 import queue
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-_CTRL_C_S = 0.5  # on Windows, Ctrl-C does not end a wait
+# Ctrl-C does not end a wait on Windows, nor elsewhere in the rare case that another thread gets the signal.
+_CTRL_C_S = 0.5 if sys.platform == "win32" else 2
 
 
 class Changes:

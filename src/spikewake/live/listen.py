@@ -1,30 +1,30 @@
 """A microphone as a row of recordings, through lost audio and a device that comes and goes."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from threading import Event
 
 from spikewake.audio.samples import Block
 from spikewake.errors import AudioError
 from spikewake.live.microphone import Microphone
+from spikewake.progress import Say
 from spikewake.units import SAMPLE_RATE
 
 RETRY_S = 1
-Say = Callable[[str], None]
 
 
-def recordings(microphone: Microphone, stop: Event, on_status: Say, on_warning: Say) -> Iterator["Recording"]:
+def recordings(microphone: Microphone, stop: Event, on_status: Say, on_warning: Say) -> Iterator["MicrophoneRecording"]:
     """Each is a stream of its own, so that half a word from before an absence cannot fire after it."""
     while not stop.is_set():
-        yield Recording(microphone, stop, on_status, on_warning)
+        yield MicrophoneRecording(microphone, stop, on_status, on_warning)
         while not stop.wait(RETRY_S):
             with suppress(AudioError):
                 microphone.find_again()
                 break
 
 
-class Recording:
+class MicrophoneRecording:
     """From the opening of the microphone until it fails. Its blocks raise AudioError if it has never worked."""
 
     def __init__(self, microphone: Microphone, stop: Event, on_status: Say, on_warning: Say) -> None:

@@ -21,7 +21,7 @@ MOST_WAITING = 16  # detections that nobody has taken, each with up to `longest_
 _ROOM_POLL_S, _CLOSE_S = 0.05, 5
 
 
-class Recording(Protocol):
+class AudioSource(Protocol):
     name: str  # for its clips
 
     def blocks(self) -> Generator[Block, None, None]: ...
@@ -54,7 +54,7 @@ class _Stop(threading.Event):
         return super().wait(timeout) or self.is_set()
 
 
-class Listener:
+class ListeningThread:
     """Listens until `close`, the audio's end, or until neither `inbox` nor an unfinished utterance is kept."""
 
     def __init__(self, detector: Detector, timing: Timing, clips_folder: Path | None, inbox: Inbox) -> None:
@@ -66,7 +66,7 @@ class Listener:
         self.fault: BaseException | None = None
         self.has_ended = False
 
-    def start(self, recordings: Iterable[Recording]) -> None:
+    def start(self, recordings: Iterable[AudioSource]) -> None:
         """Only the first call counts."""
         if not self._thread and not self.stop.is_set():
             atexit.register(self.close)  # before PortAudio's own exit, which would wait for the open microphone
@@ -93,7 +93,7 @@ class Listener:
     def _is_wanted(self) -> bool:
         return bool(self._inbox() or (self._catcher and self._catcher.is_gathering))
 
-    def _listen(self, recordings: Iterable[Recording]) -> None:
+    def _listen(self, recordings: Iterable[AudioSource]) -> None:
         try:
             for recording in recordings:
                 self._hear(recording)
@@ -104,7 +104,7 @@ class Listener:
             self.has_ended = True
             self.changes.announce()
 
-    def _hear(self, recording: Recording) -> None:
+    def _hear(self, recording: AudioSource) -> None:
         channels = self._detector.channels
         keeper = ClipKeeper(self._clips_folder, recording.name, channels) if self._clips_folder else None
         self._catcher = UtteranceCatcher(channels, self._timing, self.changes)

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
+from numbers import Real
 from pathlib import Path
 from typing import Self
 
@@ -16,12 +17,13 @@ from spikewake.detector.clips import prepare_folder
 from spikewake.detector.intake import Intake, Samples
 from spikewake.detector.spotter import stream_name, with_channels
 from spikewake.errors import AudioError, needs_extra
-from spikewake.live.listener import Inbox, Listener, Recording
+from spikewake.live.listener import AudioSource, Inbox, ListeningThread
 from spikewake.live.utterance import Timing, Utterance
 from spikewake.model import Size
 from spikewake.units import SAMPLE_RATE
 
 _LOG = logging.getLogger("spikewake")
+_LEAST_CHUNK_S, _MOST_CHUNK_S = 0.01, 0.25
 
 
 class LiveDetector:
@@ -40,6 +42,8 @@ class LiveDetector:
             The loop ends with it.
         sample_rate: That of the chunks.
         channels: How many to record, or how many the chunks have.
+        chunk_s: How much the microphone gathers before it is heard, from 0.01 to 0.25 s. A word waits for half of that
+            on average. Waking for a chunk costs more than hearing it, so half the length takes nearly twice the CPU.
         before_s: If given, an utterance also holds the word, and so many seconds before it.
         pause_s: The pause in speech that ends an utterance.
         wait_s: How long an utterance waits for speech to begin.
@@ -70,6 +74,7 @@ class LiveDetector:
         audio: str | os.PathLike[str] | Iterable[Samples] | None = None,
         sample_rate: int = SAMPLE_RATE,
         channels: int = 1,
+        chunk_s: float = 0.16,
         before_s: float | None = None,
         pause_s: float = 0.8,
         wait_s: float = 5,
@@ -81,6 +86,8 @@ class LiveDetector:
     ) -> None:
         check_format(sample_rate, channels)
         timing = Timing(before_s, pause_s, wait_s, longest_s)
+        if not (isinstance(chunk_s, Real) and _LEAST_CHUNK_S <= float(chunk_s) <= _MOST_CHUNK_S):
+            raise AudioError(f"a chunk must be from {_LEAST_CHUNK_S} to {_MOST_CHUNK_S} seconds, not {chunk_s!r}")
         if audio is not None and device is not None:
             raise AudioError("give a device or audio, and not both")
         if isinstance(audio, str | os.PathLike):
@@ -92,15 +99,15 @@ class LiveDetector:
         if clips_folder := None if keep is None else Path(keep):
             prepare_folder(clips_folder)
         self._inbox = Inbox(on_block, on_status, on_warning)
-        self._listener = listener = Listener(self.detector, timing, clips_folder, self._inbox)
+        self._listener = listener = ListeningThread(self.detector, timing, clips_folder, self._inbox)
         if audio is None:
             with needs_extra("listen"):
                 from spikewake.live.listen import recordings
                 from spikewake.live.microphone import Microphone
 
-            microphone = Microphone(None if device is None else str(device), channels)
+            microphone = Microphone(None if device is None else str(device), channels, chunk_s)
             self.name = microphone.name
-            self._recordings: Iterable[Recording] = recordings(
+            self._recordings: Iterable[AudioSource] = recordings(
                 microphone, listener.stop, listener.status, listener.warning
             )
         else:

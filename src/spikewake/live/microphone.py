@@ -3,8 +3,8 @@
 import queue
 import re
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -17,10 +17,9 @@ try:
 except OSError:
     raise AudioError("the microphone needs the PortAudio library; on Debian, install libportaudio2") from None
 
-CHUNK_S = 0.064  # waking for a chunk costs far more than hearing it, and this delays a word by 32 ms on average
 BACKLOG_S = 4  # what may wait for a busy machine before any is lost
 STALL_S = 3  # some systems report no error when a device goes, and only stop sending
-_STALL_WAITS = 20
+_STALL_WAITS = 10  # each outlasts a chunk, or it would be one more wake-up
 _ALSA_ADDRESS = re.compile(r" \(hw:\d+,\d+\)$")
 _Device = dict[str, Any]
 
@@ -53,13 +52,13 @@ def _of_same_make(device: _Device) -> list[_Device]:
     return [each for each in _inputs() if make(each) == make(device)]
 
 
-def _same_device(device: _Device, twins: list[_Device]) -> _Device | None:
-    """`device` in today's list. `twins` were those of its make when it last worked, and must not be taken for it."""
+def _same_device(device: _Device, known: list[_Device]) -> _Device | None:
+    """`device` in today's list. `known` were those of its make when it last worked, and must not be taken for it."""
     present = _of_same_make(device)
-    before, now = ([each["index"] for each in x if each["name"] == device["name"]] for x in (twins, present))
+    before, now = ([each["index"] for each in x if each["name"] == device["name"]] for x in (known, present))
     if len(now) >= len(before):
         return _look_up(str(now[before.index(device["index"])]))
-    return next((each for each in present if all(each["name"] != twin["name"] for twin in twins)), None)
+    return next((each for each in present if all(each["name"] != old["name"] for old in known)), None)
 
 
 class _Chunk(NamedTuple):
@@ -71,8 +70,8 @@ class _Chunk(NamedTuple):
 class Microphone:
     """`device` is a number, a part of a name, or None for the system's default."""
 
-    def __init__(self, device: str | None = None, channels: int = 1) -> None:
-        self._wanted, self._channels = device, channels
+    def __init__(self, device: str | None = None, channels: int = 1, chunk_s: float = 0.064) -> None:
+        self._wanted, self._channels, self._chunk_s = device, channels, chunk_s
         self._choose(_look_up(device))
         self._latest_arrival: float | None = None
         self.gap_s = 0.0  # the length of the latest loss or absence
@@ -82,7 +81,7 @@ class Microphone:
         if self._channels > found["max_input_channels"]:
             raise AudioError(f"the microphone {found['name']} has only {found['max_input_channels']} channel(s)")
         self.name: str = found["name"]
-        self._index, self._device, self._twins = found["index"], found, _of_same_make(found)
+        self._index, self._device, self._known = found["index"], found, _of_same_make(found)
         try:
             sounddevice.check_input_settings(self._index, self._channels, "int16", samplerate=SAMPLE_RATE)
             self.sample_rate = SAMPLE_RATE
@@ -99,7 +98,7 @@ class Microphone:
             sounddevice._initialize()
         except sounddevice.PortAudioError as fault:
             raise AudioError(f"cannot list the microphones: {fault}") from None
-        found = None if self._wanted is None else _same_device(self._device, self._twins)
+        found = None if self._wanted is None else _same_device(self._device, self._known)
         if not found and self._wanted and self._wanted.isdecimal():  # the number may be another device's by now
             raise AudioError(f"the microphone {self.name} is away")
         self._choose(found or _look_up(self._wanted))
@@ -121,30 +120,39 @@ class Microphone:
                 yield from resampler.push(chunk.samples)
 
     def _chunks(self, stop: Event) -> Generator[_Chunk, None, None]:
+        with self.opened() as backlog:
+            # Many short waits, since one long one would also run out while this process is stopped.
+            waits = 0
+            while (waits := waits + 1) <= _STALL_WAITS:
+                if stop.is_set():
+                    return
+                try:
+                    chunk = backlog.get(timeout=STALL_S / _STALL_WAITS)
+                except queue.Empty:
+                    continue
+                waits = 0
+                yield chunk
+        raise AudioError(f"the microphone {self.name} sent nothing for {STALL_S} s")
+
+    @contextmanager
+    def opened(self) -> Iterator[queue.SimpleQueue[_Chunk]]:
+        """Records into the queue, at the device's own rate."""
         # Ctrl-C can break the lock of a Queue, which is written in Python. That of a SimpleQueue is safe.
         backlog, is_open = queue.SimpleQueue[_Chunk](), True
 
         def take(samples: Array, _count: int, _times: Any, status: Any) -> None:
             """On PortAudio's thread. While it waits for room, the device overflows, and says so next time."""
             chunk = _Chunk(samples.copy(), time.monotonic(), status.input_overflow)
-            while is_open and backlog.qsize() >= BACKLOG_S / CHUNK_S:
-                time.sleep(CHUNK_S)
+            while is_open and backlog.qsize() >= BACKLOG_S / self._chunk_s:
+                time.sleep(self._chunk_s)
             backlog.put(chunk)
 
-        size = round(self.sample_rate * CHUNK_S)
+        size = round(self.sample_rate * self._chunk_s)
         try:
             with sounddevice.InputStream(self.sample_rate, size, self._index, self._channels, "int16", callback=take):
                 try:
-                    # Many short waits, since one long one would also run out while this process is stopped.
-                    waits = 0
-                    while (waits := waits + 1) <= _STALL_WAITS:
-                        if stop.is_set():
-                            return
-                        with suppress(queue.Empty):
-                            yield backlog.get(timeout=STALL_S / _STALL_WAITS)
-                            waits = 0
+                    yield backlog
                 finally:
                     is_open = False
         except sounddevice.PortAudioError as fault:
             raise AudioError(f"cannot record from the microphone {self.name}: {fault}") from None
-        raise AudioError(f"the microphone {self.name} sent nothing for {STALL_S} s")
