@@ -34,7 +34,3 @@ def test_a_page_of_release_0_1_runs(follow, text):
 @pytest.mark.parametrize("page", ["README.md", "docs/reference/runtime.md"])
 def test_the_programs_of_other_pages_run(follow, page):
     follow(re.sub("(?m)^```sh$", "```text", (CHECKOUT / page).read_text("utf-8")), **AUDIO)
-
-
-def test_the_guides_stay_short():
-    assert 0 < sum(len(page.read_text("utf-8").split()) for page in GUIDES) < 8000

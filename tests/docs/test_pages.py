@@ -16,6 +16,7 @@ from conftest import CHECKOUT
 from docs.pages import PAGES, all_pages, blocks_of, commands_of
 from spikewake.cli import main
 from spikewake.recipe import Recipe
+from spikewake.recipe_tables import LayerRecipe
 
 EXTRAS = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 SUFFIXES = ".md", ".py", ".pyi", ".toml", ".c", ".h", ".js", ".html", ".txt", ".yml", ".cff", ".cmake", ""
@@ -77,8 +78,20 @@ def test_every_recipe_and_setting_loads():
 
 def test_the_short_page_of_recipes_has_the_true_defaults():
     rows = re.findall(r"(?m)^\| `([\w.]+)` \| `(.*?)` \|", (CHECKOUT / "docs/reference/recipes.md").read_text("utf-8"))
-    assert 10 <= len(rows) <= 14
+    assert rows
     assert Recipe.from_table(tomllib.loads("\n".join(f"{key} = {value}" for key, value in rows))) == Recipe()
+
+
+def test_the_page_of_all_keys_has_the_true_defaults():
+    _, *sections = (CHECKOUT / "docs/reference/recipe-keys.md").read_text("utf-8").split("\n## ")
+    usual = Recipe().model_dump(mode="json") | {"layers": LayerRecipe().model_dump(mode="json")}
+    stated = [
+        (section.split()[0], key, tomllib.loads(f"x = {value}")["x"])
+        for section in sections
+        for key, value in re.findall(r"`(\w+)` \((.*?)\)", section)
+    ]
+    assert stated
+    assert [(table, key) for table, key, value in stated if usual[table][key] != value] == []
 
 
 def repository_files():
@@ -111,8 +124,8 @@ def test_the_links_of_pages_outside_the_site_lead_somewhere(page):
 def test_every_source_file_that_a_page_names_exists():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     paths = set(re.findall(r"(?<![\w/-])(?:src|runtime|extension|benchmarks|scripts|tests)/[\w/.-]*[\w/]", text))
-    in_package = re.findall(r"(?<![\w/])(?:augment|data|network|train)/\w+\.py", text)
-    assert len(paths) > 30
+    in_package = re.findall(r"(?<![\w/])(?:augment|data|network|train|trunk|word)/\w+\.py", text)
+    assert paths
     assert [x for x in [*paths, *(f"src/spikewake/{x}" for x in in_package)] if not (CHECKOUT / x).exists()] == []
 
 

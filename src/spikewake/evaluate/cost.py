@@ -1,6 +1,6 @@
 """What a second of sound costs the integer runtime, in operations and in estimated energy.
 
-docs/reference/cost.md states the formulas.
+docs/reference/evaluation.md states the formulas.
 """
 
 from collections import defaultdict
