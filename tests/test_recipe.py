@@ -106,3 +106,35 @@ def test_a_size_is_chosen_before_the_trunk_s_other_keys_are_read(tmp_path):
 
 def test_a_recipe_on_a_shipped_word_keeps_its_layers(load):
     assert load("[trunk]\nmodel = 'alexa'").layers == Recipe.load("alexa").layers
+
+
+def test_a_recipe_extends_a_file_that_extends_a_shipped_one(tmp_path):
+    (tmp_path / "bases").mkdir()
+    (tmp_path / "bases/first.toml").write_text('extends = "field"\n[training]\nsteps = 7\nseed = 3')
+    (tmp_path / "bases/second.toml").write_text('extends = "first.toml"\nlayers = [{width = 8}]')
+    (tmp_path / "own.toml").write_text('extends = "bases/second.toml"\n[training]\nsteps = 9')
+    whole = Recipe.load("field").changed(training={"steps": 9, "seed": 3}).model_dump() | {"layers": [{"width": 8}]}
+    assert Recipe.load(tmp_path / "own.toml") == Recipe.from_table(whole)
+
+
+def test_a_recipe_that_extends_the_default_leaves_its_size_open(load, tmp_path):
+    assert load('extends = "default"') == Recipe.load("default")
+    assert Recipe.resolve(tmp_path / "r.toml", "small") == Recipe.load("default", "small")
+
+
+@pytest.mark.parametrize(
+    ("base", "message"),
+    [
+        ('"r.toml"', "in a circle"),
+        ('"gone.toml"', r"cannot open the recipe gone.toml \(extended by .*r.toml\).*shipped recipes"),
+        *((base, "must name one") for base in ('["alexa"]', '""', '"a\\u0000"', "false")),
+    ],
+)
+def test_a_base_that_cannot_be_used_is_named(load, base, message):
+    with pytest.raises(RecipeError, match=message):
+        load(f"extends = {base}")
+
+
+def test_a_models_card_cannot_have_a_file_opened():
+    with pytest.raises(RecipeError, match="unknown key extends"):
+        Recipe.from_table({"extends": "default"})

@@ -16,7 +16,7 @@ from spikewake import Model
 from spikewake.analyze.measures import linear_probe, reconstruct
 from spikewake.cli import main
 from spikewake.network import Network
-from spikewake.recipe import SHIPPED, Recipe
+from spikewake.recipe import Recipe
 
 STREAMING = """
 [front_end]
@@ -48,9 +48,7 @@ mining_rounds = 0
 
 
 def shortened(name, steps):
-    lines = (SHIPPED / f"{name}.toml").read_text().splitlines()
-    kept = "\n".join(line for line in lines if not line.startswith(("steps =", "epochs =")))
-    return kept.replace("[training]", f"[training]\nsteps = {steps}").replace("words = 64", "words = 12")
+    return f'extends = "{name}"\n[batch]\nwords = 12\n[training]\nsteps = {steps}\nepochs = 0\n'
 
 
 @pytest.fixture(scope="module")

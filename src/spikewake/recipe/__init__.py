@@ -2,7 +2,6 @@
 
 import math
 import os
-import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from spikewake.model import Card
 from spikewake.model.names import DEFAULT_SIZE, SIZES, Size
 from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
 from spikewake.recipe import trunks
+from spikewake.recipe.reading import read_table
 from spikewake.recipe_tables import (
     AugmentRecipe,
     BatchRecipe,
@@ -41,7 +41,6 @@ from spikewake.recipe_tables import (
     WordRecipe,
 )
 
-SHIPPED = Path(__file__).parents[1] / "recipes"
 # Checkpoints are named by how a recipe differs from this, so it stays when the small trunk changes.
 _DEFAULT_LAYERS = [*(LayerRecipe(width=width) for width in (80, 96, 96)), trunks.TOP_LAYER]
 
@@ -242,21 +241,7 @@ class Recipe(Table):
     @classmethod
     def load(cls, source: str | os.PathLike[str], size: Size = DEFAULT_SIZE) -> Self:
         """Opens a shipped recipe by its name, or else a file. The size is that of one that leaves its network open."""
-        path = SHIPPED / f"{source}.toml" if source in shipped_recipes() else Path(source)
-        try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            return cls.from_table(_on_trunk(table, _checked(size)), str(source))
-        except OSError as fault:
-            names = ", ".join(shipped_recipes())
-            raise RecipeError(f"cannot open the recipe {source}: {fault.strerror} (shipped recipes: {names})") from None
-        except UnicodeDecodeError:
-            raise RecipeError(f"{source} is not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as fault:
-            raise RecipeError(f"{source} is not valid TOML: {fault}") from None
-
-
-def shipped_recipes() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+        return cls.from_table(_on_trunk(read_table(source), _checked(size)), str(source))
 
 
 def _checked(size: Size) -> Size:

@@ -12,7 +12,8 @@ from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import RecipeError, TrainingError
 from spikewake.model import Model, Size, load_models
 from spikewake.model.words import as_in_card, checked_word
-from spikewake.recipe import Recipe, shipped_recipes
+from spikewake.recipe import Recipe
+from spikewake.recipe.reading import shipped_recipes
 from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes
 from spikewake.train.options import FilePath, Folders, Options, Run, paths_of
