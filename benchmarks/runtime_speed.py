@@ -33,7 +33,7 @@ def main(files: tuple[str, ...], source: str, rounds: int) -> None:
     if sum(map(len, blocks)) < SAMPLE_RATE:
         raise click.ClickException("give it at least a second of audio")
     samples = np.concatenate(blocks)
-    front_end, plain, vector = _runtime.FrontEnd(model.front_end.pack()), model.stream(), model.stream()
+    front_end, plain, vector = _runtime.FrontEndKernel(model.front_end.pack()), model.stream(), model.stream()
     plain.use_vectors(False)
     jobs = {"plain path": partial(plain.process, samples)}
     if vector.use_vectors(True):

@@ -91,7 +91,7 @@ PyMODINIT_FUNC PyInit__runtime(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && (add_type(module, "spikewake._runtime.Stream", stream_new, stream_methods) < 0 ||
                    add_type(module, "spikewake._runtime.Channels", channels_new, channels_methods) < 0 ||
-                   add_type(module, "spikewake._runtime.FrontEnd", front_end_new, front_end_methods) < 0)) {
+                   add_type(module, "spikewake._runtime.FrontEndKernel", front_end_new, front_end_methods) < 0)) {
         Py_CLEAR(module);
     }
     return module;

@@ -99,19 +99,19 @@ static void report_layers(const sw_network *network, const sw_network_state *mem
     }
 }
 
-static void report_spikes(const sw_member *member) {
-    const sw_model *model = member->model;
-    const int rests = member->result.asleep || member->listener.missed;
-    on_spikes(member->coding->encoder.spikes, member->result.asleep ? 0 : model->encoder.outputs);
-    report_layers(&model->network, &member->network, rests);
+static void report_spikes(const sw_model_state *running) {
+    const sw_model *model = running->model;
+    const int rests = running->result.asleep || running->listener.missed;
+    on_spikes(running->coding->encoder.spikes, running->result.asleep ? 0 : model->encoder.outputs);
+    report_layers(&model->network, &running->network, rests);
     for (int32_t i = 0; i < model->branching.branches; i++) {
-        report_layers(&member->branches.branches[i].network, &member->branches.branches[i].state, rests);
+        report_layers(&running->branches.branches[i].network, &running->branches.branches[i].state, rests);
     }
 }
 
 static void report_step(void) {
     const sw_work work = sw_work_done(state);
-    report_spikes(&state->members[shown]);
+    report_spikes(&state->each[shown]);
     on_step((double)sw_clock(state), state->best->result.asleep || state->best->listener.missed,
             (double)(work.input_spikes + work.hidden_spikes),
             (double)(work.synaptic_operations + work.neuron_operations));

@@ -34,7 +34,7 @@
 #define SW_DSP 1 /* see dsp.h */
 #endif
 
-/* Picks between a function written with vector primitives, which only some builds have, and its plain twin. */
+/* Picks between a function written with vector primitives, which only some builds have, and its plain version. */
 #if defined(SW_AVX2) || defined(SW_NEON)
 #define SW_VECTORS 1
 #define SW_CHOOSE(vectors, vector, plain) ((vectors) ? vector : plain)

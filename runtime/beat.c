@@ -13,7 +13,7 @@ int sw_beat_start(sw_beat *beat, int32_t period) {
     return 1;
 }
 
-/* Only an unbroken run of even intervals counts, so speech and stray clicks give no estimate. */
+/* Only an unbroken run of even intervals counts, so speech and chance clicks give no estimate. */
 static void count_onset(sw_beat *beat) {
     const int32_t interval = beat->since, off = interval * beat->intervals - beat->span;
     const int is_even = sw_max(off, -off) <= beat->span / 100;

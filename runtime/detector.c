@@ -81,12 +81,12 @@ static int is_echo(const sw_model *model, const sw_told *told, const sw_detectio
 static int take_firing(sw_detector *detector, sw_detection *found) {
     for (int32_t model = 0; model < sw_detector_stream(detector, 0)->count; model++) {
         sw_told *told = &detector->told[model];
-        sw_member *best = NULL;
+        sw_model_state *best = NULL;
         for (int32_t i = 0; i < detector->count; i++) {
             const sw_state *stream = sw_detector_stream(detector, i);
-            sw_member *member = &stream->members[model];
-            if (!member->result.fired || (best && member->result.margin_q8 <= best->result.margin_q8)) continue;
-            best = member, found->channel = i * detector->microphones, found->clock = stream->clock;
+            sw_model_state *running = &stream->each[model];
+            if (!running->result.fired || (best && running->result.margin_q8 <= best->result.margin_q8)) continue;
+            best = running, found->channel = i * detector->microphones, found->clock = stream->clock;
         }
         if (!best) continue;
         best->result.fired = 0;

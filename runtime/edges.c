@@ -1,7 +1,8 @@
 /* Where a word began and ended. It looks back when the word has fired, so it costs nothing until then.
  *
  * The model gives the rough place, also in noise and among other words: the word ended just before it fired, and began
- * about where the shortest replay begins that is still nearly as sure. A pause near either place makes it exact.
+ * about where the shortest replay begins that is still nearly as sure. A search needs no replay, since it knows where
+ * its path began. A pause near either place makes it exact.
  */
 #include "stages.h"
 
@@ -10,7 +11,6 @@
 #define LONGEST_REPLAY_SAMPLES (2 * SW_SAMPLE_RATE)
 #define MOST_REPLAYS 50 /* a stride is at least two thirds of the usual one */
 #define MARGIN_DROP_Q8 512
-#define TYPED_DROP_Q8 192 /* a search loses only a little with each sound that it lacks */
 /* A loudness is the sum of three ticks' levels, so 255 is 1 dB. */
 #define BELOW_PEAK (25 * 255)
 #define ABOVE_BACKGROUND (6 * 255)
@@ -19,7 +19,8 @@
 /* In ticks. A model can do without a word's first sound, and fires a little after its last. */
 enum { PEAK = 8, SHORTEST_PAUSE = 4, SHORTEST_WORD = 15, USUAL_LEAD = 7, MOST_LEAD = 30, MOST_LAG = 10 };
 enum { USUAL_DELAY = 14, MOST_DELAY = 42, MOST_DELAY_IN_SOUND = 35 };
-enum { TYPED_LEAD = 6 }; /* a search's margin peaks inside the word's last sound, and its hold starts there */
+enum { TYPED_LATENCY = 8 }; /* from a typed word's start to the peak of its first sound */
+enum { TYPED_LEAD = 6 };     /* a search's margin peaks inside the word's last sound, and its hold starts there */
 
 /* One stream's ring, whose oldest sample is at `next`. */
 typedef struct {
@@ -51,16 +52,6 @@ static int32_t needed_samples(const past_audio *past, sw_state *spare, int32_t w
     int16_t margins_q8[MOST_REPLAYS];
     int32_t first = 0, best_q8 = SW_NO_SCORE;
     if (count < 1) return past->length;
-    if (model->search.phones) { /* a longer replay only adds paths, so it can halve */
-        int32_t last = count - 1;
-        margin_q8 = replayed_q8(past, spare, word, shortest + last * stride) - TYPED_DROP_Q8;
-        while (first < last) {
-            const int32_t middle = (first + last) / 2;
-            if (replayed_q8(past, spare, word, shortest + middle * stride) >= margin_q8) last = middle;
-            else first = middle + 1;
-        }
-        return shortest + first * stride;
-    }
     for (int32_t n = 0; n < count; n++) {
         margins_q8[n] = (int16_t)replayed_q8(past, spare, word, shortest + n * stride);
         if (margins_q8[n] >= margin_q8 - MARGIN_DROP_Q8) return shortest + n * stride;
@@ -140,11 +131,10 @@ static void snap_to_pauses(const past_audio *past, int32_t needed, int32_t delay
 int sw_find_edges(sw_detector *detector, sw_detection *found) {
     const int32_t index = found->channel / detector->microphones;
     const sw_state *stream = sw_detector_stream(detector, index);
-    const sw_member *member = stream ? sw_member_with(stream, found->word) : NULL;
-    int32_t word, delay = USUAL_DELAY;
+    const sw_model_state *running = stream ? sw_running_with(stream, found->word) : NULL;
+    int32_t word, needed, delay = USUAL_DELAY;
     past_audio past;
-    sw_state *spare;
-    if (!member || !detector->spare_size || found->clock != stream->clock) return 0;
+    if (!running || !detector->spare_size || found->clock != stream->clock) return 0;
     past.ring = detector->rings + index * SW_LOOK_BACK_SAMPLES * detector->microphones;
     past.next = detector->next, past.microphones = detector->microphones;
     past.length = found->clock < SW_LOOK_BACK_SAMPLES ? (int32_t)found->clock : SW_LOOK_BACK_SAMPLES;
@@ -152,16 +142,15 @@ int sw_find_edges(sw_detector *detector, sw_detection *found) {
         found->start = 0;
         return 1;
     }
-    word = found->word - member->first_word;
-    spare = sw_init(member->model, detector->spare, detector->spare_size);
-    if (member->model->search.phones) { /* it follows only this word, with the phones that it has now */
-        sw_link *out = spare->links;
-        for (const sw_link *link = member->search.links; link->phone; link++) {
-            if (link->word == word) *out++ = *link;
-        }
-        out->phone = 0;
-        delay = sw_max(member->model->trigger.hold * sw_step_samples(member->model) / TICK - TYPED_LEAD, 0);
+    word = found->word - running->first_word;
+    if (running->model->search.phones) {
+        const int32_t step = sw_step_samples(running->model);
+        needed = running->search.kept[word].age * step + TYPED_LATENCY * TICK;
+        delay = sw_max(running->model->trigger.hold * step / TICK - TYPED_LEAD, 0);
+    } else {
+        sw_state *spare = sw_init(running->model, detector->spare, detector->spare_size);
+        needed = needed_samples(&past, spare, word, found->margin_q8);
     }
-    snap_to_pauses(&past, needed_samples(&past, spare, word, found->margin_q8), delay, detector->spare, found);
+    snap_to_pauses(&past, needed, delay, detector->spare, found);
     return 1;
 }

@@ -29,7 +29,8 @@ SW_INLINE sw_pair rotate(sw_pair a, sw_pair w) {
 /* From `short_from` on, a butterfly's last point lies beyond the window. */
 SW_NAKED void first_pass(SW_UNUSED const sw_pair *in, SW_UNUSED sw_pair *out, SW_UNUSED const int16_t *twiddles,
                          SW_UNUSED const sw_pair *short_from) {
-    __asm__(".syntax unified\n" START "mov r12, r0\n mov r7, r2\n mov r6, r3\n add r0, r0, #256\n push {r0, r1}\n b 2f\n"
+    __asm__(".syntax unified\n" START "mov r12, r0\n mov r7, r2\n mov r6, r3\n"
+            "add r0, r0, #256\n push {r0, r1}\n b 2f\n"
             "1: ldr r2, [r12, #512]\n ldr r4, [r12, #256]\n ldr r5, [r12, #768]\n"
             FIRST_HALF("r2") MIX("r0", "r4", "r4", "r5") TURN("r1", "r3", "r0", "r4")
             "2: cmp r12, r6\n bne 1b\n b 4f\n"

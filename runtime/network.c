@@ -46,22 +46,22 @@ void sw_listener_place(const sw_model *model, sw_listener_state *state, sw_arena
 }
 
 /* Runs the steps that the main network slept through. If some are no longer held, it starts from rest. */
-static void catch_up(sw_member *member, sw_context *context) {
-    const int32_t inputs = member->model->encoder.outputs, held = member->model->listener.past;
-    sw_listener_state *listener = &member->listener;
-    for (size_t i = 0; listener->missed > held && i < member->network.size; i++) member->network.memory[i] = 0;
+static void catch_up(sw_model_state *running, sw_context *context) {
+    const int32_t inputs = running->model->encoder.outputs, held = running->model->listener.past;
+    sw_listener_state *listener = &running->listener;
+    for (size_t i = 0; listener->missed > held && i < running->network.size; i++) running->network.memory[i] = 0;
     for (int32_t back = sw_min(listener->missed, held); back > 0; back--) {
         const uint8_t *step = listener->past + (listener->next + held - back) % held * inputs;
         for (int32_t i = 0; i < inputs; i++) listener->replayed[i] = step[i];
-        sw_network_step(&member->model->network, &member->network, listener->replayed, context);
+        sw_network_step(&running->model->network, &running->network, listener->replayed, context);
     }
     listener->missed = 0;
 }
 
-int sw_listener_step(sw_member *member, const int16_t *spikes, sw_context *context) {
-    const sw_listener *settings = &member->model->listener;
-    const int32_t inputs = member->model->encoder.outputs;
-    sw_listener_state *listener = &member->listener;
+int sw_listener_step(sw_model_state *running, const int16_t *spikes, sw_context *context) {
+    const sw_listener *settings = &running->model->listener;
+    const int32_t inputs = running->model->encoder.outputs;
+    sw_listener_state *listener = &running->listener;
     uint8_t *slot = listener->past + listener->next * inputs;
     for (int32_t i = 0; i < inputs; i++) slot[i] = (uint8_t)spikes[i];
     if (++listener->next == settings->past) listener->next = 0;
@@ -73,6 +73,6 @@ int sw_listener_step(sw_member *member, const int16_t *spikes, sw_context *conte
     }
     if (!listener->awake) return 0;
     listener->awake--;
-    catch_up(member, context);
+    catch_up(running, context);
     return 1;
 }

@@ -7,12 +7,14 @@
 void sw_search_place(const sw_model *model, sw_search_state *state, sw_arena *arena) {
     const int32_t words = model->search.phones ? model->words + 1 : 0;
     state->logits_q8 = sw_take(arena, words, 2);
-    state->kept = SW_TAKE_STRUCTS(arena, words, sw_kept_score, 4);
+    state->kept = SW_TAKE_STRUCTS(arena, words, sw_kept_score, 6);
 }
 
 void sw_search_clear(const sw_model *model, sw_search_state *state) {
     if (!model->search.phones) return;
-    for (sw_link *link = state->links; link->phone; link++) link->path_q8 = 0;
+    for (sw_link *link = state->links; link->phone; link++) {
+        if (!link->is_last) link->path_q8 = 0;
+    }
     for (int32_t word = 0; word <= model->words; word++) state->kept[word].steps = 0;
 }
 
@@ -21,10 +23,10 @@ static void close_chain(const sw_search *search, sw_link *first, sw_link *end, i
     int32_t previous = 0;
     for (sw_link *link = first; link != end; previous = link++->phone % SW_ENDS_WORD) {
         worth_q8 += search->worth_q8[previous * (search->phones + 1) + link->phone % SW_ENDS_WORD];
-        link->word = (int16_t)word, link->path_q8 = link->worth_q8 = 0, link->is_last = link + 1 == end;
+        link->word = (int16_t)word, link->path_q8 = 0, link->is_last = link + 1 == end;
     }
     end[-1].phone |= SW_ENDS_WORD;
-    end[-1].worth_q8 = sw_saturate(worth_q8 + search->worth_q8[previous * (search->phones + 1)]);
+    end[-1].path_q8 = sw_saturate(worth_q8 + search->worth_q8[previous * (search->phones + 1)]);
 }
 
 void sw_search_start(const sw_model *model, sw_link *link) {
@@ -86,9 +88,9 @@ int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, c
 
 SW_INLINE int32_t log_chance(int32_t odds_q8) { return -sw_add_logs(0, -odds_q8); }
 
-SW_INLINE void keep(sw_kept_score *kept, int32_t score_q8, int32_t window) {
+SW_INLINE void keep(sw_kept_score *kept, int32_t score_q8, int32_t window, uint16_t age) {
     if (kept->steps && score_q8 < kept->score_q8) return;
-    kept->score_q8 = sw_saturate(score_q8), kept->steps = (int16_t)window;
+    kept->score_q8 = sw_saturate(score_q8), kept->steps = (int16_t)window, kept->age = age;
 }
 
 /* A path is held as what it has left of the beam, so that 0 is none, and no step can raise it from there. */
@@ -101,21 +103,24 @@ SW_KERNEL void follow_paths(const sw_search *search, sw_search_state *state, con
     for (sw_link *link = state->links; link->phone; link++) {
         int32_t before_q8 = BEAM_Q8, around_q8 = at_start_q8, older_q8 = none_before_q8, path_q8;
         size_t phone = link->phone % SW_ENDS_WORD;
+        uint16_t age = 0;
         for (; !link->is_last; link++) {
             const size_t following = link[1].phone % SW_ENDS_WORD;
             const int32_t own_q8 = link->path_q8;
+            const uint16_t own_age = link->age;
             if (before_q8 | own_q8) {
                 int32_t next_q8 = next[following], stay_q8 = leaving[phone] + reaching[following];
                 if (link->phone >= SW_ENDS_WORD) next_q8 = no_next_q8, stay_q8 = sw_max(stay_q8, pause_q8);
-                path_q8 = sw_max(before_q8 + log_chance(now[phone] + around_q8 + next_q8),
-                                 own_q8 + log_chance(stay_q8) - STAY_COST_Q8);
-                link->path_q8 = (int16_t)sw_max(path_q8, 0);
+                path_q8 = before_q8 + log_chance(now[phone] + around_q8 + next_q8);
+                stay_q8 = own_q8 + log_chance(stay_q8) - STAY_COST_Q8;
+                link->age = (uint16_t)((path_q8 >= stay_q8 ? age : own_age) + 1);
+                link->path_q8 = (int16_t)sw_max(sw_max(path_q8, stay_q8), 0);
             }
             around_q8 = previous[phone] + older_q8, older_q8 = before_that[phone];
-            before_q8 = own_q8, phone = following;
+            before_q8 = own_q8, age = own_age, phone = following;
         }
         path_q8 = before_q8 + log_chance(now[phone] + around_q8 + no_next_q8);
-        if (path_q8 > 0) keep(&state->kept[link->word], path_q8 - BEAM_Q8 + link->worth_q8, search->window);
+        if (path_q8 > 0) keep(&state->kept[link->word], path_q8 - BEAM_Q8 + link->path_q8, search->window, age);
     }
 }
 
@@ -127,7 +132,8 @@ const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, con
     for (int32_t word = 0; word <= model->words; word++) {
         sw_kept_score *kept = &state->kept[word];
         state->logits_q8[word] = (int16_t)sw_max((kept->steps ? kept->score_q8 : -BEAM_Q8) - rival_q8, -BEAM_Q8);
-        if (kept->steps) kept->steps--;
+        if (kept->steps) kept->steps--, kept->age++;
+        else kept->age = 0;
     }
     return state->logits_q8;
 }

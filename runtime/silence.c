@@ -10,18 +10,18 @@ static void fade(const sw_network *network, sw_network_state *state, int32_t kee
     }
 }
 
-int sw_silence_step(sw_member *member, int32_t input_spikes) {
-    const sw_model *model = member->model;
+int sw_silence_step(sw_model_state *running, int32_t input_spikes) {
+    const sw_model *model = running->model;
     const sw_silence *silence = &model->silence;
-    sw_silence_state *memory = &member->silence;
+    sw_silence_state *memory = &running->silence;
     /* An average over about eight steps, since even hiss has its bursts. */
     memory->activity_q3 += input_spikes - ((memory->activity_q3 + 7) >> 3);
     memory->quiet = memory->activity_q3 < 8 * silence->quiet_spikes ? sw_min(memory->quiet + 1, SW_MAX_STEPS) : 0;
     if (silence->reset_every && ++memory->since_reset == silence->reset_every) {
         memory->since_reset = 0;
         if (memory->quiet >= silence->reset_after) {
-            fade(&model->network, &member->network, silence->keep_q15);
-            fade(&model->listener.network, &member->listener.network, silence->keep_q15);
+            fade(&model->network, &running->network, silence->keep_q15);
+            fade(&model->listener.network, &running->listener.network, silence->keep_q15);
         }
     }
     return silence->mute_after && memory->quiet >= silence->mute_after;

@@ -270,7 +270,7 @@ void sw_detector_reset(sw_detector *detector);
  * each detection, and 0 when none is left:   while (sw_detect(detector, &samples, &count, &found)) ... */
 int sw_detect(sw_detector *detector, const int16_t **samples, size_t *count, sw_detection *found);
 
-/* Sets `start` and `end`. It replays the audio, which costs as much as hearing about 15 s, so act on the word first.
+/* Sets `start` and `end`. For a trained word it replays audio, at the cost of hearing about 10 s, so act first.
  * Returns 0, and changes nothing, without SW_WITH_EDGES, or if the detector has consumed samples since. */
 int sw_find_edges(sw_detector *detector, sw_detection *found);
 

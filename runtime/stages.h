@@ -115,11 +115,13 @@ typedef struct {
 /* One phone of a chain. The rivals' word is the one after the model's last. */
 typedef struct {
     uint8_t phone, is_last;
-    int16_t word, path_q8, worth_q8; /* the last has the whole chain's worth */
+    int16_t word, path_q8; /* the last holds no path, and has the whole chain's worth in its place */
+    uint16_t age;          /* the steps since its path entered the chain, which the beam keeps under 2,200 */
 } sw_link;
 
 typedef struct {
     int16_t score_q8, steps; /* that it is still kept for */
+    uint16_t age;            /* of the path that set it */
 } sw_kept_score;
 
 typedef struct {
@@ -157,7 +159,7 @@ typedef struct sw_input {
 
 /* The stages from levels to spikes. */
 typedef struct {
-    const struct sw_member *owner; /* the first that uses it, and the one that runs it */
+    const struct sw_model_state *owner; /* the first that uses it, and the one that runs it */
     sw_floor_state floor;
     sw_encoder_state encoder;
 } sw_coding;
@@ -168,8 +170,8 @@ typedef struct {
     uint16_t open_steps, open_until; /* it is open while its trigger's `since_opening` is below the second */
 } sw_word_settings;
 
-/* One model's part in a stream. Its input, its coding and its lower layers may be an earlier member's. */
-typedef struct sw_member {
+/* One model's part in a stream. Its input, its coding and its lower layers may be an earlier model's. */
+typedef struct sw_model_state {
     const sw_model *model;
     sw_input *input;
     sw_coding *coding;
@@ -183,15 +185,15 @@ typedef struct sw_member {
     sw_listener_state listener;
     sw_silence_state silence;
     sw_trigger_state trigger;
-} sw_member;
+} sw_model_state;
 
 struct sw_state {
     const sw_model **models;
     sw_word_settings *words;
     sw_link *links;   /* those of all the models */
     sw_input *inputs; /* a list */
-    sw_member *members, *members_end;
-    const sw_member *best; /* the one whose result the latest call returned, if any scored */
+    sw_model_state *each, *each_end; /* one for each model */
+    const sw_model_state *best; /* the one whose result the latest call returned, if any scored */
     size_t size, lasting;  /* a reset keeps the first `lasting` bytes */
     int32_t count, word_count, microphones;
     int32_t stride_q16; /* of the clock's correction; 0 leaves the samples as they are */
@@ -321,11 +323,11 @@ void sw_network_place(const sw_network *network, sw_network_state *state, const 
 int32_t sw_network_scratch(const sw_network *network);
 int sw_network_step(const sw_network *network, sw_network_state *state, const int16_t *spikes, sw_context *context);
 void sw_listener_place(const sw_model *model, sw_listener_state *state, sw_arena *arena);
-int sw_listener_step(sw_member *member, const int16_t *spikes, sw_context *context);
+int sw_listener_step(sw_model_state *running, const int16_t *spikes, sw_context *context);
 
 /* branches.c: placing returns the scratch that they need, and a step returns every word's logit. */
 int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_arena *arena);
-const int16_t *sw_branches_step(sw_member *member, const int16_t *spikes, sw_context *context);
+const int16_t *sw_branches_step(sw_model_state *running, const int16_t *spikes, sw_context *context);
 
 /* search.c: a step returns every word's logit. A model has `room` links, and one that ends them. */
 SW_INLINE int32_t sw_links(const sw_model *model) { return model->search.phones ? model->search.room + 1 : 0; }
@@ -336,14 +338,14 @@ int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, c
 const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8);
 
 /* words.c: the first gives NULL if there is no such word. The second opens those that wait for one that just fired. */
-sw_member *sw_member_with(const sw_state *state, int32_t word);
+sw_model_state *sw_running_with(const sw_state *state, int32_t word);
 void sw_open_words(sw_state *state);
 
 /* silence.c: returns whether the readout is muted. */
-int sw_silence_step(sw_member *member, int32_t input_spikes);
+int sw_silence_step(sw_model_state *running, int32_t input_spikes);
 
-/* trigger.c: a step sets the member's result. `logits_q8` is NULL while the network is muted or asleep. */
-void sw_trigger_step(sw_member *member, const int16_t *logits_q8);
+/* trigger.c: a step sets the model's result. `logits_q8` is NULL while the network is muted or asleep. */
+void sw_trigger_step(sw_model_state *running, const int16_t *logits_q8);
 
 /* Takes a step's margin into `lowest_q8`, and returns the score. Unless the step `continues`, no earlier one counts. */
 SW_INLINE int32_t sw_hold(int16_t *lowest_q8, int32_t hold, int32_t margin_q8, int continues) {

@@ -1,43 +1,43 @@
 /* Lays a stream's stages out in the caller's memory, and starts it. */
 #include "stages.h"
 
-static void place_input(sw_member *member, sw_state *state, sw_arena *arena) {
-    sw_input unplaced, *input = member->input = SW_TAKE_STRUCTS(arena, 1, sw_input, 168);
+static void place_input(sw_model_state *running, sw_state *state, sw_arena *arena) {
+    sw_input unplaced, *input = running->input = SW_TAKE_STRUCTS(arena, 1, sw_input, 168);
     if (!input) input = &unplaced;
-    input->model = member->model;
-    sw_intake_place(member->model, &input->intake, arena);
-    sw_spectrum_place(&member->model->front_end, &input->spectrum, arena);
+    input->model = running->model;
+    sw_intake_place(running->model, &input->intake, arena);
+    sw_spectrum_place(&running->model->front_end, &input->spectrum, arena);
     input->next = state->inputs;
-    state->inputs = member->input;
+    state->inputs = running->input;
     state->context.idle = input->spectrum.work;
 }
 
-static void place_coding(sw_member *member, sw_arena *arena) {
-    sw_coding unplaced, *coding = member->coding = SW_TAKE_STRUCTS(arena, 1, sw_coding, 96);
+static void place_coding(sw_model_state *running, sw_arena *arena) {
+    sw_coding unplaced, *coding = running->coding = SW_TAKE_STRUCTS(arena, 1, sw_coding, 96);
     if (!coding) coding = &unplaced;
-    coding->owner = member;
-    sw_floor_place(&member->model->front_end, &coding->floor, arena);
-    sw_encoder_place(&member->model->encoder, &coding->encoder, arena);
+    coding->owner = running;
+    sw_floor_place(&running->model->front_end, &coding->floor, arena);
+    sw_encoder_place(&running->model->encoder, &coding->encoder, arena);
 }
 
-/* Returns the scratch that it needs. `members` is NULL while the arena only measures. */
-static int32_t place_member(const sw_model *const *models, int32_t index, sw_state *state, sw_arena *arena) {
+/* Returns the scratch that it needs. `each` is NULL while the arena only measures. */
+static int32_t place_model(const sw_model *const *models, int32_t index, sw_state *state, sw_arena *arena) {
     const sw_sharing sharing = sw_find_sharing(models, index);
     const sw_model *model = models[index];
-    sw_member unplaced, *members = state->members, *member = members ? &members[index] : &unplaced;
+    sw_model_state unplaced, *each = state->each, *running = each ? &each[index] : &unplaced;
     int32_t scratch = sw_max(sw_network_scratch(&model->network), model->encoder.channels);
-    member->model = model;
-    if (sharing.input == index) place_input(member, state, arena);
-    else if (members) member->input = members[sharing.input].input;
-    if (sharing.coding == index) place_coding(member, arena);
-    else if (members) member->coding = members[sharing.coding].coding;
-    sw_network_place(&model->network, &member->network, members ? &members[sharing.trunk].network : NULL,
+    running->model = model;
+    if (sharing.input == index) place_input(running, state, arena);
+    else if (each) running->input = each[sharing.input].input;
+    if (sharing.coding == index) place_coding(running, arena);
+    else if (each) running->coding = each[sharing.coding].coding;
+    sw_network_place(&model->network, &running->network, each ? &each[sharing.trunk].network : NULL,
                      sharing.layers, arena);
     /* Only if there are any, since its frame would set the stack's depth. */
-    if (model->branching.branches) scratch = sw_max(scratch, sw_branches_place(model, &member->branches, arena));
-    sw_search_place(model, &member->search, arena);
-    sw_listener_place(model, &member->listener, arena);
-    member->trigger.lowest_q8 = sw_take(arena, model->trigger.hold, 2);
+    if (model->branching.branches) scratch = sw_max(scratch, sw_branches_place(model, &running->branches, arena));
+    sw_search_place(model, &running->search, arena);
+    sw_listener_place(model, &running->listener, arena);
+    running->trigger.lowest_q8 = sw_take(arena, model->trigger.hold, 2);
     return sw_max(scratch, sw_network_scratch(&model->listener.network));
 }
 
@@ -45,8 +45,8 @@ static int32_t place_member(const sw_model *const *models, int32_t index, sw_sta
 static void place_stages(const sw_model *const *models, sw_state *state, sw_arena *arena) {
     int32_t scratch = 0;
     state->inputs = NULL;
-    state->members = SW_TAKE_STRUCTS(arena, state->count, sw_member, 352);
-    for (int32_t i = 0; i < state->count; i++) scratch = sw_max(scratch, place_member(models, i, state, arena));
+    state->each = SW_TAKE_STRUCTS(arena, state->count, sw_model_state, 352);
+    for (int32_t i = 0; i < state->count; i++) scratch = sw_max(scratch, place_model(models, i, state, arena));
     state->context.scratch = sw_take(arena, scratch, 4);
 }
 
@@ -85,15 +85,15 @@ void sw_reset(sw_state *state) {
     int32_t word = 0;
     for (uint8_t *at = arena.base + arena.used, *end = arena.base + state->size; at < end; at++) *at = 0;
     place_stages(state->models, state, &arena);
-    state->members_end = state->members + state->count;
-    for (sw_member *member = state->members; member != state->members_end; word += member++->model->words) {
-        member->words = state->words + word;
-        member->first_word = member->result.word = word;
-        member->result.score_q8 = member->result.margin_q8 = SW_NO_SCORE;
-        member->trigger.word = -1; /* so that the first step continues nothing */
-        member->search.links = links;
-        sw_search_clear(member->model, &member->search);
-        links += sw_links(member->model);
+    state->each_end = state->each + state->count;
+    for (sw_model_state *running = state->each; running != state->each_end; word += running++->model->words) {
+        running->words = state->words + word;
+        running->first_word = running->result.word = word;
+        running->result.score_q8 = running->result.margin_q8 = SW_NO_SCORE;
+        running->trigger.word = -1; /* so that the first step continues nothing */
+        running->search.links = links;
+        sw_search_clear(running->model, &running->search);
+        links += sw_links(running->model);
     }
     while (word--) state->words[word].open_until = 0;
     state->best = NULL;

@@ -1,24 +1,25 @@
 /* Passes sound through the stages. Models take each step in order, so a shared stage has run before it is read. */
 #include "stages.h"
 
-#define EACH_MEMBER(member, state) for (sw_member *member = (state)->members; member != (state)->members_end; member++)
+#define EACH_MODEL(running, state) \
+    for (sw_model_state *running = (state)->each; running != (state)->each_end; running++)
 
 /* Returns whether the encoder's spikes ended a step. `*logits_q8` is then NULL if it is muted or waits for its
  * listener. */
-static int run_network(sw_member *member, const int16_t **logits_q8, sw_context *context) {
-    const sw_model *model = member->model;
-    const sw_encoder_state *encoder = &member->coding->encoder;
+static int run_network(sw_model_state *running, const int16_t **logits_q8, sw_context *context) {
+    const sw_model *model = running->model;
+    const sw_encoder_state *encoder = &running->coding->encoder;
     int muted, awake = 1;
     if (model->branching.branches) {
-        *logits_q8 = sw_branches_step(member, encoder->spikes, context);
+        *logits_q8 = sw_branches_step(running, encoder->spikes, context);
         return 1;
     }
-    muted = sw_silence_step(member, encoder->spike_count);
-    if (model->listener.network.layer_count) awake = sw_listener_step(member, encoder->spikes, context);
-    else if (!sw_network_step(&model->network, &member->network, encoder->spikes, context)) return 0;
-    if (muted) sw_readout_clear(&model->network.readout, &member->network.readout);
-    *logits_q8 = member->network.readout.logits_q8;
-    if (model->search.phones) *logits_q8 = sw_search_step(model, &member->search, *logits_q8);
+    muted = sw_silence_step(running, encoder->spike_count);
+    if (model->listener.network.layer_count) awake = sw_listener_step(running, encoder->spikes, context);
+    else if (!sw_network_step(&model->network, &running->network, encoder->spikes, context)) return 0;
+    if (muted) sw_readout_clear(&model->network.readout, &running->network.readout);
+    *logits_q8 = running->network.readout.logits_q8;
+    if (model->search.phones) *logits_q8 = sw_search_step(model, &running->search, *logits_q8);
     if (!awake || muted) *logits_q8 = NULL;
     return 1;
 }
@@ -30,37 +31,37 @@ void sw_settle(sw_state *state) {
     const int16_t *logits_q8;
     for (int busy = 1; busy;) {
         busy = 0;
-        EACH_MEMBER(member, state) {
-            if (member->settled == member->model->settle) continue;
-            member->settled += run_network(member, &logits_q8, &state->context);
+        EACH_MODEL(running, state) {
+            if (running->settled == running->model->settle) continue;
+            running->settled += run_network(running, &logits_q8, &state->context);
             busy = 1;
         }
     }
     state->context.work = no_work;
 }
 
-static void score(sw_state *state, sw_member *member, const int16_t *logits_q8, int asleep) {
-    const sw_result *own = &member->result;
-    const sw_member *best = state->best;
-    sw_trigger_step(member, logits_q8);
-    member->result.asleep = asleep;
+static void score(sw_state *state, sw_model_state *running, const int16_t *logits_q8, int asleep) {
+    const sw_result *own = &running->result;
+    const sw_model_state *best = state->best;
+    sw_trigger_step(running, logits_q8);
+    running->result.asleep = asleep;
     if (!best || (own->fired == best->result.fired ? own->margin_q8 > best->result.margin_q8 : own->fired)) {
-        state->best = member;
+        state->best = running;
     }
 }
 
 /* Unless it `scores`, the frame is from a step that was already reported as asleep. */
 static void hear_frame(sw_state *state, const sw_input *input, const int16_t *levels_q8, int scores) {
-    EACH_MEMBER(member, state) {
-        sw_coding *coding = member->coding;
+    EACH_MODEL(running, state) {
+        sw_coding *coding = running->coding;
         const int16_t *logits_q8;
-        if (member->input != input) continue;
-        if (coding->owner == member) {
-            sw_floor_step(&member->model->front_end, &coding->floor, levels_q8, state->context.vectors);
-            sw_encoder_step(&member->model->encoder, &coding->encoder, coding->floor.features_q8, &state->context);
+        if (running->input != input) continue;
+        if (coding->owner == running) {
+            sw_floor_step(&running->model->front_end, &coding->floor, levels_q8, state->context.vectors);
+            sw_encoder_step(&running->model->encoder, &coding->encoder, coding->floor.features_q8, &state->context);
         }
         if (coding->encoder.pooled) continue;
-        if (run_network(member, &logits_q8, &state->context) && scores) score(state, member, logits_q8, 0);
+        if (run_network(running, &logits_q8, &state->context) && scores) score(state, running, logits_q8, 0);
     }
 }
 
@@ -78,8 +79,8 @@ static void hear_block(sw_state *state, sw_input *input, int32_t age, int scores
 /* Hum or DC would click where the two ends of a gap meet, and a typed word could join sounds that are hours apart. */
 static void cross_gap(sw_state *state, sw_input *input, const int16_t *block) {
     for (int32_t m = 0; m < input->model->front_end.microphones; m++) input->spectrum.previous_sample[m] = block[m];
-    EACH_MEMBER(member, state) {
-        if (member->input == input) sw_search_clear(member->model, &member->search);
+    EACH_MODEL(running, state) {
+        if (running->input == input) sw_search_clear(running->model, &running->search);
     }
 }
 
@@ -89,8 +90,8 @@ static void finish_block(sw_state *state, sw_input *input) {
     const int has_gap = input->sleep.skipped > model->sleep.past;
     const int16_t *newest = intake->next - intake->size * model->front_end.microphones;
     const int32_t unheard = sw_sleep_step(model, &input->sleep, newest, state->context.vectors);
-    if (!unheard) EACH_MEMBER(member, state) {
-        if (member->input == input) score(state, member, NULL, 1);
+    if (!unheard) EACH_MODEL(running, state) {
+        if (running->input == input) score(state, running, NULL, 1);
     }
     if (unheard && has_gap) cross_gap(state, input, sw_held_block(model, intake, unheard - 1));
     for (int32_t age = unheard - 1; age >= 0; age--) hear_block(state, input, age, !age);
@@ -126,14 +127,14 @@ SW_KERNEL size_t take_blocks(sw_state *state, const int16_t *samples, size_t cou
 }
 
 SW_INLINE void forget_results(sw_state *state) {
-    if (state->best) EACH_MEMBER(member, state) member->result.scored = member->result.fired = 0;
+    if (state->best) EACH_MODEL(running, state) running->result.scored = running->result.fired = 0;
     state->best = NULL;
 }
 
 /* Field by field, since a call to memset or memcpy would be felt in a quiet room.
  * Words open only now that every model has taken its step, so that the models' order does not matter. */
 SW_INLINE void report(sw_state *state, sw_result *result) {
-    const sw_member *best = state->best;
+    const sw_model_state *best = state->best;
     if (!best) {
         result->scored = result->fired = result->asleep = result->word = result->score_q8 = result->margin_q8 = 0;
         return;

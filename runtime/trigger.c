@@ -25,23 +25,23 @@ static int may_fire(const sw_word_settings *word, const sw_trigger_state *memory
     return word->enabled && (word->opened_by < 0 || memory->since_opening < word->open_until);
 }
 
-void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
-    const sw_trigger *trigger = &member->model->trigger;
-    sw_trigger_state *memory = &member->trigger;
+void sw_trigger_step(sw_model_state *running, const int16_t *logits_q8) {
+    const sw_trigger *trigger = &running->model->trigger;
+    sw_trigger_state *memory = &running->trigger;
     int32_t word = 0, margin_q8 = SW_NO_SCORE;
     int fired;
     if (logits_q8) {
-        for (int32_t other = 1; other < member->model->words; other++) {
+        for (int32_t other = 1; other < running->model->words; other++) {
             if (logits_q8[other] > logits_q8[word]) word = other;
         }
-        margin_q8 = sw_margin_q8(logits_q8, member->model->words, word);
+        margin_q8 = sw_margin_q8(logits_q8, running->model->words, word);
     }
     if (trigger->keep_q8) margin_q8 = smooth(trigger, memory, margin_q8);
-    member->result.score_q8 =
+    running->result.score_q8 =
         sw_hold(memory->lowest_q8, trigger->hold, logits_q8 ? margin_q8 : SW_NO_SCORE, word == memory->word);
 
     /* The score reaches the threshold when `run` reaches `hold`. Each step is judged by the settings of its time. */
-    if (logits_q8 && may_fire(&member->words[word], memory) && margin_q8 >= member->words[word].threshold_q8) {
+    if (logits_q8 && may_fire(&running->words[word], memory) && margin_q8 >= running->words[word].threshold_q8) {
         memory->run = word == memory->word ? sw_min(memory->run, trigger->hold) + 1 : 1;
     } else {
         memory->run = 0;
@@ -52,9 +52,9 @@ void sw_trigger_step(sw_member *member, const int16_t *logits_q8) {
     if (fired) memory->fired_word = word, memory->cooldown = trigger->refractory;
     else if (memory->cooldown > 0) memory->cooldown--;
 
-    member->logits_q8 = logits_q8;
-    member->result.scored = 1;
-    member->result.fired = fired;
-    member->result.word = member->first_word + word;
-    member->result.margin_q8 = margin_q8;
+    running->logits_q8 = logits_q8;
+    running->result.scored = 1;
+    running->result.fired = fired;
+    running->result.word = running->first_word + word;
+    running->result.margin_q8 = margin_q8;
 }

@@ -1,4 +1,4 @@
-/* What the types Stream, Channels and FrontEnd share. _runtime.pyi documents them. */
+/* What the types Stream, Channels and FrontEndKernel share. _runtime.pyi documents them. */
 #ifndef BINDING_H
 #define BINDING_H
 

@@ -1,4 +1,4 @@
-/* The methods of FrontEnd. */
+/* The methods of FrontEndKernel. */
 #include "binding.h"
 
 static size_t measure_levels(Stream *self, const int16_t *samples, size_t count, void *out) {

@@ -1,4 +1,4 @@
-/* The life of a Stream, Channels or a FrontEnd, and work on it without the GIL. */
+/* The life of a Stream, Channels or a FrontEndKernel, and work on it without the GIL. */
 #include "binding.h"
 
 void stream_free(PyObject *object) {

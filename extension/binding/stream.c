@@ -41,8 +41,8 @@ static size_t hear(Stream *self, const int16_t *samples, size_t count, char *out
     for (size_t used = 0; used < count;) {
         sw_result result;
         used += sw_process(state, samples + used * microphones, count - used, &result);
-        for (const sw_member *member = state->members; member != state->members_end; member++) {
-            size += keep(out + size, member->result, state->clock);
+        for (const sw_model_state *running = state->each; running != state->each_end; running++) {
+            size += keep(out + size, running->result, state->clock);
         }
     }
     return size;
@@ -62,7 +62,7 @@ static size_t find_logits(Stream *self, const int16_t *samples, size_t count, vo
     for (size_t used = 0; used < count;) {
         sw_result result;
         used += sw_process(self->state, samples + used * microphones, count - used, &result);
-        const int16_t *logits_q8 = self->state->members->logits_q8;
+        const int16_t *logits_q8 = self->state->each->logits_q8;
         for (int32_t word = 0; result.scored && word < self->model->words; word++) {
             *next++ = logits_q8 ? logits_q8[word] : SW_NO_SCORE;
         }
@@ -83,13 +83,13 @@ static size_t process_levels(Stream *self, const int16_t *levels, size_t frames,
 }
 
 static size_t process_logits(Stream *self, const int16_t *logits, size_t count, void *out) {
-    sw_member *member = self->state->members;
+    sw_model_state *running = self->state->each;
     for (size_t step = 0; step < count; step++, logits += self->model->words) {
-        sw_trigger_step(member, logits);
-        record((Step *)out + step, member->result, 0);
+        sw_trigger_step(running, logits);
+        record((Step *)out + step, running->result, 0);
     }
-    member->logits_q8 = NULL; /* they are the caller's */
-    member->result.scored = member->result.fired = 0;
+    running->logits_q8 = NULL; /* they are the caller's */
+    running->result.scored = running->result.fired = 0;
     return count * sizeof(Step);
 }
 
@@ -179,14 +179,14 @@ static PyObject *stream_correct_clock(Stream *self, PyObject *args) {
 }
 
 static PyObject *stream_asleep(Stream *self, PyObject *Py_UNUSED(nothing)) {
-    return in_use(self) ? NULL : PyBool_FromLong(self->state->members->input->sleep.skipped);
+    return in_use(self) ? NULL : PyBool_FromLong(self->state->each->input->sleep.skipped);
 }
 
 static PyObject *stream_language_logits(Stream *self, PyObject *Py_UNUSED(nothing)) {
     int16_t logits_q8[SW_MAX_BRANCHES];
     const int32_t languages = self->model->branching.languages;
     if (in_use(self)) return NULL;
-    const sw_router *routers = self->state->members->branches.routers;
+    const sw_router *routers = self->state->each->branches.routers;
     for (int32_t i = 0; i < languages; i++) logits_q8[i] = routers[i].state.logits_q8[0];
     return PyBytes_FromStringAndSize((const char *)logits_q8, 2 * languages);
 }
@@ -218,13 +218,13 @@ static void append_layers(PyObject **stages, const sw_network *network, const sw
 
 static PyObject *stream_spikes(Stream *self, PyObject *Py_UNUSED(nothing)) {
     if (in_use(self)) return NULL;
-    const sw_member *member = self->state->members;
-    const int asleep = member->input->sleep.skipped;
+    const sw_model_state *running = self->state->each;
+    const int asleep = running->input->sleep.skipped;
     PyObject *stages = PyList_New(0);
-    append_spikes(&stages, member->coding->encoder.spikes, self->model->encoder.outputs, asleep);
-    append_layers(&stages, &self->model->network, &member->network, asleep || member->listener.missed);
+    append_spikes(&stages, running->coding->encoder.spikes, self->model->encoder.outputs, asleep);
+    append_layers(&stages, &self->model->network, &running->network, asleep || running->listener.missed);
     for (int32_t i = 0; i < self->model->branching.branches; i++) {
-        const sw_branch *branch = &member->branches.branches[i];
+        const sw_branch *branch = &running->branches.branches[i];
         append_layers(&stages, &branch->network, &branch->state, asleep);
     }
     return stages;

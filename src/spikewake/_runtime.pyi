@@ -23,7 +23,7 @@ class Stream:
     def logits(self, samples: _Int16Buffer, /) -> bytearray:
         """As `process`, for one model, but returns int16 [steps, words], with NO_SCORE_Q8 while it rests."""
     def process_levels(self, levels: _Int16Buffer, /) -> bytearray:
-        """Enters after the spectrum, with frames from `FrontEnd.levels`. It never sleeps."""
+        """Enters after the spectrum, with frames from `FrontEndKernel.levels`. It never sleeps."""
     def process_logits(self, logits_q8: _Int16Buffer, /) -> bytearray:
         """Runs the trigger alone. The records' clock is 0."""
     def sibling(self) -> Stream:
@@ -88,7 +88,7 @@ def held(margins_q8: NDArray[np.int32], hold: int, /) -> bytearray:
 def clock_error(samples: _Int16Buffer, period: int, /) -> int | None:
     """`sw_beat_error` after these samples, or None if they hold no beat."""
 
-class FrontEnd:
+class FrontEndKernel:
     """The runtime's front end alone, so that training sees the features that detection will."""
 
     def __init__(self, section: bytes, /) -> None: ...

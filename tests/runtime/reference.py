@@ -280,8 +280,11 @@ def add_logs(a, b):
     return np.maximum(a, b) + (np.maximum(852 - abs(a - b), 0) ** 2 >> 12)
 
 
-def chain_scores(stage, chain, tables):
-    """The score of the best path that ends in each step, or -inf. `tables` is [steps, 6, phones + 1]."""
+def chain_paths(stage, chain, tables):
+    """The score of the best path that ends in each step, or -inf, and the step of its start.
+
+    `tables` is [steps, 6, phones + 1].
+    """
     now, previous, before_that, following, leaving, reaching = tables.transpose(1, 0, 2)
     marked = wide(list(chain.phones))
     p, ends = np.pad(marked % 128, 2), marked >= 128
@@ -291,11 +294,17 @@ def chain_scores(stage, chain, tables):
     peaks, stays = -add_logs(0, -odds), -add_logs(0, -np.where(ends, np.maximum(between, now[:, :1]), between)) - 4
     stays = np.where(np.arange(len(own)) < len(own) - 1, stays, -np.inf)
     paths, scores = np.full(len(own), -np.inf), np.empty(len(tables))
+    began, starts = np.zeros(len(own), int), np.empty(len(tables), int)
     for t, (peak, stay) in enumerate(zip(peaks, stays, strict=True)):
-        paths = np.maximum(np.append(0, paths[:-1]) + peak, paths + stay)
+        moved, stayed = np.append(0, paths[:-1]) + peak, paths + stay
+        paths, began = np.maximum(moved, stayed), np.where(moved >= stayed, np.append(t, began[:-1]), began)
         paths[paths <= -8192] = -np.inf
-        scores[t] = paths[-1]
-    return scores + sat(chain.offset_q8 + wide(stage.worth_q8)[p[1:-2], p[2:-1]].sum())
+        scores[t], starts[t] = paths[-1], began[-1]
+    return scores + sat(chain.offset_q8 + wide(stage.worth_q8)[p[1:-2], p[2:-1]].sum()), starts
+
+
+def chain_scores(stage, chain, tables):
+    return chain_paths(stage, chain, tables)[0]
 
 
 def kept(scores, window):
@@ -315,6 +324,21 @@ def search(stage, outputs):
         best[chain.word] = np.maximum(best[chain.word], chain_scores(stage, chain, tables))
     *words, rivals = (kept(row, stage.window) for row in best)
     return wide(np.maximum(np.array(words) - np.maximum(rivals, 0), -8192)).T
+
+
+def path_ages(stage, outputs):
+    """For each step and word, the steps that the path behind its kept score has lived, this one included."""
+    tables, ages = outputs.reshape(len(outputs), 6, len(stage.names) + 1), np.zeros((len(outputs), stage.words), int)
+    for word in range(stage.words):
+        paths = [chain_paths(stage, chain, tables) for chain in stage.chains if chain.word == word]
+        held, set_at, start = -np.inf, 0, 0
+        for t in range(len(tables)):
+            held = held if t - set_at < stage.window else -np.inf
+            for scores, starts in paths:
+                if scores[t] > -np.inf and scores[t] >= held:
+                    held, set_at, start = scores[t], t, starts[t]
+            ages[t, word] = t + 1 - start if held > -np.inf else 0
+    return ages
 
 
 def trigger(stage, logits, live=None, waits=None):
@@ -354,11 +378,11 @@ def spike_trains(model, samples):
     )
 
 
-def logits_of(model, x, gaps=()):
+def logits_of(model, x, gaps=(), of_tables=search):
     """The logits of each step, and whether the trigger may use them. Sleep left a gap before each step in `gaps`."""
     if isinstance(top := model.readout, Search):
         outputs, live = logits_of(replace(model, readout=Readout(1, None, top.tables)), x)
-        return np.vstack([search(top, part) for part in np.split(outputs, wide(gaps))]), live
+        return np.vstack([of_tables(top, part) for part in np.split(outputs, wide(gaps))]), live
     if model.branches:
         return branches(model, x), np.ones(len(x), bool)
     stride = math.prod(stage.stride for stage in model.layers)
@@ -370,10 +394,10 @@ def logits_of(model, x, gaps=()):
     return network(model, x, fades, model.silence.keep_q15, np.flatnonzero(muted)), ~muted
 
 
-def after_settling(model, x, gaps):
+def after_settling(model, x, gaps, of_tables=search):
     stride = math.prod(stage.stride for stage in model.layers)
     x = np.pad(x, ((model.settle * stride, 0), (0, 0)))
-    return [steps[model.settle :] for steps in logits_of(model, x, gaps + model.settle)]
+    return [steps[model.settle :] for steps in logits_of(model, x, gaps + model.settle, of_tables)]
 
 
 def run(model, samples, waits=None):
@@ -388,7 +412,8 @@ def scores(model, samples):
     return [margins[span].min() if (words[span] == words[span][-1]).sum() == hold else -32768 for span in spans]
 
 
-def run_and_live(model, samples, waits=None):
+def step_logits(model, samples, of_tables=search):
+    """Each step's logits, or what `of_tables` gives for a search's, and whether the step is live."""
     front, size = model.front_end, model.step_samples
     lead_in, rest = np.split(samples.reshape(-1, front.microphones), [front.window - front.hop])
     blocks = rest[: len(rest) // size * size].reshape(-1, size, front.microphones)
@@ -398,7 +423,12 @@ def run_and_live(model, samples, waits=None):
     seams = len(lead_in) + size * gaps
     logits, live = np.zeros((len(blocks), model.readout.words), np.int64), np.zeros(len(blocks), bool)
     spikes = input_spikes(model, np.vstack([lead_in, *blocks[heard]]), seams)
-    logits[heard], live[heard] = after_settling(model, spikes, gaps)
-    steps = trigger(model.trigger, logits, live & ~sleeps, waits)
-    steps["clock"] = len(lead_in) + size * np.arange(1, len(steps) + 1)
-    return steps, live & ~sleeps
+    logits[heard], live[heard] = after_settling(model, spikes, gaps, of_tables)
+    return logits, live & ~sleeps
+
+
+def run_and_live(model, samples, waits=None):
+    logits, live = step_logits(model, samples)
+    steps = trigger(model.trigger, logits, live, waits)
+    steps["clock"] = model.front_end.window - model.front_end.hop + model.step_samples * np.arange(1, len(steps) + 1)
+    return steps, live

@@ -65,7 +65,7 @@ def test_every_stored_kind_of_model_follows_the_specification(name, detect):
 
 def test_random_models_follow_the_specification(detect):
     counts = []
-    for seed, make in enumerate([*CASES.values()][1::9]):
+    for seed, make in enumerate([*CASES.values()][1::8]):
         case, rng = make(), np.random.default_rng(seed)
         sound = with_other_channels(case.samples.ravel()[:6000], rng)[:, : 1 + seed % 3].copy()
         expected = [*detections(case.model, sound)]

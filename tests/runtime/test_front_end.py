@@ -12,7 +12,9 @@ from . import random_models, reference, signals
 
 
 def measure(front_end, samples):
-    return np.frombuffer(_runtime.FrontEnd(front_end.pack()).levels(samples), np.int16).reshape(-1, front_end.bands)
+    return np.frombuffer(_runtime.FrontEndKernel(front_end.pack()).levels(samples), np.int16).reshape(
+        -1, front_end.bands
+    )
 
 
 def pairs_of_bins(taper):
@@ -40,7 +42,7 @@ def test_features_match_the_reference_at_the_limits(seed):
     front_end = replace(random_models.front_end(rng), minimum_q8=random_models.pick(rng, 0, 5000, 16383))
     levels = random_models.anything(rng, np.int16, 3, 50, front_end.bands)
     expected = [reference.floor(front_end, np.clip(clip, 0, 16383)) for clip in levels]
-    _runtime.FrontEnd(front_end.pack()).normalise(levels, 50)
+    _runtime.FrontEndKernel(front_end.pack()).normalise(levels, 50)
     assert_array_equal(levels, expected)
 
 

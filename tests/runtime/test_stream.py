@@ -88,7 +88,7 @@ def test_shipped_models_on_real_voices(sample_corpus, vectors):
 @pytest.mark.parametrize("seed", [*SEEDS[:6], *FIELD_SEEDS[:6]])
 def test_entering_at_the_levels_gives_the_same_steps(seed):
     example = case(seed)
-    levels = _runtime.FrontEnd(example.model.front_end.pack()).levels(example.samples)
+    levels = _runtime.FrontEndKernel(example.model.front_end.pack()).levels(example.samples)
     assert_array_equal(steps(start(example.model).process_levels(levels)), example.expected)
 
 

@@ -37,7 +37,7 @@ HEAR = f"""async text => {{
 def in_python(model, samples):
     samples = np.pad(samples, ((0, FLUSH_SAMPLES), (0, 0)))
     stream, front_end = model.stream(), model.front_end
-    levels = np.frombuffer(_runtime.FrontEnd(front_end.pack()).levels(samples), np.int16)
+    levels = np.frombuffer(_runtime.FrontEndKernel(front_end.pack()).levels(samples), np.int16)
     steps, scores, spikes = [], [], []
     for start in range(0, len(samples), front_end.hop):
         if step := np.frombuffer(stream.process(samples[start : start + front_end.hop]), STEP).tolist():

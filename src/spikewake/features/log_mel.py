@@ -26,11 +26,11 @@ def band_shares(front_end: FrontEnd) -> Array:
 def features_of(front_end: FrontEnd, log_mel: Array) -> Array:
     """int16 levels [..., frames, frame size] to float32 octaves, by the runtime's own noise-floor stage."""
     features_q8 = np.array(log_mel, np.int16, order="C")
-    _runtime.FrontEnd(front_end.pack()).normalise(features_q8, log_mel.shape[-2])
+    _runtime.FrontEndKernel(front_end.pack()).normalise(features_q8, log_mel.shape[-2])
     return np.multiply(features_q8, np.float32(1 / 256), dtype=np.float32)
 
 
 def measure_log_mel(front_end: FrontEnd, samples: Array) -> Array:
     """int16 [samples], or [samples, microphones], to int16 levels [frames, frame size]."""
-    log_mel = _runtime.FrontEnd(front_end.pack()).levels(np.ascontiguousarray(samples))
+    log_mel = _runtime.FrontEndKernel(front_end.pack()).levels(np.ascontiguousarray(samples))
     return np.frombuffer(log_mel, np.int16).reshape(-1, front_end.frame_size)
