@@ -13,8 +13,8 @@ from spikewake import _runtime
 from spikewake.audio import read_blocks
 from spikewake.errors import AudioError
 from spikewake.files.listing import list_recordings
-from spikewake.model import Model
-from spikewake.model.search import LONGEST_CHAIN, Chain, Search, without_ends
+from spikewake.model import NO_SCORE_Q8, STEP, Model
+from spikewake.model.search import LONGEST_CHAIN, RIVAL, Chain, Search, without_ends
 from spikewake.model.typed import FEWEST_PHONES, LESS_LIKELY_Q8
 from spikewake.model.words import MOST_WORDS
 from spikewake.text.phones import VOWELS
@@ -26,6 +26,8 @@ MOST_EDITS = 2
 EDIT_Q8, LEAST_GAIN_Q8 = -32, 16
 # A take does not hold the phrase if its margin is far under the threshold, or if random chains often do as well.
 ABSENT_Q8, DECOYS, MOST_DECOYS_AHEAD = -1280, 100, 10
+# For a trained word: how far under its threshold a take may lie, and by how much each is to pass the new one.
+TRAINED_ABSENT_Q8, ROOM_Q8 = -768, 256
 # Phones that one accent or another says for each other, and those that get added.
 _NEAR = (
     "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW",
@@ -45,9 +47,52 @@ def suited(
 
     A variant keeps its distance from `others`, which are the model's other chains without their ends.
     """
-    search = trunk.readout
+    return _suited(trunk, phrase, ways, _read_takes(phrase, sources), others)
+
+
+def with_takes(model: Model, word: int, takes: Sequence[Array]) -> Model:
+    """A copy that suits one word to a voice, from mono int16 takes. Raises AudioError.
+
+    A typed word gets the voice's pronunciation. A trained one has none, so its threshold falls until the takes pass.
+    """
+    text, search = model.card.words[word], model.readout
+    _check_count(text, len(takes))
+    if max(map(len, takes)) > LONGEST_TAKE_S * SAMPLE_RATE:
+        raise AudioError(f"a take is over {LONGEST_TAKE_S} s long, and each holds the word once")
+    named = {f"take {number}": np.pad(take, (0, SAMPLE_RATE // 2)) for number, take in enumerate(takes, 1)}
+    if not isinstance(search, Search):
+        return _lowered(model, word, named)
+    others = [chain for chain in search.chains if chain.word != word]
+    ways = {chain.phones: chain.offset_q8 for chain in search.chains if chain.word == word}
+    if not ways:
+        raise AudioError(f'"{text}" has no pronunciation to suit')
+    ways = _suited(model, text, ways, named, {without_ends(chain.phones) for chain in others})
+    chains = sorted([*others, *(Chain(word, *way) for way in ways.items())], key=lambda x: (x.word == RIVAL, x.word))
+    return replace(model, readout=replace(search, chains=tuple(chains)))
+
+
+def _lowered(model: Model, word: int, takes: Mapping[str, Array]) -> Model:
+    """No further than the sensitivity `high`, whose false accepts are known."""
+    stream, peaks_q8, threshold_q8 = model.stream(), {}, model.trigger.threshold_q8
+    for name, samples in takes.items():
+        stream.reset()
+        steps = np.frombuffer(stream.process(samples.repeat(model.front_end.microphones)), STEP)
+        margins_q8 = np.where(steps["word"] == word, steps["score_q8"], NO_SCORE_Q8).astype(np.int32)
+        peaks_q8[name] = int(np.frombuffer(_runtime.held(margins_q8, model.trigger.hold), np.int32).max())
+    if absent := [name for name, peak_q8 in peaks_q8.items() if peak_q8 < threshold_q8 + TRAINED_ABSENT_Q8]:
+        raise AudioError(
+            f'cannot hear "{model.card.words[word]}" in {", ".join(absent)}: '
+            "leave that out, or type the word and give the takes to that"
+        )
+    lowered_q8 = min(max(min(peaks_q8.values()) - ROOM_Q8, model.threshold_q8_for("high")), threshold_q8)
+    return replace(model, trigger=replace(model.trigger, threshold_q8=lowered_q8))
+
+
+def _suited(
+    trunk: Model, phrase: str, ways: Mapping[bytes, int], takes: Mapping[str, Array], others: Collection[bytes]
+) -> dict[bytes, int]:
+    search, usual = trunk.readout, list(ways)
     assert isinstance(search, Search)
-    takes, usual = _read_takes(phrase, sources), list(ways)
     peaks_q8 = _peaks_q8(trunk, usual, takes)
     chosen = int((peaks_q8.mean(1) + list(ways.values())).argmax())
     best, best_q8 = usual[chosen], peaks_q8.max(0)
@@ -64,18 +109,22 @@ def suited(
             break
         best, best_q8 = variants[found], np.maximum(best_q8, peaks_q8[found])
         kept[best] = offsets_q8[found]
-    if absent := list(map(str, compress(takes, (best_q8 < ABSENT_Q8) | (decoys_ahead > MOST_DECOYS_AHEAD)))):
+    if absent := list(compress(takes, (best_q8 < ABSENT_Q8) | (decoys_ahead > MOST_DECOYS_AHEAD))):
         raise AudioError(
             f'cannot hear "{phrase}" in {", ".join(absent)}: leave that out, or spell the phrase as it is said there'
         )
     return kept | {phones: LESS_LIKELY_Q8 for phones in ways if phones not in kept}
 
 
-def _read_takes(phrase: str, sources: Sequence[str | os.PathLike[str]]) -> dict[Path, Array]:
+def _read_takes(phrase: str, sources: Sequence[str | os.PathLike[str]]) -> dict[str, Array]:
     files = dict.fromkeys(file for source in sources for file in list_recordings(Path(source)))
-    if not FEWEST_TAKES <= len(files) <= MOST_TAKES:
-        raise AudioError(f'"{phrase}" needs {FEWEST_TAKES} to {MOST_TAKES} takes, a file each, and has {len(files):,}')
-    return {file: _read_take(file) for file in files}
+    _check_count(phrase, len(files))
+    return {str(file): _read_take(file) for file in files}
+
+
+def _check_count(phrase: str, count: int) -> None:
+    if not FEWEST_TAKES <= count <= MOST_TAKES:
+        raise AudioError(f'"{phrase}" needs {FEWEST_TAKES} to {MOST_TAKES} takes, a file each, and has {count:,}')
 
 
 def _read_take(file: Path) -> Array:
@@ -91,7 +140,7 @@ def _read_take(file: Path) -> Array:
     return np.pad(samples[samples.var(1).argmax()], (0, SAMPLE_RATE // 2))
 
 
-def _peaks_q8(trunk: Model, candidates: Sequence[bytes], takes: Mapping[Path, Array]) -> Array:
+def _peaks_q8(trunk: Model, candidates: Sequence[bytes], takes: Mapping[str, Array]) -> Array:
     """[candidates, takes]. Each is a word of its own, so that the trunk runs once for many."""
     assert isinstance(trunk.readout, Search)
     peaks_q8 = np.zeros((len(candidates), len(takes)), int)

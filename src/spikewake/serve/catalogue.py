@@ -4,7 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -17,6 +17,7 @@ from spikewake.model.names import DEFAULT_SIZE, SIZES, shipped_models, sized_wor
 from spikewake.serve.frames import encode
 
 NOT_WAKE_WORDS = {"commands", "stop"}  # shipped, but such short words would wake a house many times an hour
+TYPED = "typed"  # what a typed phrase's name starts with
 _Stamp = tuple[int, int, int, int]
 
 
@@ -24,10 +25,11 @@ _Stamp = tuple[int, int, int, int]
 class Offer:
     """What a name stands for: all of a model's words, or one of them."""
 
-    model: Model
+    model: Model = field(compare=False)  # the listing has its checksum
     threshold: Threshold
-    words: tuple[str, ...]
+    words: tuple[str, ...]  # none, while it is switched off
     listing: WakeModel
+    has_parts: bool = False  # whether it stands for several words
 
 
 class Catalogue:
@@ -53,8 +55,17 @@ class Catalogue:
         self._own: dict[str, list[Offer]] = {}
         self._stamps: dict[str, _Stamp] = {}
         self._faults: dict[Path, str] = {}
+        self._typed: dict[str, list[Offer]] = {}
+        self._adjust: Callable[[Offer], Offer] = lambda offer: offer
+        self.edition = 0  # counts the changes that running streams follow
         self._publish()
         self.refresh()
+
+    def tailor(self, typed: Iterable[Offer], adjust: Callable[[Offer], Offer]) -> None:
+        """Adds the owner's typed words, and from now on passes every offer through `adjust`."""
+        self._typed, self._adjust = {f"/{offer.listing.name}": [offer] for offer in typed}, adjust
+        self.edition += 1
+        self._publish()
 
     def refresh(self) -> None:
         """Looks at the folder again. Only files that are new or have changed are read."""
@@ -83,7 +94,8 @@ class Catalogue:
             for offer in self._models[name]:
                 if len(offer.words) == 1:
                     chosen.setdefault(offer.words[0].casefold(), offer)
-        return list(chosen.values())
+        adjusted = (self.offers[offer.listing.name] for offer in chosen.values())
+        return [offer for offer in adjusted if offer.words]
 
     def _scan(self, folder: Path) -> dict[str, _Stamp]:
         stamps = {}
@@ -132,10 +144,11 @@ class Catalogue:
                     yield name
 
     def _publish(self) -> None:
-        self._models = self._fixed | dict(sorted(self._own.items()))
-        self.offers = {offer.listing.name: offer for offers in self._models.values() for offer in offers}
+        self._models = self._fixed | self._typed | dict(sorted(self._own.items()))
+        self.plain = {offer.listing.name: offer for offers in self._models.values() for offer in offers}
+        self.offers = {name: self._adjust(offer) for name, offer in self.plain.items()}
         hidden = set(self._second_names())
-        self.listed = [name for name in self.offers if name not in hidden]
+        self.listed = [name for name, offer in self.offers.items() if offer.words and name not in hidden]
         program = WakeProgram(
             name="spikewake",
             attribution=Attribution("spikewake", ""),
@@ -145,6 +158,11 @@ class Catalogue:
             models=[self.offers[name].listing for name in self.listed],
         )
         self.info_frame = encode(Info(wake=[program]))
+
+
+def word_key(offer: Offer, word: str) -> str:
+    """The name under which a word has its settings: NAME:WORD in a model of several, and one name for both sizes."""
+    return f"{offer.listing.name}:{word}" if offer.has_parts else without_size(offer.listing.name)
 
 
 def without_size(name: str) -> str:
@@ -164,7 +182,7 @@ def _chosen_offers(chosen: Mapping[str, tuple[ModelSource, Threshold]], size: Si
     found: dict[str, list[Offer]] = {}
     for given, (source, threshold) in chosen.items():
         if isinstance(source, Model):  # under a key that no file in the folder can have
-            found[f"/{given}"] = _phrase_offers(given, source, threshold)
+            found[f"/{given}"] = phrase_offers(given, source, threshold)
         elif (name := Path(given).name.removesuffix(".model")) in found:
             raise ModelError(f"two models would be offered as {name}; give {given} another file name")
         else:
@@ -172,7 +190,7 @@ def _chosen_offers(chosen: Mapping[str, tuple[ModelSource, Threshold]], size: Si
     return found
 
 
-def _phrase_offers(name: str, model: Model, threshold: Threshold) -> list[Offer]:
+def phrase_offers(name: str, model: Model, threshold: Threshold) -> list[Offer]:
     """Home Assistant saves a word by its ID, so that depends on the phrase alone, and not on the others."""
     offers = []
     for word in model.card.words:
@@ -216,7 +234,7 @@ def _offers(name: str, model: Model, threshold: Threshold, named: Sequence[tuple
             languages=list(dict.fromkeys(languages)),
             phrase=_phrase(text),
         )
-        return Offer(model, threshold, words, listing)
+        return Offer(model, threshold, words, listing, len(words) > 1)
 
     words = list(dict.fromkeys(card.words))
     usual = [(name, words), *((f"{name}:{word}", [word]) for word in words if len(words) > 1)]

@@ -8,8 +8,8 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
@@ -19,6 +19,7 @@ from spikewake.errors import SpikewakeError
 from spikewake.serve.service import Connection, Service
 
 Address = tuple[str, int] | Path
+Companion = AbstractAsyncContextManager[str | None]  # lasts as long as the service, and may give the URL of a page
 ROUND_S = 0.02
 BACKLOG = 128
 SPARE_FILES = 4 * BACKLOG + 64  # asyncio accepts a few rounds of connections before the first can be refused
@@ -34,10 +35,12 @@ def parse_uri(uri: str) -> Address:
     raise ValueError(f"{uri} is neither tcp://HOST:PORT nor unix://PATH")
 
 
-def run(service: Service, address: Address, zeroconf: bool, log: Callable[[str], None]) -> None:
+def run(
+    service: Service, address: Address, zeroconf: bool, log: Callable[[str], None], beside: Sequence[Companion] = ()
+) -> None:
     """Serves until SIGTERM."""
     with asyncio.Runner(loop_factory=partial(_new_loop, service.max_connections)) as runner:
-        runner.run(_serve(service, address, zeroconf, log))
+        runner.run(_serve(service, address, zeroconf, log, beside))
 
 
 def _new_loop(connections: int) -> asyncio.AbstractEventLoop:
@@ -72,11 +75,16 @@ class _PacedSelector(selectors.DefaultSelector):
         return ready
 
 
-async def _serve(service: Service, address: Address, zeroconf: bool, log: Callable[[str], None]) -> None:
+async def _serve(
+    service: Service, address: Address, zeroconf: bool, log: Callable[[str], None], beside: Sequence[Companion]
+) -> None:
     watching = asyncio.create_task(service.watch())
     if sys.platform != "win32":  # where no signal asks a process to end
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, watching.cancel)
-    async with listening(service, address) as bound:
+    async with listening(service, address) as bound, AsyncExitStack() as stack:
+        for companion in beside:
+            if url := await stack.enter_async_context(companion):
+                log(f"The page is at {url}")
         hosts = [place for place in bound if isinstance(place, tuple)]
         if zeroconf:
             await announce(hosts)

@@ -6,15 +6,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn, cast
 
 from wyoming.error import Error
 
+from spikewake.detector import Detection
 from spikewake.errors import AudioError
-from spikewake.serve.catalogue import Catalogue
+from spikewake.serve.catalogue import Catalogue, Offer
 from spikewake.serve.frames import ClientError, encode
 from spikewake.serve.session import Session
 from spikewake.serve.throttle import Throttle
+from spikewake.units import Array
 
 PAUSED_S = 60.0  # a client that has been silent for this long gives up its place to one that needs it
 STALL_S = 10.0  # of silence inside a frame
@@ -31,9 +34,15 @@ class Service:
     """What the connections share."""
 
     def __init__(
-        self, catalogue: Catalogue, log: Callable[[str], None], max_connections: int, idle_s: float | None
+        self,
+        catalogue: Catalogue,
+        log: Callable[[str], None],
+        max_connections: int,
+        idle_s: float | None,
+        screen: Callable[[str, Offer, Detection, Array], bool] | None = None,
     ) -> None:
-        self.catalogue = catalogue
+        """`screen` is a stream's `Screen`, with the client's address first."""
+        self.catalogue, self.screen = catalogue, screen
         self.max_connections, self.idle_s = max_connections, idle_s
         self.log = Throttle(log)
         self.read_buffer = memoryview(bytearray(READ_BYTES))
@@ -98,7 +107,6 @@ class Service:
 class Connection(asyncio.BufferedProtocol):
     def __init__(self, service: Service) -> None:
         self._service = service
-        self.session = Session(service.catalogue, self._send, self._log, service.check_room)
         self._backlog: Iterator[None] | None = None
         self._last_heard = time.monotonic()
         self.has_spoken = False
@@ -111,6 +119,9 @@ class Connection(asyncio.BufferedProtocol):
         self._transport = cast(asyncio.Transport, transport)
         address = transport.get_extra_info("peername")
         self._peer = address[0] if isinstance(address, tuple) else "A local client"
+        service = self._service
+        screen = partial(service.screen, self._peer) if service.screen else None
+        self.session = Session(service.catalogue, self._send, self._log, service.check_room, screen)
         with suppress(OSError):  # so that the system ends the connection of a client that has lost its power
             transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         if not self._service.admit(self):

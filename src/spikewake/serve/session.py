@@ -12,10 +12,12 @@ from wyoming.info import Describe
 from wyoming.ping import Ping, Pong
 from wyoming.wake import Detect, Detection, NotDetected
 
+from spikewake import detector
 from spikewake.serve.catalogue import Catalogue, Offer
 from spikewake.serve.frames import ClientError, FrameReader, encode
 from spikewake.serve.pcm import read_format
-from spikewake.serve.stream import AudioStream
+from spikewake.serve.stream import AudioStream, Screen
+from spikewake.units import Array
 
 MAX_QUOTED_CHARACTERS = 200
 
@@ -27,11 +29,14 @@ class Session:
         send: Callable[[bytes], None],
         log: Callable[[str], None],
         check_room: Callable[[], None] = lambda: None,
+        screen: Screen | None = None,
     ) -> None:
         """`check_room` is called when `runtime_streams` has changed, before they are made. It may raise ClientError."""
         self.frames = FrameReader()
         self._catalogue, self._send, self._log = catalogue, send, log
         self._check_room = check_room
+        self._screen = screen and partial(_screened, screen, log)
+        self._edition = catalogue.edition
         self._names: list[str] = []  # none means any
         self._unknown_names: list[str] = []
         self._stream: AudioStream | None = None
@@ -43,13 +48,16 @@ class Session:
 
     def receive(self, received: bytes) -> Iterator[None]:
         """Yields after each short step of work. Raises ClientError or AudioError if the client has to go."""
+        if self._stream and self._edition != self._catalogue.edition:
+            self._stream.change_offers(self._choose())
+            self._check_room()
         for event in self.frames.read(received):
             if AudioChunk.is_type(event.type):
                 data = event.data
                 form = data.get("rate"), data.get("width"), data.get("channels")
                 if not self._stream:
                     report = partial(_report, self._send, self._log)  # no cycle, so an ended stream is freed at once
-                    self._stream = AudioStream(self._choose(), read_format(data), report)
+                    self._stream = AudioStream(self._choose(), read_format(data), report, self._screen)
                     self._check_room()
                 elif form != self._format:
                     yield from self._stream.change_format(read_format(data))
@@ -88,6 +96,7 @@ class Session:
     def _choose(self) -> list[Offer]:
         """Looks the names up anew for each stream, and tells the client once of those that are not on offer."""
         self._catalogue.refresh()
+        self._edition = self._catalogue.edition
         if not self._names:
             return self._catalogue.every_word()
         offers = self._catalogue.offers
@@ -98,12 +107,18 @@ class Session:
             text = f"no wake word is named {quoted}; there are: {', '.join(self._catalogue.listed)}"
             self._send(encode(Error(text, "unknown-model")))
         self._unknown_names = unknown
-        return [offers[name] for name in self._names if name in offers]
+        return [offers[name] for name in self._names if name in offers and offers[name].words]
 
 
 def _report(send: Callable[[bytes], None], log: Callable[[str], None], name: str, timestamp: int, score: float) -> None:
     send(encode(Detection(name, timestamp)))
     log(f"said {name} (score {score:.2f})")
+
+
+def _screened(screen: Screen, log: Callable[[str], None], offer: Offer, found: detector.Detection, clip: Array) -> bool:
+    if not (counts := screen(offer, found, clip)):
+        log(f"made a sound that was marked as not {offer.listing.name}")
+    return counts
 
 
 def _read_names(data: dict[str, Any]) -> list[str]:

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from wyoming.audio import AudioFormat
 
 from spikewake.detector import Detection, Detector
+from spikewake.detector.recent import RecentAudio
 from spikewake.serve.catalogue import Offer
 from spikewake.serve.pcm import PIECE_SAMPLES, Converter
-from spikewake.units import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE, Array
 
 Report = Callable[[str, int, float], None]  # takes a name, a timestamp and a score
+Screen = Callable[[Offer, Detection, Array], bool]  # sees each wake with its clip, and says whether it counts
+CLIP_SAMPLES = 3 * SAMPLE_RATE
 _TIDY_ABOVE = 64  # chunks whose timestamps are kept
 _STREAMS_A_DETECTOR = 16  # channels times models
 
@@ -21,15 +24,16 @@ _STREAMS_A_DETECTOR = 16  # channels times models
 class AudioStream:
     """Chunks that arrive together are heard together, which costs less, and each keeps its timestamp."""
 
-    def __init__(self, offers: Sequence[Offer], form: AudioFormat, report: Report) -> None:
+    def __init__(
+        self, offers: Sequence[Offer], form: AudioFormat, report: Report, screen: Screen | None = None
+    ) -> None:
         self.has_detected = False
-        self._report = report
+        self._report, self._screen = report, screen
         self._converter = Converter(form, 0)
-        self._offers_by_model: dict[str, list[Offer]] = {}
-        for offer in offers:
-            self._offers_by_model.setdefault(_key(offer), []).append(offer)
+        self._offers_by_model = _by_model(offers)
         self._detectors: list[Detector] = []
         self._detectors_start = 0  # like every position here, in 16 kHz samples from the stream's start
+        self._heard = 0
         self._chunk_ends: list[int] = []
         self._chunk_timestamps: list[int | None] = []
 
@@ -57,6 +61,11 @@ class AudioStream:
         yield from self._drain() if form.channels == self._converter.form.channels else self.finish()
         self._converter = Converter(form, self._converter.position)
 
+    def change_offers(self, offers: Sequence[Offer]) -> None:
+        """Listens for these from now on, with the same clock. If they are other ones, a word under way is lost."""
+        if (by_model := _by_model(offers)) != self._offers_by_model:
+            self._offers_by_model, self._detectors, self._detectors_start = by_model, [], self._heard
+
     def finish(self) -> Iterator[None]:
         """Hears a word that ends with the audio."""
         yield from self._drain()
@@ -64,6 +73,7 @@ class AudioStream:
             self._tell(detector.flush())
             yield
         self._detectors, self._detectors_start = [], self._converter.position
+        self._heard = self._converter.position
 
     def _drain(self) -> Iterator[None]:
         yield from self.catch_up()
@@ -72,6 +82,7 @@ class AudioStream:
     def _hear(self, pcm: bytes) -> Iterator[None]:
         channels = self._converter.form.channels
         if not self._detectors:
+            self._recent = RecentAudio(CLIP_SAMPLES, channels)
             # Models in one detector share their spectra and their trunk, but making it is a single step.
             offers = [first for first, *_ in self._offers_by_model.values()]
             together = max(1, _STREAMS_A_DETECTOR // channels)
@@ -81,6 +92,9 @@ class AudioStream:
                 self._detectors.append(Detector(models, [offer.threshold for offer in group], channels=channels))
                 yield
             yield  # also with no model to listen, since converting was work
+        self._heard += len(pcm) // (2 * channels)
+        if self._screen:
+            self._recent.add(pcm)
         found: list[Detection] = []
         for detector in self._detectors:
             step_bytes = 2 * channels * (PIECE_SAMPLES // (channels * len(detector.models)))
@@ -98,9 +112,23 @@ class AudioStream:
             if timestamp is None:
                 timestamp = position * 1000 // SAMPLE_RATE
             for offer in self._offers_by_model[detection.model]:
-                if detection.word in offer.words:
+                if detection.word in offer.words and self._counts(offer, detection):
                     self.has_detected = True
                     self._report(offer.listing.name, timestamp, detection.score)
+
+    def _counts(self, offer: Offer, detection: Detection) -> bool:
+        if not self._screen:
+            return True
+        end = round(detection.time * SAMPLE_RATE)
+        clip = self._recent.between(end - CLIP_SAMPLES, end)
+        return self._screen(offer, detection, clip[:, clip.var(0).argmax()].copy())
+
+
+def _by_model(offers: Sequence[Offer]) -> dict[str, list[Offer]]:
+    found: dict[str, list[Offer]] = {}
+    for offer in offers:
+        found.setdefault(_key(offer), []).append(offer)
+    return found
 
 
 def _key(offer: Offer) -> str:
