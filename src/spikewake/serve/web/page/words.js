@@ -27,6 +27,7 @@ function wordRow(word) {
     word = latest;
     const notes = [
       word.phrase ? "typed here" : key.replaceAll("-", " ") !== word.word && key,
+      word.sensitivity !== "medium" && `sensitivity ${word.sensitivity}`,
       word.takes && counted(word.takes, "take"),
       word.marks && `ignores ${counted(word.marks, "sound")}`,
     ];
@@ -34,10 +35,10 @@ function wordRow(word) {
     row.word.textContent = word.word;
     row.note.textContent = notes.filter(Boolean).join(" · ");
     row.level.ariaLabel = `Sensitivity of ${word.word}`;
-    row.more.ariaLabel = `More about ${word.word}`;
+    row.more.ariaLabel = `Settings of ${word.word}`;
     row.said.replaceChildren(...saidAs(word.word, word.said));
     row.yaml.textContent = `- model: ${fileName(word.word)}\n  ${setting}`;
-    row.edit.hidden = row.remove.hidden = !word.phrase;
+    row.typed.hidden = !word.phrase;
     own.textContent = `Score ${word.sensitivity}`;
     if (typeof word.sensitivity === "number") row.level.append(own);
     else own.remove();
