@@ -2,7 +2,7 @@
 
 OMP_NUM_THREADS=1 python benchmarks/marks.py CORPUS alexa-large:alexa typed:jarvis
 
-Each trial is a shipped model, or `typed`, and a folder of CORPUS/wake. The sensitivity is `high`, so that there are ten.
+Each trial is a shipped model, or `typed`, and a folder of CORPUS/wake. The sensitivity is `high`, for more mistakes.
 """
 
 import re

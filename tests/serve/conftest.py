@@ -4,7 +4,8 @@ import threading
 import pytest
 from beeps import beep_model
 
-from serve.clients import Server
+from serve.clients import Server, wait_until
+from serve.pages import Running
 from spikewake.serve import service
 from spikewake.serve.catalogue import Catalogue
 from spikewake.serve.server import listening
@@ -41,3 +42,26 @@ def server(folder, monkeypatch, caplog):
     loop.close()
     assert task.cancelled()
     assert not caplog.get_records("call")
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts the command with these options. A traceback in its log fails."""
+    started = []
+
+    def launch(*arguments):
+        started.append(running := Running(tmp_path / f"log-{len(started)}", *arguments))
+        wait_until(running.is_ready)
+        return running
+
+    yield launch
+    for running in started:
+        running.kill()
+    assert not [running.log.read_text("utf-8") for running in started if b"Traceback" in running.log.read_bytes()]
+
+
+@pytest.fixture
+def with_page(launch, folder, tmp_path):
+    """Each call starts the service again, with what the last one saved."""
+    usual = "--web", f"--state={tmp_path / 'state'}", f"--models={folder}"
+    return lambda *more, port=0: launch(*usual, f"--web-port={port}", *more)
