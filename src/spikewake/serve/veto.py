@@ -78,4 +78,4 @@ def learn_veto(clip: Array, takes: Sequence[Array] = (), earlier: Sequence[Veto]
 
 
 def _at_speed(clip: Array, speed: float) -> Array:
-    return np.interp(np.arange(0, len(clip), speed), np.arange(len(clip)), clip)
+    return np.asarray(np.interp(np.arange(0, len(clip), speed), np.arange(len(clip)), clip))
