@@ -12,7 +12,6 @@ import click
 import corpus as lists
 import numpy as np
 import platformdirs
-import torch
 from runs import heading, line
 
 from spikewake.audio.pieces import read_pieces
@@ -24,9 +23,9 @@ from spikewake.files.fingerprints import spread
 from spikewake.files.listing import list_recordings
 from spikewake.recipe import Recipe
 from spikewake.train.output import Output
-from spikewake.train.trunk import load_trunk
+from spikewake.train.run import Run
+from spikewake.word.api import train
 from spikewake.word.from_text import complete
-from spikewake.word.run import train
 from spikewake.word.scan import count_detections, count_heard
 
 TAKES, WRONG, EVERY = 27, 8, 13
@@ -71,7 +70,7 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
         unheard = [file for listing in clean.dev_negatives for file in list_recordings(listing)]
         clean = replace(clean, dev_negatives=[tuple(unheard[::2])])
         clean, recipe = complete(
-            clean, Recipe().sized("small").changed(training={"steps": steps}), cache, lambda _: None
+            clean, Recipe().sized("small").changed(training={"steps": steps}), Run(cache, lambda _: None)
         )
         tried = (
             [tuple(x for x in own + dev if x not in takes + strays + guests)],
@@ -88,25 +87,16 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
             "guests": with_strays(clean, guests, speech, work / "guests.wav"),
             "takes": replace(clean, words=[replace(clean.words[0], positives=[tuple(wrong.get(x, x) for x in takes)])]),
         }
-        hours, counts = hours_of(judge.dev_negatives, judge.cache), [len(x) for x in judge.dev_words]
+        hours, counts = hours_of(judge.held_out.negatives, judge.cache), [len(x) for x in judge.held_out.words]
         columns = f"Heard of {counts[0]}", f"False accepts in {hours:.1f} h", f'Fired on "{other}", of {counts[1]}'
         print(heading("Folders", "Left out", *columns, "CPU seconds"))
         for row, (seed, what, screen) in ROWS.items():
             said, start = list[str](), time.process_time()
-            seeded, cpu = recipe.changed(training={"seed": seed}), torch.device("cpu")
-            model = train(
-                spoiled[what],
-                seeded,
-                load_trunk(seeded),
-                Output(work / "model", True),
-                cache,
-                cpu,
-                said.append,
-                screen=screen,
-            ).model
+            run = Run(cache, said.append, Output(work / "model", True), screens=screen)
+            model = train(spoiled[what], recipe.changed(training={"seed": seed}), run).model
             seconds, named = time.process_time() - start, [x for x in said if x.startswith("left out")]
-            heard, confused = (count_heard(model, judge.cache, x, 0) for x in judge.dev_words)
-            false_accepts = count_detections(model, judge.cache, judge.dev_negatives, 1)
+            heard, confused = (count_heard(model, judge.cache, x, 0) for x in judge.held_out.words)
+            false_accepts = count_detections(model, judge.cache, judge.held_out.negatives, 1)
             click.echo("".join(f"  {x}\n" for x in named), err=True, nl=False)
             click.echo(line(row, len(named), heard, false_accepts, confused, round(seconds)))
 

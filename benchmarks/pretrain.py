@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 import corpus as lists
+from contrastive import pretrain_contrastively
 from labels import texts
 
 from spikewake import pretrain_trunk
@@ -27,20 +28,20 @@ from spikewake.recipe import Recipe
 @click.option("--steps", type=click.IntRange(1), help="[default: the recipe's]")
 @click.option("--contrastive", is_flag=True, help="Use no labels.")
 @click.option("--cache", type=Path)
-def main(corpus: Path, phones: Path, recipe: str, parent: str | None, **chosen: Any) -> None:
-    resolved = Recipe.load(recipe).changed(trunk={} if parent is None else {"model": parent})
+def main(
+    corpus: Path, phones: Path, recipe: str, parent: str | None, steps: int | None, contrastive: bool, **chosen: Any
+) -> None:
+    resolved = Recipe.load(recipe).changed(
+        trunk={} if parent is None else {"model": parent}, training={"steps": steps} if steps else {}
+    )
+    chosen |= {"recipe": resolved, "keep_checkpoint": True}
     with tempfile.TemporaryDirectory() as folder:
         sources = lists.trunk_sources(corpus, texts(corpus, phones.parent), phones, Path(folder))
-        audio = {"phones": phones, "noise": sources.noise, "rooms": sources.rooms}
-        show(
-            pretrain_trunk,
-            sources.negatives,
-            list(sources.words),
-            recipe=resolved,
-            keep_checkpoint=True,
-            **audio,
-            **chosen,
-        )
+        if contrastive:
+            show(pretrain_contrastively, sources, **chosen)
+        else:
+            audio = {"phones": phones, "noise": sources.noise, "rooms": sources.rooms}
+            show(pretrain_trunk, sources.negatives, list(sources.words), **audio, **chosen)
 
 
 if __name__ == "__main__":

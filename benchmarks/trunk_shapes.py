@@ -91,13 +91,13 @@ ROWS = {
 @click.option("--steps", type=click.IntRange(1), default=1000, show_default=True)
 def main(corpus: Path, labels: Path, only: tuple[str, ...], steps: int) -> None:
     base = Recipe.load(RECIPE).changed(training={"steps": steps})
-    with tempfile.TemporaryDirectory() as folder, Options().session() as session, quick_products():
+    with tempfile.TemporaryDirectory() as folder, Options().run() as run, quick_products():
         sources = lists.trunk_sources(corpus, texts(corpus, labels), labels / PHONES, Path(folder))
-        training_set = gather(sources, base, session.cache, cores(), session.say)
+        training_set = gather(sources, base, run.cache, cores(), run.say)
         print(heading("Run", "Phone loss", "Named", "Firing", "CPU ms a step"))
         for name in only or ROWS:
             recipe, build = ROWS[name](base)
-            learner = Pretrainer(recipe, None, training_set, Card([], []), session.device, build)
+            learner = Pretrainer(recipe, None, training_set, Card([], []), run.device, build)
             start = time.process_time()
             while learner.steps_done < steps:
                 learner.step()

@@ -143,13 +143,13 @@ def cells(recall: dict[str, list[float]]) -> list[str]:
 @click.option("--steps", type=click.IntRange(1), default=2000, show_default=True, help="Of each training.")
 def main(corpus: Path, labels: Path, trunks: tuple[str, ...], steps: int) -> None:
     base, wake, every = Recipe.load(RECIPE), list(lists.WORDS.values()), [*lists.WORDS.values(), *TELEPHONE.values()]
-    with tempfile.TemporaryDirectory() as folder, Options().session() as session, quick_products():
+    with tempfile.TemporaryDirectory() as folder, Options().run() as run, quick_products():
         sources = lists.trunk_sources(corpus, texts(corpus, labels), labels / PHONES, Path(folder))
-        for_phones = gather(sources, base, session.cache, cores(), session.say)
-        loader = Loader(for_phones.cache, Recipe.load("large"), for_phones.rooms, cores(), lambda *_: None)
+        for_phones = gather(sources, base, run.cache, cores(), run.say)
+        loader = Loader(for_phones.cache, Recipe.load("large"), for_phones.files.rooms, cores(), lambda *_: None)
         takes = [loader.words([list_recordings(corpus / "wake" / x / "train")], varied=True) for x in lists.WORDS]
         singles = np.concatenate(for_phones.words)
-        singles["folder"] = 1
+        singles["group"] = 1
         negatives = np.concatenate([for_phones.negatives, singles])
         for_words = replace(for_phones, words=takes, negatives=negatives, phones=NO_PHONES)
         judge = Judge(corpus, lists.speech_lists(corpus, "|".join(every), "dev", Path(folder)), loader, for_phones)

@@ -150,7 +150,7 @@ def test_other_sound_does_not_take_the_place_of_the_held_out_speech(sample_corpu
 
     def held_out(folder):
         found = gather(replace(sources, negatives=[folder]), recipe, tmp_path / "cache", 1, print)
-        return {found.places[start][0].stem for start in found.dev_negatives["start"].tolist()}
+        return {found.files.places[start][0].stem for start in found.held_out.negatives["start"].tolist()}
 
     alone = held_out(write(tmp_path / "alone", speech))
     mixed = held_out(write(tmp_path / "mixed", speech | {f"x{number}": other_sound(rng, 5) for number in range(10)}))

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from spikewake.train.result import Trained as Trained
     from spikewake.train.result import TrainingFailed as TrainingFailed
     from spikewake.trunk.pretraining import pretrain_trunk as pretrain_trunk
-    from spikewake.word.api import fine_tune as fine_tune
     from spikewake.word.api import train_commands as train_commands
     from spikewake.word.api import train_languages as train_languages
     from spikewake.word.api import train_word as train_word
+    from spikewake.word.fine_tuning.api import fine_tune as fine_tune
 
 # Without the names of training, so that `import *` works without the extra `train`.
 __all__ = [
@@ -53,7 +53,8 @@ _LAZY = {
     "live.utterance": ("Utterance",),
     "model": ("Model",),
     "progress": ("Progress",),
-    "word.api": ("fine_tune", "train_commands", "train_languages", "train_word"),
+    "word.fine_tuning.api": ("fine_tune",),
+    "word.api": ("train_commands", "train_languages", "train_word"),
     "trunk.pretraining": ("pretrain_trunk",),
     "train.result": ("Trained", "TrainingFailed"),
 }

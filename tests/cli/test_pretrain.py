@@ -46,9 +46,8 @@ def test_mandarin_is_aligned_with_its_tones(run, sample_corpus):
     assert said.count("B EY3 JH IY1 NG1") == said.count("B") > len(takes) / 2
 
 
-@pytest.mark.parametrize("how", [["--phones", "phones.tsv"], ["--contrastive"]])
-def test_a_trunk_is_made_that_a_recipe_can_name(run, corpus, how):
-    assert run("pretrain", *AUDIO, *how).exit_code == 0
+def test_a_trunk_is_made_that_a_recipe_can_name(run, corpus):
+    assert run("pretrain", *AUDIO, "--phones", "phones.tsv").exit_code == 0
     own, shipped = (load_trunk(Recipe.from_table({"trunk": {"model": name}})) for name in ("trunk.model", "small"))
     assert own.layers[0].pack() != shipped.layers[0].pack()
     assert Model.load("trunk.model").card.sketches == []

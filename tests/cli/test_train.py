@@ -12,7 +12,7 @@ from toy_speech import all_sound_is_speech
 from spikewake import Model
 from spikewake.model.stages import pack_layers
 from spikewake.recipe.trunks import open_trunk
-from spikewake.word import run as training
+from spikewake.word import api as training
 
 QUICK = "[[layers]]\nwidth = 16\n[training]\nsteps = 3\nmining_rounds = 0\n[augment]\nword_variants = 1\n"
 QUICK += "[synthesis]\ntakes = 0\n"

@@ -18,7 +18,7 @@ WORD_BAND, SPEECH_BAND, WORD_FRAMES = 10, 30, (30, 90)
 def clip_of(cache, band, frames, sounding):
     log_mel = np.zeros((frames, 40), np.int16)
     log_mel[slice(*sounding), band] = 9000
-    return np.array([(*cache.store(log_mel), 0, 0, True, False, sounding)], CLIP)
+    return np.array([(*cache.store(log_mel), 0, 0, True, False, -1, sounding)], CLIP)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -48,29 +48,31 @@ def test_white_noise_is_flat_at_its_level(filters):
 
 
 def test_no_variant_of_a_held_out_piece_is_trained_on():
-    rows = [(0, 9, piece, piece // 100, variant == 0, False, (0, 0)) for piece in range(130) for variant in range(3)]
+    rows = [
+        (0, 9, piece, piece // 100, variant == 0, False, -1, (0, 0)) for piece in range(130) for variant in range(3)
+    ]
     kept, held = hold_out(np.array(rows, CLIP), 0.2)
     assert not set(kept["piece"]) & set(held["piece"])
     assert held["original"].all()
-    assert np.bincount(held["folder"]).tolist() == [20, 6]
+    assert np.bincount(held["group"]).tolist() == [20, 6]
 
 
 @pytest.mark.parametrize(("first_folder", "share"), [(0, 0.25), (0.7, 0.7)])
 def test_folders_of_takes_are_drawn_by_the_root_of_their_size_or_as_told(first_folder, share):
-    takes = np.array([(1000 * (n > 0), 130, n, n > 0, True, False, WORD_FRAMES) for n in range(10)], CLIP)
+    takes = np.array([(1000 * (n > 0), 130, n, n > 0, True, False, -1, WORD_FRAMES) for n in range(10)], CLIP)
     recipe = Recipe.from_table({"batch": {"words": 1000, "first_folder": first_folder}})
     batch = Planner(recipe, [takes], takes, takes[:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
     assert (batch.mix_plan.positions[:1000, 0].max(axis=1) < 1000).mean() == pytest.approx(share, abs=0.05)
 
 
 def test_the_short_end_of_a_long_file_is_not_all_that_is_held_out():
-    rows = [(0, frames, piece, 0, True, False, (0, 0)) for piece, frames in enumerate([6000] * 5 + [80])]
+    rows = [(0, frames, piece, 0, True, False, -1, (0, 0)) for piece, frames in enumerate([6000] * 5 + [80])]
     assert hold_out(np.array(rows, CLIP), 0.15)[1]["piece"].tolist() == [4, 5]
 
 
 @pytest.mark.parametrize(("even", "share"), [(True, 0.5), (False, 0.9)])
 def test_words_are_drawn_evenly_or_by_their_takes(even, share):
-    takes = np.array([(0, 130, n, 0, True, False, WORD_FRAMES) for n in range(10)], CLIP)
+    takes = np.array([(0, 130, n, 0, True, False, -1, WORD_FRAMES) for n in range(10)], CLIP)
     recipe = Recipe().changed(batch={"words": 1000, "even_words": even})
     batch = Planner(recipe, [takes[:1], takes[1:]], takes, takes[:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
     assert batch.word[batch.word >= 0].mean() == pytest.approx(share, abs=0.05)

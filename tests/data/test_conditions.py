@@ -31,7 +31,7 @@ def mixed(tmp_path):
         for frames, span, bands in ((130, (30, 90), word_bands), (500, (0, 500), SPEECH_BAND)):
             log_mel = np.zeros((frames, 40), np.int16)
             log_mel[slice(*span), bands] = 9000
-            clips.append(np.array([(*cache.store(log_mel), 0, 0, True, False, span)], CLIP))
+            clips.append(np.array([(*cache.store(log_mel), 0, 0, True, False, -1, span)], CLIP))
         batch = Planner(recipe, clips[:1], clips[1], clips[1][:0]).plan(np.random.default_rng(0), np.empty(0, PLACE))
         return batch, OCTAVE_DB / 256 * Mixer(cache).log_mel(batch.mix_plan, 1)
 
@@ -143,7 +143,7 @@ def test_a_drawn_out_word_is_longer_and_still_whole(mixed):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_pause_comes_only_between_words_and_moves_no_answer(seed):
     recipe = Recipe.from_table({"augment": PLAIN | {"paused": 1, "tempo": 0}})
-    word, speech = (np.array([(start, 130, 0, 0, True, False, (30, 90))], CLIP) for start in (0, 200))
+    word, speech = (np.array([(start, 130, 0, 0, True, False, -1, (30, 90))], CLIP) for start in (0, 200))
     phones = PhoneLabels(1, np.array([-1, 30, 90]), np.array([-1, 0, -1]), ["A"], np.array([-1, 55]))
     batch = Planner(recipe, [word], speech, speech[:0], phones=phones).plan(np.random.default_rng(seed))
     for front, answer in zip(

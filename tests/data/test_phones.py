@@ -22,9 +22,9 @@ FRONT_END = design(Recipe().front_end)
 # An aligned file, the same at half the speed, and a file with no alignment.
 CLIPS = np.array(
     [
-        (100, 100, 0, 0, True, False, (20, 80)),
-        (0, 100, 1, 0, True, False, (20, 80)),
-        (200, 200, 0, 0, False, False, (40, 160)),
+        (100, 100, 0, 0, True, False, -1, (20, 80)),
+        (0, 100, 1, 0, True, False, -1, (20, 80)),
+        (200, 200, 0, 0, False, False, -1, (40, 160)),
     ],
     CLIP,
 )
@@ -54,7 +54,7 @@ def test_every_variant_of_an_aligned_file_is_labelled(read, text):
     phones = read(text)
     expected = np.repeat([-1, 0, 1, -1, 0, 1, -1], [121, 30, 30, 60, 60, 60, 50])
     assert phones.at(np.arange(-1, 410)).tolist() == expected.tolist()
-    assert (phones.count, phones.cover(CLIPS).tolist()) == (2, [True, False, True])
+    assert (phones.count, phones.cover(CLIPS).tolist()) == (2, [True, False, -1, True])
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_splice_keeps_the_sounds_in_order_and_joins_two_voices(tmp_path):
         for sound in range(3):
             log_mel[20 + sound * length :][:length, 10 * sound : 10 * sound + 8] = loudness
         log_mel[20:-20:2, 35 + voice] += 1500  # a voice's mark
-        rows.append((*cache.store(log_mel), voice, 0, True, False, (20, 20 + 3 * length)))
+        rows.append((*cache.store(log_mel), voice, 0, True, False, -1, (20, 20 + 3 * length)))
     joined = 0
     for clip in spliced_takes(sampler_of_takes(np.array(rows, CLIP), Recipe()), cache)[:100]:
         word = cache.frames()[clip["start"] :][: clip["frames"]][slice(*clip["word"])].astype(int)

@@ -31,7 +31,7 @@ def toy(tmp_path_factory):
         start, frames = cache.store(np.repeat(log_mel, length, axis=0))
         starts.extend(start + length * np.arange(len(said) + 1) - (np.arange(len(said) + 1) == len(said)))
         labels.extend([*said, UNKNOWN])
-        return np.array([(start, frames, 0, 0, True, False, (length, frames - length))], CLIP)
+        return np.array([(start, frames, 0, 0, True, False, -1, (length, frames - length))], CLIP)
 
     speech = clip((1 + np.cumsum(rng.integers(1, PHONES - 1, 20_000)) % (PHONES - 1)).tolist(), 6, False)
     take = clip([PAUSE, *WORD, PAUSE], 12, True)

@@ -19,9 +19,10 @@ from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.dequantise import network_of
 from spikewake.train.output import Output
+from spikewake.train.run import Run
 from spikewake.train.trunk import load_trunk
+from spikewake.word.api import train
 from spikewake.word.extend import Extension
-from spikewake.word.run import train
 
 HERE = Path(__file__).parent
 
@@ -46,7 +47,7 @@ def test_a_checkpoint_resumes(tmp_path):
         HERE / "trained-step-2.pt",
         Checkpoint(out, recipe, load_trunk(recipe), gather(sources, recipe, cache, 1, print)).path,
     )
-    train(sources, recipe, load_trunk(recipe), Output(out, True), cache, torch.device("cpu"), said.append)
+    train(sources, recipe, Run(cache, said.append, Output(out, True)))
     assert any(line.startswith("resuming at step 2") for line in said)
     assert Model.load(out).card.words == ["tune"]
 
@@ -55,18 +56,9 @@ def test_a_checkpoint_of_added_words_is_named_by_the_model_as_it_was_released(tm
     extension = Extension(Model.load(HERE / "languages.model"))
     recipe = extension.fit(tunes.recipe(languages=[{"tag": "es", "words": [{"text": "señal"}]}]))
     sources = tunes.sources(tunes.write_corpus(tmp_path))
-    stop = mock.patch("spikewake.word.run.Checkpoint", side_effect=InterruptedError)
+    stop = mock.patch("spikewake.train.run.Checkpoint", side_effect=InterruptedError)
     with stop as named, pytest.raises(InterruptedError):
-        train(
-            sources,
-            recipe,
-            load_trunk(recipe),
-            Output(tmp_path / "a", True),
-            tmp_path / "cache",
-            torch.device("cpu"),
-            print,
-            extension=extension,
-        )
+        train(sources, recipe, Run(tmp_path / "cache", print, Output(tmp_path / "a", True)), extension)
     assert named.call_args.args[4] == (HERE / "languages.model").read_bytes()
 
 

@@ -1,14 +1,11 @@
 import pytest
-import torch
 import tunes
 from toy_speech import all_sound_is_speech
 
 from spikewake.data.gather import gather
 from spikewake.train.output import Output
-from spikewake.train.trunk import load_trunk
-from spikewake.word.run import train
-
-CPU = torch.device("cpu")
+from spikewake.train.run import Run
+from spikewake.word.api import train
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -31,9 +28,7 @@ def training_set_for(corpus):
 def run_training(corpus):
     @all_sound_is_speech()  # `trained` is made before the fixtures of this package
     def run_training(recipe, out, say=lambda _: None):
-        return train(
-            tunes.sources(corpus), recipe, load_trunk(recipe), Output(out, True), corpus / "cache", CPU, say
-        ).model
+        return train(tunes.sources(corpus), recipe, Run(corpus / "cache", say, Output(out, True))).model
 
     return run_training
 

@@ -23,8 +23,9 @@ from spikewake.network import Network
 from spikewake.train import loop
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.output import Output
+from spikewake.train.run import Run
 from spikewake.train.trunk import load_trunk
-from spikewake.word import run
+from spikewake.word import api
 
 RECIPE = tunes.recipe(training={"steps": 3})
 EARLIER = b"the earlier model"
@@ -34,7 +35,7 @@ EARLIER = b"the earlier model"
 def in_a_process():
     """Forks from a server that has imported PyTorch once, and has no threads yet."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "torch._dynamo", "spikewake.word.run"])
+    context.set_forkserver_preload(["pytest", "torch._dynamo", "spikewake.word.api"])
 
     def in_a_process(target, *arguments):
         (process := context.Process(target=target, args=arguments)).start()
@@ -49,21 +50,13 @@ def train(corpus, folder, spoil=None, *how):
     """Into `folder`/out, with a checkpoint after every step. It ends as the command would."""
     torch.set_num_threads(1)
     loop.CHECKPOINT_EVERY_S = 0
-    run.summary.has_failed = lambda _: False  # three steps learn nothing, and a failed model would replace no file
+    api.summary.has_failed = lambda _: False  # three steps learn nothing, and a failed model would replace no file
     sys.stderr = (folder / "said").open("w", buffering=1)
     sources, out = tunes.sources(corpus), folder / "out" / "a.model"
     if spoil:
         spoil(*how)
     try:
-        run.train(
-            sources,
-            RECIPE,
-            load_trunk(RECIPE),
-            Output(out, True),
-            folder / "cache",
-            torch.device("cpu"),
-            lambda text: print_line(text, err=True),
-        )
+        api.train(sources, RECIPE, Run(folder / "cache", lambda text: print_line(text, err=True), Output(out, True)))
     except (SpikewakeError, OSError) as fault:
         print_error(fault)
         sys.exit(1)

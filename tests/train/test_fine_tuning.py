@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 import tunes
 from beeps import beep_model, encode
 
@@ -11,6 +10,7 @@ from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import TrainingError
 from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
 from spikewake.model import STEP
+from spikewake.train.run import Run
 from spikewake.word.fine_tuning import tuning as fine_tuning
 
 
@@ -23,7 +23,7 @@ def refined(tmp_path, monkeypatch):
         for number, sound in enumerate(sounds):
             (tmp_path / "kept" / f"{number}.wav").write_bytes(encode(sound))
         sources = Sources([WordSources(word, [])], [tmp_path / "kept"])
-        return fine_tuning.fine_tuned(model, sources, tmp_path / "cache", torch.device("cpu"), print)
+        return fine_tuning.fine_tuned(model, sources, Run(tmp_path / "cache", print))
 
     return refined
 

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from runtime import reference
 from spikewake import Detector, fine_tune
-from spikewake.data.batches import PLACE, UNKNOWN, Planner
-from spikewake.data.corpus import CLIP
+from spikewake.data.batches import PLACE, Planner
+from spikewake.data.corpus import CLIP, NO_LANGUAGE
 from spikewake.data.gather import gather
 from spikewake.data.sources import Sources
 from spikewake.errors import ModelError, TrainingError
@@ -22,9 +22,10 @@ from spikewake.model.stages import Sleep, pack_layers
 from spikewake.recipe import Recipe
 from spikewake.train.objective import overlap
 from spikewake.train.output import Output
+from spikewake.train.run import Run
 from spikewake.train.trunk import load_trunk
+from spikewake.word.api import train
 from spikewake.word.extend import Extension
-from spikewake.word.run import train
 from spikewake.word.trainer import Trainer
 
 CPU = torch.device("cpu")
@@ -74,7 +75,7 @@ def recipe_for(words, steps, **branches):
 
 def trained_on(root, recipe, extension=None):
     sources = Sources([], []).with_languages(recipe, root)
-    trained = train(sources, recipe, load_trunk(recipe), None, root / "cache", CPU, lambda _: None, extension=extension)
+    trained = train(sources, recipe, Run(root / "cache", lambda _: None), extension)
     return Model.from_bytes(trained.model.to_bytes())
 
 
@@ -178,7 +179,7 @@ def test_a_mistake_is_unlearned_by_its_own_branch_alone(model, root, tmp_path):
     assert [word for word, _ in hear(tuned, *(WORDS[x][1] for x in FIRST))] == [*FIRST]
     assert pack_layers(tuned.layers) == pack_layers(model.layers)
     same = [pack_layers(a.layers) == pack_layers(b.layers) for a, b in zip(tuned.branches, model.branches, strict=True)]
-    assert same == [True, False, True]
+    assert same == [True, False, -1, True]
 
 
 def test_the_frozen_floats_of_an_extension_are_the_model_s(model):
@@ -218,29 +219,20 @@ def test_a_checkpoint_does_not_resume_on_another_model(model, root, tmp_path):
     for base, resumes in (model, False), (other, False), (model, True):
         recipe, said = (extension := Extension(base)).fit(recipe_for(["señal"], 2)), []
         sources = Sources([], []).with_languages(recipe, root)
-        train(
-            sources,
-            recipe,
-            load_trunk(recipe),
-            Output(tmp_path / "a.model", True),
-            root / "cache",
-            CPU,
-            said.append,
-            True,
-            extension,
-        )
+        run = Run(root / "cache", said.append, Output(tmp_path / "a.model", True), keeps_checkpoint=True)
+        train(sources, recipe, run, extension)
         assert any("resuming" in line for line in said) == resumes
 
 
 @pytest.mark.parametrize(("balance", "share"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])
 def test_a_small_language_is_not_drowned(balance, share):
     recipe = recipe_for(FIRST, 1, balance=balance).changed(batch={"words": 2000, "speech": 2000, "mined": 0})
-    takes = np.array([(0, 130, n, 0, True, False, (40, 90)) for n in range(10)], CLIP)
-    speech = np.array([(0, 9000, 0, 0, True, False, (0, 0)), (0, 1000, 1, 1, True, False, (0, 0))], CLIP)
-    planner = Planner(recipe, [takes[1:], takes[:1]], speech, speech[:0], folder_languages={0: 0, 1: 1})
+    takes = np.array([(0, 130, n, 0, True, False, -1, (40, 90)) for n in range(10)], CLIP)
+    speech = np.array([(0, 9000, 0, 0, True, False, 0, (0, 0)), (0, 1000, 1, 1, True, False, 1, (0, 0))], CLIP)
+    planner = Planner(recipe, [takes[1:], takes[:1]], speech, speech[:0])
     batch = planner.plan(np.random.default_rng(0), np.empty(0, PLACE))
     assert_allclose([batch.word[:2000].mean(), batch.language[2000:4000].mean()], share, atol=0.04)
-    spoken = batch.language != UNKNOWN
+    spoken = batch.language != NO_LANGUAGE
     assert not batch.absent[spoken, batch.language[spoken]].any()
     assert batch.absent[spoken].any(1).mean() > 0.5
 

@@ -51,7 +51,9 @@ def learned_from(hours):
     """A training set with synthetic speech, so many hours of recorded speech, and none that is held out."""
     speech = SimpleNamespace(lasts=lambda _, least: hours >= least, hours_in=lambda _: np.zeros(1))
     negatives = np.ones(1, CLIP)
-    return SimpleNamespace(negatives=negatives, dev_negatives=negatives, cache=None, speech=speech)
+    return SimpleNamespace(
+        negatives=negatives, held_out=SimpleNamespace(negatives=negatives, speech=speech), cache=None
+    )
 
 
 @pytest.mark.parametrize(

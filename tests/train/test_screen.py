@@ -59,7 +59,7 @@ def test_wrong_takes_and_stray_words_are_named_and_left_out(root):
     strays = ["noise/tv.wav at 0:00", "other/00.wav at 1:10", "other/zz.wav at 0:00"]
     assert left_out(said) == [*strays, *(f"word/{name}.wav at 0:00" for name in wrong)]
     assert len(before.words[0]) - len(after.words[0]) == 5 * 3  # with their variants
-    assert len(before.dev_words[0]) - len(after.dev_words[0]) == 1
+    assert len(before.held_out.words[0]) - len(after.held_out.words[0]) == 1
     assert 1 < seconds(before.negatives) - seconds(after.negatives) < 3
     assert [len(getattr(before, x)) > len(getattr(after, x)) for x in ("dev_negatives", "noise")] == [True, True]
 
@@ -86,7 +86,7 @@ def test_a_stray_must_stand_clear_of_the_hard_negatives():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_cut_takes_its_frames_from_every_variant_and_only_short_rests_besides(seed):
     rng = np.random.default_rng(seed)
-    clips = np.array([(1000 * n, 1000, n // 2, 0, n % 2 == 0, False, (0, 0)) for n in range(4)], CLIP)
+    clips = np.array([(1000 * n, 1000, n // 2, 0, n % 2 == 0, False, -1, (0, 0)) for n in range(4)], CLIP)
     spans = [Cut(0, first, first + 200) for first in rng.integers(-100, 950, rng.integers(1, 5))]
     is_wanted, is_kept = np.ones(4000, bool), np.zeros(4000, bool)
     for _, first, end in spans:
@@ -138,7 +138,7 @@ def test_mined_places_do_not_resume_among_other_negatives(training_set_for, tmp_
 
 @pytest.mark.parametrize(("tag", "left_out"), [("en", [0, 200]), ("zh-TW", [200])])
 def test_a_lone_word_among_the_negatives_may_be_a_tonal_twin(tmp_path, tag, left_out):
-    clips = np.array([(0, 200, 0, 0, True, False, (0, 0)), (200, 900, 1, 0, True, False, (0, 0))], CLIP)
+    clips = np.array([(0, 200, 0, 0, True, False, -1, (0, 0)), (200, 900, 1, 0, True, False, -1, (0, 0))], CLIP)
     strays = Segments(FeatureCache(tmp_path, design(Recipe().front_end)), clips, np.array([150, 500]))
     recipe, said = Recipe.resolve("default", language=tag), []
     found = _without_tonal_pairs(strays, "北京", recipe, {0: (tmp_path / "twin.wav", 0)}, said.append)

@@ -13,7 +13,8 @@ from spikewake.errors import RecipeError
 from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.recipe import Recipe
-from spikewake.train.checkpoint import Checkpoint, _as_first_released
+from spikewake.train.checkpoint import Checkpoint
+from spikewake.train.checkpoint.migration import _as_first_released
 from spikewake.train.dequantise import network_of
 from spikewake.train.trunk import load_trunk
 from spikewake.word.trainer import Trainer

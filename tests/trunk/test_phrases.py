@@ -90,7 +90,7 @@ def test_the_loss_teaches_a_readout_to_find_phrases():
 
 
 def test_a_phone_competes_only_in_its_own_language():
-    head, usual = torch.nn.Linear(1, 5), torch.tensor([True, False, True, True, False])
+    head, usual = torch.nn.Linear(1, 5), torch.tensor([True, False, -1, True, True, False])
     torch.nn.init.zeros_(head.weight), torch.nn.init.zeros_(head.bias)
     losses, is_named = phone_losses(head, torch.ones(1, 4, 1), torch.tensor([[0, 4, -1, 1]]), usual)
     torch.testing.assert_close(losses, torch.tensor([[3.0, 2, 1, 2]]).log())
@@ -107,5 +107,5 @@ def test_thresholds_carry_over_to_phrases_that_were_not_fitted():
     fitted = (worth[padded[:, :-1], padded[:, 1:]] * (padded[:, :-1] + padded[:, 1:] > 0)).sum(1)
     assert np.abs(fitted - wanted[1::2]).mean() < 0.15 * wanted.std()
     assert phrases.cover(
-        np.array([(0, 50, 0, 0, True, False, (0, 0)), (10**7, 5, 0, 0, True, False, (0, 0))], CLIP)
+        np.array([(0, 50, 0, 0, True, False, -1, (0, 0)), (10**7, 5, 0, 0, True, False, -1, (0, 0))], CLIP)
     ).tolist() == [True, False]

@@ -66,7 +66,7 @@ def test_a_resumed_run_gives_the_same_trunk(pretrain, monkeypatch):
 def test_only_the_silence_around_labelled_speech_is_trimmed():
     starts, labels = np.array([-1, 0, 100, 150, 170, 200, 400, 900, 905, 1000]), [-1, 0, 1, 0, 1, 0, -1, 0, 1, -1]
     clips = np.array(
-        [(start, frames, 0, 0, True, False, (0, 0)) for start, frames in [(0, 400), (400, 500), (900, 100)]], CLIP
+        [(start, frames, 0, 0, True, False, -1, (0, 0)) for start, frames in [(0, 400), (400, 500), (900, 100)]], CLIP
     )
     kept = planner.trimmed(clips, PhoneLabels(2, starts, np.array(labels), ["SIL", "A"]), 100)
     assert kept[["start", "frames"]].tolist() == [(80, 155), (400, 500), (900, 100)]

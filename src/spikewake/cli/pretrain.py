@@ -17,7 +17,6 @@ from spikewake.errors import needs_extra
 )
 @click.option("--recipe", metavar="NAME|PATH", default="trunk", show_default=True, help="Or another, or a file.")
 @click.option("--steps", type=click.IntRange(1), help="[default: the recipe's]")
-@click.option("--contrastive", is_flag=True, help="Start from nothing, and use no labels. It needs no --phones.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="trunk.model", show_default=True)
 @shared_options
 def pretrain(speech: tuple[Path, ...], data: Path, **chosen: Any) -> None:

@@ -75,6 +75,7 @@ def train(**chosen: Any) -> None:
     with needs_extra("train"):
         from spikewake.cli.display.progress import Display
         from spikewake.word import api
+        from spikewake.word.fine_tuning.api import fine_tune
 
     if way == "samples":
         with Display() as display:
@@ -87,7 +88,7 @@ def train(**chosen: Any) -> None:
         print_line("if these do not sound like your word, spell it as it sounds with --say", err=True)
         return
     given.setdefault("out", _default_out(given))
-    functions: dict[str, Any] = {"start": api.fine_tune, "data": api.train_commands, "word": api.train_word}
+    functions: dict[str, Any] = {"start": fine_tune, "data": api.train_commands, "word": api.train_word}
     show(functions.get(way, api.train_languages), given.pop(way), **given)
 
 

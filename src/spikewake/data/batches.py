@@ -3,14 +3,14 @@
 Every window gets the same treatment, whatever is in front, so that no treatment is a cue to the word.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from spikewake.augment.channel import draw_channel, draw_passbands
 from spikewake.augment.echo import draw_echo
-from spikewake.data.corpus import NO_CLIPS
+from spikewake.data.corpus import NO_CLIPS, NO_LANGUAGE
 from spikewake.data.mixer import MixPlan
 from spikewake.data.phones import NO_PHONES, PhoneLabels
 from spikewake.data.sampler import WeightedSampler, balanced, sampler_of_takes
@@ -24,7 +24,6 @@ NO_PLACES = np.empty(0, PLACE)
 FRONT, BEFORE, AFTER, TALKERS, NOISE, MORE_NOISE, TRACKS = 0, 1, 2, slice(3, 6), 6, 7, 8
 TALKER_CHANCES = 0.65, 0.2, 0.15  # of one, two and three
 WORD, PART_WORD, CONFUSABLE, NEAR_MISS, SPEECH, MINED, NOTHING, HISS = range(8)
-UNKNOWN = -1  # a language
 END_SPREAD_S = 0.5  # the sound in front ends anywhere in a stretch this long, near the window's end
 SHORT_CLIP_S = 3.2  # a negative this short is taken for a single word, and gets speech around it like one
 COLD_START_S = 0.0, 0.25  # from the start of a stream to the sound in front
@@ -43,7 +42,7 @@ class Batch:
     silence: Array  # [windows, steps]: every score must be low at all of these
     phones: Array  # [windows, heads, steps]: the speech sound that each step must name, or -1
     rest: Array  # [windows]: there is only hiss, so no neuron should fire
-    language: Array  # [windows]: that of the sound in front, by its number in the recipe, or UNKNOWN
+    language: Array  # [windows]: that of the sound in front, by its number in the recipe, or NO_LANGUAGE
     absent: Array  # [windows, languages]: it is known that nobody speaks this one
     opened: Array  # [windows]: the encoder's first step. Before it, no spike arrives, as while the runtime settles
     is_near_miss: Array  # [windows]
@@ -67,30 +66,25 @@ class Planner:
         splices: Sequence[Array] = (),
         phones: PhoneLabels = NO_PHONES,
         confusables: Array = NO_CLIPS,
-        folder_languages: Mapping[int, int] | None = None,
         near_misses: Array = NO_CLIPS,
     ) -> None:
-        """`folder_languages` is for the negatives. A confusable's folder is the number of its language."""
         self._recipe, self._negatives, self._phones = recipe, negatives, phones
         self._words = [sampler_of_takes(takes, recipe) for takes in words]
         sizes = np.array([takes["original"].sum() for takes in words])
         spoken = [number for number, language in enumerate(recipe.languages) for _ in language.words]
-        self._word_languages = np.array(spoken or [UNKNOWN] * len(words))
+        self._word_languages = np.array(spoken or [NO_LANGUAGE] * len(words))
         self._word_chances = _word_chances(recipe, sizes, self._word_languages)
         self._others = {
             kind: WeightedSampler(x, np.ones(len(x)))
             for kind, x in ((CONFUSABLE, confusables), (NEAR_MISS, near_misses))
             if len(x)
         }
-        self._folder_languages = np.full(negatives["folder"].max(initial=0) + 1, UNKNOWN)
-        for folder in np.unique(negatives["folder"]):
-            self._folder_languages[folder] = (folder_languages or {}).get(folder, UNKNOWN)
         self._splices = [
             sampler_of_takes(takes, recipe) if len(takes) else sampler
             for takes, sampler in zip(splices, self._words, strict=False)
         ]
         aligned, self._speech = phones.cover(negatives), WeightedSampler(negatives, negatives["frames"])
-        self._speech.balance(self._folder_languages[negatives["folder"]], recipe.branches.balance)
+        self._speech.balance(negatives["language"], recipe.branches.balance)
         synthetic = negatives["synthetic"]
         self._speech.favour(synthetic, max(recipe.synthesis.negative_share, self._speech.share_of(synthetic)))
         self._speech.favour(aligned, max(recipe.phones.share, self._speech.share_of(aligned)))
@@ -157,7 +151,7 @@ class Planner:
         tempo[:, NOISE] *= rng.choice([-1, 1], windows)
 
         heard[rest := self._kind == HISS] = False
-        languages = self._languages_in(word, tracks["folder"], heard)
+        languages = self._languages_in(word, tracks["language"], heard)
 
         source = self._source_frames(rng, anchor, at, tempo)
         is_paused = self._pause(source[:, FRONT], join, pause)
@@ -231,13 +225,12 @@ class Planner:
         loudness[:, NOISE] = front - rng.uniform(*augment.snr_db, windows) - NOISE_UNDER_TALKERS_DB * babble
         loudness[:, MORE_NOISE] = loudness[:, NOISE] - rng.uniform(0, 10, windows)
 
-    def _languages_in(self, word: Array, folders: Array, heard: Array) -> tuple[Array, Array]:
+    def _languages_in(self, word: Array, languages: Array, heard: Array) -> tuple[Array, Array]:
         speaks = heard & (np.arange(TRACKS) < NOISE)
-        spoken = self._folder_languages.take(folders, mode="clip")  # the other tables' folders are not used
-        kinds = [self._kind <= PART_WORD, self._kind == CONFUSABLE, self._kind == NEAR_MISS]
-        spoken[:, FRONT] = np.select(kinds, [self._word_languages[word], folders[:, FRONT], UNKNOWN], spoken[:, FRONT])
-        may_be = (spoken[..., None] == np.arange(len(self._recipe.languages))) | (spoken[..., None] == UNKNOWN)
-        return np.where(speaks[:, FRONT], spoken[:, FRONT], UNKNOWN), ~(may_be & speaks[..., None]).any(1)
+        spoken = languages.astype(np.int64)
+        spoken[:, FRONT] = np.where(self._kind <= PART_WORD, self._word_languages[word], spoken[:, FRONT])
+        may_be = (spoken[..., None] == np.arange(len(self._recipe.languages))) | (spoken[..., None] == NO_LANGUAGE)
+        return np.where(speaks[:, FRONT], spoken[:, FRONT], NO_LANGUAGE), ~(may_be & speaks[..., None]).any(1)
 
     def _phones_of(self, positions: Array, opens_at: Array) -> Array:
         """A step names the sound of a moment ago, so that it has heard what follows that sound."""

@@ -44,7 +44,7 @@ def without_copies(training_set: TrainingSet, say: Say) -> TrainingSet:
     def cleared(trained: Array, held_out: Array, needed: str = "") -> Array:
         pairs = np.array(list(_copies(trained, held_out, training_set.cache)), int).reshape(-1, 2)
         starts = zip(trained["start"][pairs[:, 0]].tolist(), held_out["start"][pairs[:, 1]].tolist(), strict=True)
-        files = {training_set.places[own][0]: training_set.places[other][0] for own, other in starts}
+        files = {training_set.files.places[own][0]: training_set.files.places[other][0] for own, other in starts}
         kept = without_pieces(trained, trained[pairs[:, 0]])
         if files and needed and kept["synthetic"].all():
             own, other = next(iter(files.items()))
@@ -53,8 +53,13 @@ def without_copies(training_set: TrainingSet, say: Say) -> TrainingSet:
             say(f"left out {own}: it repeats {other}, which is held out")
         return kept
 
-    words = [cleared(*tables, "positives") for tables in zip(training_set.words, training_set.dev_words, strict=True)]
-    negatives = cleared(training_set.negatives, training_set.dev_negatives, "negatives")
+    words = [
+        cleared(*tables, "positives") for tables in zip(training_set.words, training_set.held_out.words, strict=True)
+    ]
+    negatives = cleared(training_set.negatives, training_set.held_out.negatives, "negatives")
     return replace(
-        training_set, words=words, negatives=negatives, noise=cleared(training_set.noise, training_set.dev_negatives)
+        training_set,
+        words=words,
+        negatives=negatives,
+        noise=cleared(training_set.noise, training_set.held_out.negatives),
     )

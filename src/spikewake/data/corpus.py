@@ -24,17 +24,49 @@ WORD_VARIANTS_IN_ALL = 8000  # a large folder needs fewer variants of each take
 MOST_MINUTES = 10
 MAPPED_CLIPS = 32  # clips read through one map, which bounds the memory that the cache's pages take
 
-# A piece of a file, in one variant. Variants of one piece share `piece`; `word` is its span in frames.
-CLIP = np.dtype(
-    {
-        "names": ["start", "frames", "piece", "folder", "original", "synthetic", "word"],
-        "formats": ["i8", "i8", "i4", "i4", "?", "?", ("i4", 2)],
-    }
+NO_LANGUAGE = -1
+
+CLIP = np.dtype(  # a piece of a file, in one variant
+    [
+        ("start", "i8"),  # its first frame in the cache
+        ("frames", "i8"),
+        ("piece", "i4"),  # the variants of one piece share it
+        ("group", "i4"),  # as loaded, its folder. Draws are balanced between groups, and each has a share held out
+        ("original", "?"),
+        ("synthetic", "?"),
+        ("language", "i1"),  # by its number in the recipe
+        ("word", "i4", 2),  # its span in frames
+    ]
 )
 NO_CLIPS = np.empty(0, CLIP)
 ListedFolders = Sequence[Sequence[Path]]  # the files of each folder
 # Of a file: a piece, and in it the clip's start, the word's start and end, and the clip's end.
 Parts = list[tuple[int, ...]]
+
+
+def clip_row(
+    span: Span,
+    piece: int = 0,
+    group: int = 0,
+    *,
+    original: bool = True,
+    synthetic: bool = False,
+    word: tuple[int, int] = (0, 0),
+) -> tuple[object, ...]:
+    return *span, piece, group, original, synthetic, NO_LANGUAGE, word
+
+
+def joined(*tables: Array) -> Array:
+    """One table, in which no two of these share a group. Only the first can have group 0."""
+    clips, sizes = np.concatenate(tables), [table["group"].max(initial=0) + 1 for table in tables]
+    clips["group"] += np.repeat(np.cumsum(sizes) - sizes, list(map(len, tables)))
+    return clips
+
+
+def in_language(clips: Array, language: Array | int) -> Array:
+    clips = clips.copy()
+    clips["language"] = language
+    return clips
 
 
 def hours_of(clips: Array, cache: FeatureCache) -> float:
@@ -58,13 +90,13 @@ def longest_word_s(recipe: Recipe) -> float:
 
 
 def hold_out(clips: Array, share: float) -> tuple[Array, Array]:
-    """Splits clips into those to train on, and the originals of at least `share` of each folder's length.
+    """Splits clips into those to train on, and the originals of at least `share` of each group's length.
 
     Held-out pieces come in a few runs of neighbours, since neighbouring names often share a speaker.
     """
     held = np.zeros(len(clips), bool)
-    for folder in np.unique(clips["folder"]):
-        pieces = clips[(clips["folder"] == folder) & clips["original"]]
+    for group in np.unique(clips["group"]):
+        pieces = clips[(clips["group"] == group) & clips["original"]]
         for run in np.array_split(pieces, np.clip(len(pieces) // 40, 1, 5)):
             kept = (np.cumsum(run["frames"]) <= (1 - share) * run["frames"].sum()).sum()
             held |= np.isin(clips["piece"], run["piece"][max(1, kept) :])
@@ -111,7 +143,7 @@ class Loader:
 
     def hiss(self) -> Array:
         """Stands in for negatives, where there are none."""
-        return np.array([(*self._cache.store(hiss_log_mel(self._cache.front_end)), 0, 0, True, False, (0, 0))], CLIP)
+        return np.array([clip_row(self._cache.store(hiss_log_mel(self._cache.front_end)))], CLIP)
 
     def words(
         self,
@@ -206,8 +238,10 @@ class Loader:
                         (start, frames), is_whole = spans[piece], edges[-1] == result[0][piece][1]
                         low, first, end, high = (edge * 100 // variant.speed_percent for edge in edges)
                         if (length := (frames if is_whole else min(high, frames)) - low) > 0:
-                            word = first - low, end - low
-                            rows.append((start + low, length, pieces + n, number, index == 0, synthetic, word))
+                            span, word = (start + low, length), (first - low, end - low)
+                            rows.append(
+                                clip_row(span, pieces + n, number, original=not index, synthetic=synthetic, word=word)
+                            )
                 if not synthetic:
                     self._note_places(job.path, result[0], parts)
                 pieces += len(parts)

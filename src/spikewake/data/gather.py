@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import NO_CLIPS, ListedFolders, Loader, hold_out
+from spikewake.data.corpus import NO_CLIPS, ListedFolders, Loader, hold_out, in_language, joined
 from spikewake.data.phones import NO_PHONES, Alignments
 from spikewake.data.sources import Sources, WordSources
 from spikewake.data.speech import Speech
-from spikewake.data.training_set import TrainingSet, splices_of
+from spikewake.data.training_set import HeldOut, SourceFiles, TrainingSet, as_confusables, splices_of
 from spikewake.errors import TrainingError
 from spikewake.features.filter_banks import design
 from spikewake.files.listing import Source, list_recordings
@@ -63,16 +63,11 @@ class _Gatherer:
 
     def __init__(self, sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say: Say) -> None:
         self._sources, self._recipe, self._say = sources, recipe, say
-        groups = [
-            folders for word in sources.words for folders in (word.positives, word.dev_positives, word.minimal_pairs)
-        ]
-        groups += [sources.negatives, sources.dev_negatives, sources.noise, sources.rooms]
         self._skipped: set[Path] = set()
         self._refuse_overlaps()
         self.cache = FeatureCache(cache_root, design(recipe.front_end))
         self.loader = Loader(self.cache, recipe, self.all_files(sources.rooms), workers, self._skip)
         self.speech = Speech(self.cache, self.loader.places, workers)
-        self._first_synthetic = 1 + sum(map(len, groups))  # a number that no recorded folder has
         self.recorded: list[Array] = []  # the positives and negatives so far, before any were held out
 
     def files(self, folders: Sequence[Source]) -> list[list[Path]]:
@@ -96,19 +91,14 @@ class _Gatherer:
             refuse_overlap(files(word.dev_positives), files(word.positives), "trained on and held out")
         refuse_overlap(files(sources.dev_negatives), files(trained_on), "trained on and held out")
 
-    def _numbered(self, synthetic: Array) -> Array:
-        synthetic["folder"] += self._first_synthetic
-        return synthetic
-
-    def folder_languages(self, tags: list[str]) -> dict[int, int]:
-        sources = self._sources
-        folders = [*enumerate(sources.negatives), *enumerate(sources.synthetic_negatives, self._first_synthetic)]
-        return {n: tags.index(sources.languages[x]) for n, x in folders if sources.languages.get(x) in tags}
+    def _with_languages(self, clips: Array, folders: Sequence[Source]) -> Array:
+        numbers = [self._recipe.language_number(self._sources.languages.get(folder, "")) for folder in folders]
+        return in_language(clips, np.array(numbers, int)[clips["group"]])
 
     def takes(self, word: WordSources) -> tuple[Array, Array, Array]:
         """Those to train on, the held-out recorded ones, and the held-out synthetic ones."""
         loader, share = self.loader, self._recipe.training.held_out
-        synthetic = self._numbered(synthetic_takes(loader, word))
+        synthetic = synthetic_takes(loader, word)
         is_phrase, frame_s = len(synthetic) and " " in word.text, self._recipe.front_end.hop_ms / 1000
         phrase_s = frame_s * float(np.median(np.diff(synthetic["word"]))) if is_phrase else 0
         takes = loader.words(self.files(word.positives), varied=True, phrase_s=phrase_s)
@@ -121,29 +111,28 @@ class _Gatherer:
         if not word.dev_positives and takes["original"].sum() >= FEWEST_TO_HOLD_OUT:
             takes, dev_takes = hold_out(takes, share)
         synthetic, synthetic_dev = hold_out(synthetic, share)
-        return np.concatenate([takes, synthetic]), dev_takes, synthetic_dev
+        return joined(takes, synthetic), dev_takes, synthetic_dev
 
-    def confusables(self, tags: list[str]) -> Array:
+    def confusables(self) -> Array:
         tables = [NO_CLIPS]
         for word in self._sources.words:
             clips = self.loader.words(self.files(word.minimal_pairs), varied=True)
             if word.minimal_pairs:
                 _usable(clips, f'minimal pairs of "{word.text}"')
             clips = np.concatenate([clips, ignored_takes(self.loader, word)])
-            clips["folder"] = tags.index(word.language) if word.language in tags else 0
-            tables.append(clips)
+            tables.append(as_confusables(clips, word.language, self._recipe))
         return np.concatenate(tables)
 
     def near_misses(self) -> Array:
         folders = [list_recordings(folder) for word in self._sources.words for folder in word.near_misses]
-        return self._numbered(self.loader.words(folders, varied=True, synthetic=True, in_all=NEAR_MISS_VARIANTS_IN_ALL))
+        return self.loader.words(folders, varied=True, synthetic=True, in_all=NEAR_MISS_VARIANTS_IN_ALL)
 
     def negatives(self) -> tuple[Array, Array]:
         """Those to train on, and the held-out ones."""
         sources, loader = self._sources, self.loader
         if sources.negatives:
             negatives = _usable(loader.sounds(self.files(sources.negatives), varied=True), "negatives")
-            self.recorded.append(negatives)
+            self.recorded.append(negatives := self._with_languages(negatives, sources.negatives))
         else:
             negatives = loader.hiss()[: not sources.synthetic_negatives]
         if sources.dev_negatives:
@@ -151,7 +140,7 @@ class _Gatherer:
         elif not sources.negatives:
             held_out = negatives[:0]
         else:
-            may_be_held = negatives["folder"] < (sources.held_out_from or len(sources.negatives))
+            may_be_held = negatives["group"] < (sources.held_out_from or len(sources.negatives))
             kept, held_out = self.speech.hold_out(negatives[may_be_held], self._recipe.training.held_out)
             negatives = np.concatenate([kept, negatives[~may_be_held]])
         if sources.negatives and not len(held_out):
@@ -159,7 +148,7 @@ class _Gatherer:
         synthetic = self.loader.sounds(
             [list_recordings(x) for x in sources.synthetic_negatives], varied=True, synthetic=True
         )
-        return np.concatenate([negatives, self._numbered(synthetic)]), held_out
+        return joined(negatives, self._with_languages(synthetic, sources.synthetic_negatives)), held_out
 
     def sound_alikes(self) -> dict[str, Array]:
         return {text: clips for word in self._sources.words for text, clips in alike_takes(self.loader, word).items()}
@@ -170,28 +159,23 @@ def gather(sources: Sources, recipe: Recipe, cache_root: Path, workers: int, say
         raise TrainingError("to learn phones, phones.layers must be among the layers, and every stride must be 1")
     sources = sources.listed()
     alignments = Alignments(sources.phones) if sources.phones else None
-    audio, tags = _Gatherer(sources, recipe, cache_root, workers, say), [language.tag for language in recipe.languages]
+    audio = _Gatherer(sources, recipe, cache_root, workers, say)
+    cache, places = audio.cache, audio.loader.places
     words, dev_words, synthetic_dev_words = map(list, zip(*map(audio.takes, sources.words), strict=True))
-    confusables, (negatives, dev_negatives) = audio.confusables(tags), audio.negatives()
-    cache, loader = audio.cache, audio.loader
+    confusables, (negatives, dev_negatives) = audio.confusables(), audio.negatives()
     audio.speech.voice_in(dev_negatives)  # now, since the files may change or go while it trains
+    noise = audio.loader.sounds(audio.files(sources.noise), varied=True)
+    positives = audio.all_files([folder for word in sources.words for folder in word.positives])
+    others, rooms = audio.files([*sources.negatives, *sources.noise]), audio.all_files(sources.rooms)
     return TrainingSet(
         cache,
+        SourceFiles(positives, others, rooms, places),
+        HeldOut(dev_words, synthetic_dev_words, dev_negatives, audio.sound_alikes(), audio.speech),
         words,
-        dev_words,
         negatives,
-        dev_negatives,
-        noise=loader.sounds(audio.files(sources.noise), varied=True),
-        positive_files=audio.all_files([folder for word in sources.words for folder in word.positives]),
-        other_files=audio.files([*sources.negatives, *sources.noise]),
-        rooms=audio.all_files(sources.rooms),
+        noise,
+        confusables,
         splices=splices_of(words, recipe, cache),
-        phones=alignments.in_cache(audio.recorded, loader.places, cache.front_end) if alignments else NO_PHONES,
-        synthetic_dev_words=synthetic_dev_words,
-        sound_alikes=audio.sound_alikes(),
-        confusables=confusables,
-        folder_languages=audio.folder_languages(tags),
-        places=loader.places,
+        phones=alignments.in_cache(audio.recorded, places, cache.front_end) if alignments else NO_PHONES,
         near_misses=audio.near_misses(),
-        speech=audio.speech,
     )

@@ -15,11 +15,11 @@ def balanced(sizes: Array, evenness: float) -> Array:
 
 
 class WeightedSampler:
-    """Draws clips by their size, but favours small folders: a folder's share goes as the root of its size."""
+    """Draws clips by their size, but favours small groups: a group's share goes as the root of its size."""
 
     def __init__(self, clips: Array, sizes: Array) -> None:
         self._clips, self._sizes = clips, sizes
-        weights = sizes / np.sqrt(np.bincount(clips["folder"], sizes))[clips["folder"]]
+        weights = sizes / np.sqrt(np.bincount(clips["group"], sizes))[clips["group"]]
         self._edges = np.cumsum(weights) / weights.sum()
 
     def share_of(self, chosen: Array) -> float:
@@ -31,13 +31,13 @@ class WeightedSampler:
             scales = share / self.share_of(chosen), (1 - share) / self.share_of(~chosen)
             self._edges = np.cumsum(np.diff(self._edges, prepend=0) * np.where(chosen, *scales))
 
-    def balance(self, groups: Array, evenness: float) -> None:
-        """The clips of groups from 0 on keep their share in all, and divide it between the groups more evenly."""
-        named, weights = groups >= 0, np.diff(self._edges, prepend=0)
+    def balance(self, languages: Array, evenness: float) -> None:
+        """The clips of known languages keep their share in all, and divide it between those more evenly."""
+        named, weights = languages >= 0, np.diff(self._edges, prepend=0)
         if named.any():
-            sizes, shares = (np.bincount(groups[named], x[named]) for x in (self._sizes, weights))
+            sizes, shares = (np.bincount(languages[named], x[named]) for x in (self._sizes, weights))
             wanted = balanced(sizes, evenness) * shares.sum()
-            weights[named] *= wanted[groups[named]] / shares[groups[named]]
+            weights[named] *= wanted[languages[named]] / shares[languages[named]]
             self._edges = np.cumsum(weights)
 
     def draw(self, rng: np.random.Generator, *shape: int) -> Array:
@@ -46,7 +46,7 @@ class WeightedSampler:
 
 def sampler_of_takes(takes: Array, recipe: Recipe) -> WeightedSampler:
     sampler, recorded = WeightedSampler(takes, np.ones(len(takes))), ~takes["synthetic"]
-    sampler.favour(takes["folder"] == 0, recipe.batch.first_folder)
+    sampler.favour(takes["group"] == 0, recipe.batch.first_folder)
     count = (recorded & takes["original"]).sum()
     sampler.favour(recorded, recipe.synthesis.recorded_share * count / (count + HALF_SHARE_TAKES))
     return sampler

@@ -73,14 +73,14 @@ class Speech:
     def hold_out(self, clips: Array, share: float) -> tuple[Array, Array]:
         """As `corpus.hold_out`, but other sound in a folder cannot take the place of its speech."""
         held = hold_out(clips, share)[1]
-        for folder in np.unique(held["folder"]):
-            own = held[held["folder"] == folder]
+        for group in np.unique(held["group"]):
+            own = held[held["group"] == group]
             if self._length(own[self._is_spoken(own)]).sum() >= MOSTLY * self._length(own).sum():
                 continue  # which spares a search of all that is trained on
-            pieces = clips[(clips["folder"] == folder) & clips["original"]]
+            pieces = clips[(clips["group"] == group) & clips["original"]]
             is_spoken = self._is_spoken(pieces)
             apart = np.concatenate([hold_out(pieces[kind], share)[1] for kind in (is_spoken, ~is_spoken)])
-            held = np.concatenate([held[held["folder"] != folder], apart if len(apart) else own])
+            held = np.concatenate([held[held["group"] != group], apart if len(apart) else own])
         is_held = np.isin(clips["piece"], held["piece"])
         return clips[~is_held], clips[is_held & clips["original"]]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import CLIP
+from spikewake.data.corpus import CLIP, clip_row
 from spikewake.data.sampler import WeightedSampler
 from spikewake.features.log_mel import FULL_SCALE_OCTAVES, band_shares
 from spikewake.units import Array
@@ -41,7 +41,7 @@ def splice(head: Array, head_word: range, tail: Array, tail_word: range, share: 
 
 def store_takes(takes: list[tuple[Array, tuple[int, int]]], cache: FeatureCache) -> Array:
     """Puts made-up takes, each in octaves and with its word's span, into the cache."""
-    table = np.array([(0, len(octaves), 0, 0, False, False, word) for octaves, word in takes], CLIP)
+    table = np.array([clip_row((0, len(octaves)), original=False, word=word) for octaves, word in takes], CLIP)
     if takes:
         start, _ = cache.store((256 * np.concatenate([x for x, _ in takes])).clip(0, 16383).astype(np.int16))
         table["start"] = start + np.cumsum(table["frames"]) - table["frames"]

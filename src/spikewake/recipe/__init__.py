@@ -90,6 +90,10 @@ class Recipe(Table):
         """Scores in one window of a batch."""
         return max(1, round(self.batch.seconds / self.step_s))
 
+    def language_number(self, tag: str) -> int:
+        """Its place in `languages`, or -1."""
+        return next((number for number, language in enumerate(self.languages) if language.tag == tag), -1)
+
     def encoder_steps(self, seconds: float) -> int:
         return math.ceil(round(1000 * seconds / (self.encoder.pool * self.front_end.hop_ms), 6))
 

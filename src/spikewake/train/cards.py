@@ -10,9 +10,9 @@ FINGERPRINTED_POSITIVES, FINGERPRINTED_OTHERS = 48, 72  # each costs 5 bytes of 
 
 
 def first_card(sources: Sources, recipe: Recipe, training_set: TrainingSet) -> Card:
-    each = FINGERPRINTED_OTHERS // max(1, len(training_set.other_files)) or 1
-    fingerprinted = [*spread(training_set.positive_files, FINGERPRINTED_POSITIVES)]
-    fingerprinted += [file for files in training_set.other_files for file in spread(files, each)]
+    each = FINGERPRINTED_OTHERS // max(1, len(training_set.files.others)) or 1
+    fingerprinted = [*spread(training_set.files.positives, FINGERPRINTED_POSITIVES)]
+    fingerprinted += [file for files in training_set.files.others for file in spread(files, each)]
     return Card(
         words=[word.text for word in sources.words],
         languages=[word.language or recipe.language for word in sources.words],

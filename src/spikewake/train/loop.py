@@ -5,7 +5,7 @@ import time
 import torch
 
 from spikewake.network import Spikes
-from spikewake.progress import Say, count
+from spikewake.progress import Say, count, expect
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.checkpoint import Checkpoint
@@ -14,6 +14,7 @@ from spikewake.train.learner import Learner
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
 FEWEST_CHECKS = 10
+NEURON_STEP_S, SCREENING_S, MEASURING_S = 7e-5, 15, 10  # roughly, to say how long is left
 DEAD_BELOW = 0.0005
 SATURATED_ABOVE = 0.6
 
@@ -39,6 +40,12 @@ def diagnose(rates: list[float], recipe: Recipe) -> list[str]:
                 f"{name} is saturated: raise its threshold, lower its gain or leak, or raise training.activity_penalty"
             )
     return findings
+
+
+def expect_training(recipe: Recipe) -> None:
+    expect("training", recipe.training.steps * sum(layer.width for layer in recipe.layers) * NEURON_STEP_S)
+    expect("screening", SCREENING_S)
+    expect("measuring", MEASURING_S)
 
 
 def _run(learner: Learner, checkpoint: Checkpoint | None, say: Say) -> None:

@@ -5,29 +5,41 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import platformdirs
-import torch
 
 from spikewake.data.sources import Sources, WordSources
-from spikewake.progress import Progress, Say, reporting_to
+from spikewake.errors import TrainingError
+from spikewake.model import Model, Size, load_models
+from spikewake.model.words import checked_word
+from spikewake.progress import Progress, reporting_to
 from spikewake.train import processes
 from spikewake.train.output import Output
+from spikewake.train.run import Run
 
 FilePath = str | os.PathLike[str]
 Folders = FilePath | Iterable[FilePath]
+Strings = str | Iterable[str]
 
 
 def paths_of(folders: Folders) -> list[Path]:
     return [Path(folders)] if isinstance(folders, str | os.PathLike) else [Path(folder) for folder in folders]
 
 
-class Run(NamedTuple):
-    cache: Path
-    device: torch.device
-    say: Say
-    output: Output | None
+def word_of(word: str) -> str:
+    try:
+        return checked_word(word)
+    except ValueError as fault:
+        raise TrainingError(str(fault)) from None
+
+
+def texts_of(texts: Strings) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def model_of(source: Model | FilePath, size: Size | None) -> Model:
+    [model] = load_models({"": source}, size).values()
+    return model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +89,10 @@ class Options:
         return Sources(words, negatives, dev_negatives, noise, rooms, Path(self.phones) if self.phones else None)
 
     @contextmanager
-    def session(self) -> Iterator[Run]:
+    def run(self) -> Iterator[Run]:
         """Refuses an output or a device that cannot be used, before any work."""
         output = Output(Path(self.out), self.force) if self.out else None
         cache = Path(self.cache or os.environ.get("SPIKEWAKE_CACHE") or platformdirs.user_cache_path("spikewake"))
         with reporting_to(self.progress) as say, processes.joined(self.device) as device:
-            yield Run(cache, device, say, output)
+            confirm = self.confirm if processes.count() == 1 else None
+            yield Run(cache, say, output, device, self.keep_checkpoint, self.screen, self.default_negatives, confirm)

@@ -6,9 +6,8 @@ from typing import Any
 
 from spikewake.errors import TrainingError
 from spikewake.model import Model
-from spikewake.progress import Say
 from spikewake.train import processes
-from spikewake.train.output import Output
+from spikewake.train.run import Run
 
 
 @dataclass(frozen=True)
@@ -42,13 +41,13 @@ class TrainingFailed(TrainingError):
         return type(self), (str(self), self.trained)
 
 
-def checked_result(of_this_process: Trained | None, output: Output | None, say: Say) -> Trained:
+def checked_result(of_this_process: Trained | None, run: Run) -> Trained:
     """The first process's result, but only if a good model is where it was asked for."""
     trained = processes.from_first(of_this_process)
     assert trained
     for line in trained.summary:
-        say(line)
-    taken = output.path if output and output.path != trained.path else None
+        run.say(line)
+    taken = run.output.path if run.output and run.output.path != trained.path else None
     if trained.has_failed:
         raise TrainingFailed("the training failed" + f", so {taken} is left as it was" * bool(taken), trained)
     if taken:

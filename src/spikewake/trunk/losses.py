@@ -22,6 +22,7 @@ def phone_losses(head: nn.Linear, spikes: Tensor, labels: Tensor, usual: Tensor)
     """Cross entropy at each of [windows, steps], and whether the phone is named. Both are 0 without a label.
 
     A `usual` phone competes only with the others of these, since Mandarin's many would take most of the time.
+    A word's training has one softmax over all phones instead, in train/objective.py.
     """
     losses, is_named = torch.zeros(labels.numel(), device=labels.device), labels.new_zeros(labels.numel())
     for among in (usual, ~usual):

@@ -58,6 +58,7 @@ class Pretrainer(Learner):
             if not symbols_of(self._phones).any():
                 raise TrainingError("a search needs English phones, named as in the CMU dictionary")
             self._phrases = Phrases(self._phones, 1000 / recipe.front_end.hop_ms)
+        self._names_phones = bool(recipe.phones.weight or recipe.phones.last_weight)
         self._usual = torch.tensor([x in (*ENGLISH, SILENCE) for x in self._phones.names], device=device)
         torch.manual_seed(recipe.training.seed)
         network = build(recipe, len(training_set.words), self._head_outputs())
@@ -112,6 +113,8 @@ class Pretrainer(Learner):
             losses = self.recipe.search.weight * found + activity_losses(main, targets, self.recipe)
         else:
             losses, activity = self._losses(features, targets)
+        if not self._names_phones:  # the heads still need a gradient, or other processes would wait for it
+            return losses + 0 * sum(weights.sum() for weights in self.network.phones.parameters()), activity
         named = self._phone_losses(activity, targets.phones)[0].mean((1, 2))
         return losses + phone_weight(self.recipe, self._progress) * named, activity
 
@@ -132,7 +135,7 @@ class Pretrainer(Learner):
     @torch.no_grad()
     def held_out_figures(self) -> dict[str, Any]:
         """For each head and the search, in held-out speech under the recipe's conditions. Silence does not count."""
-        speech = self.training_set.dev_negatives
+        speech = self.training_set.held_out.negatives
         if not (is_labelled := self._phones.cover(speech)).any():
             return {}
         planner, rates = TrunkPlanner(self.recipe, self.training_set, speech[is_labelled], self._phrases), []
@@ -151,5 +154,6 @@ class Pretrainer(Learner):
                 phrases += [int(x[is_held_out].sum()) for x in found]
         named, loss = (sums[1:] / sums[0].clamp(min=1)).double().round(decimals=3).tolist()
         figures = {"phones": sums[0].long().tolist(), "phones_named": named, "phone_loss": loss}
+        figures = figures if self._names_phones else {}
         figures |= {"phrases": int(phrases[0]), "phrases_found": int(phrases[1])} if self.network.search else {}
         return figures | {"firing": np.mean(rates, 0).round(3).tolist()}

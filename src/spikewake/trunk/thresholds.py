@@ -76,7 +76,7 @@ def with_thresholds(
 ) -> Model:
     """Each chain's worth then puts its threshold at a score of 0.5. The speech is all that pre-training had."""
     assert isinstance(model.readout, Search)
-    rng, clips = np.random.default_rng(0), np.concatenate([training_set.negatives, training_set.dev_negatives])
+    rng, clips = np.random.default_rng(0), np.concatenate([training_set.negatives, training_set.held_out.negatives])
     clips = rng.permutation(clips[clips["original"] & phrases.cover(clips)])
     clips = clips[: int(len(clips) * MOST_HOURS / hours_of(clips, training_set.cache))]
     hours, phones = hours_of(clips, training_set.cache), phrases.as_typed(rng, PHRASES)

@@ -1,6 +1,5 @@
-"""The ways to train a model. They need the extra `train`."""
+"""A word's training from top to bottom, and the other ways into it. It needs the extra `train`."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,24 +7,31 @@ from typing import Any
 import torch
 
 from spikewake.audio.wav import write_new
+from spikewake.data.copies import without_copies
 from spikewake.data.sources import Sources, WordSources
-from spikewake.errors import RecipeError, TrainingError
-from spikewake.model import Model, Size, load_models
-from spikewake.model.words import as_in_card, checked_word
+from spikewake.data.training_set import TrainingSet, splices_of, with_stitches
+from spikewake.errors import RecipeError
+from spikewake.model import Model, Size
+from spikewake.network import Network
+from spikewake.progress import count
 from spikewake.recipe import Recipe
 from spikewake.recipe.reading import shipped_recipes
-from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes
-from spikewake.train.options import FilePath, Folders, Options, Run, paths_of
+from spikewake.train.cards import first_card
+from spikewake.train.loop import expect_training, optimise
+from spikewake.train.options import FilePath, Folders, Options, Strings, model_of, paths_of, texts_of, word_of
 from spikewake.train.result import Trained, checked_result
+from spikewake.train.run import Run
+from spikewake.train.teacher import load_teacher
 from spikewake.train.trunk import load_trunk
-from spikewake.word import run
+from spikewake.word import summary
+from spikewake.word.calibrate import held_out_figures, with_sensitivities, with_thresholds
+from spikewake.word.conditions import figures_by_condition
 from spikewake.word.extend import Extension
-from spikewake.word.fine_tuning.summary import describe_fine_tuning
-from spikewake.word.fine_tuning.tuning import fine_tuned
-from spikewake.word.from_text import complete
-
-Texts = str | Iterable[str]
+from spikewake.word.from_text import complete, synthesiser_of
+from spikewake.word.rehearsal import word_templates
+from spikewake.word.screening.screen import screened
+from spikewake.word.trainer import Trainer
 
 
 def train_word(
@@ -34,9 +40,9 @@ def train_word(
     *,
     dev_positives: Folders = (),
     language: str | None = None,
-    spellings: Texts = (),
-    ignored: Texts = (),
-    voices: Texts = (),
+    spellings: Strings = (),
+    ignored: Strings = (),
+    voices: Strings = (),
     recipe: Recipe | FilePath = "default",
     size: Size | None = None,
     add_to: Model | FilePath | None = None,
@@ -63,22 +69,90 @@ def train_word(
         TrainingFailed: The model misses most of the held-out takes.
         SpikewakeError: Audio, a recipe or a model cannot be used. The message says why.
     """
-    chosen, word, extension = Options(**options), _checked(word), _extension(add_to, size)
+    chosen, word, extension = Options(**options), word_of(word), _extension(add_to, size)
     resolved = _for_one_word(
-        Recipe.resolve(recipe, None if extension else size, language, *map(_texts, (spellings, voices, ignored)))
+        Recipe.resolve(recipe, None if extension else size, language, *map(texts_of, (spellings, voices, ignored)))
     )
     sources = chosen.sources(
         WordSources(word, paths_of(positives), paths_of(dev_positives), language=resolved.language)
     )
-    with chosen.session() as session:
+    with chosen.run() as run:
         resolved = extension.fit(resolved.with_word(word)) if extension else resolved
-        return _train(sources, resolved, chosen, session, extension, from_text=True)
+        return checked_result(train(sources, resolved, run, extension, from_text=True), run)
+
+
+def train(
+    sources: Sources, recipe: Recipe, run: Run, extension: Extension | None = None, *, from_text: bool = False
+) -> Trained | None:
+    """Every stage in turn. Under `torchrun`, only the first process gets the result.
+
+    An `extension` must have fitted the recipe. The figures are then those of the new branches alone.
+    """
+    words, base = [word.text for word in sources.words], extension.model if extension else None
+    trunk, teacher = load_trunk(recipe), load_teacher(recipe, words)  # a misfit is found before any audio is read
+    hears_streams = not recipe.training.whole_clips
+    expect_training(recipe)
+
+    # Synthesise.
+    if from_text:
+        with processes.one_first_on_each_machine():
+            sources, recipe = complete(sources, recipe, run)
+
+    # Cache the features, and hold some out.
+    gathered = run.gather(sources, recipe)
+    gathered = extension.with_old_words(gathered, recipe) if extension else gathered
+
+    # Screen, and make more takes from those that stay.
+    training_set = without_copies(gathered, run.say)
+    if run.screens and hears_streams:
+        count("screening", 0)
+        training_set = screened(training_set, words, recipe, trunk, run.device, run.say)
+    training_set = _with_made_up_takes(training_set, gathered, recipe)
+    run.say(summary.describe_audio(training_set, bool(sources.negatives)))
+
+    # Learn, from the checkpoint if there is one.
+    templates = [word_templates(takes, training_set.cache) for takes in training_set.words if hears_streams]
+    card = replace(first_card(sources, recipe, training_set), sketches=templates)
+    build = extension.network if extension else Network
+    trainer = Trainer(recipe, trunk, training_set, card, run.device, build, teacher)
+    checkpoint = run.checkpoint(recipe, trunk, gathered, training_set, base, teacher)
+    optimise(trainer, checkpoint, run.say)
+    if processes.rank() > 0:
+        return None
+
+    # Quantise, and calibrate the integer model.
+    count("measuring", 0, 1)
+    model, threads = trainer.model(), torch.get_num_threads()
+    model = replace(model, trigger=base.trigger) if base else model
+    model = with_thresholds(model, recipe, training_set, threads, base)
+    model = with_sensitivities(model, recipe, training_set, threads) if hears_streams else model
+
+    # Measure.
+    held_out = held_out_figures(model, training_set, threads)
+    held_out |= figures_by_condition(model, recipe, training_set) if hears_streams else {}
+    figures = {"held_out": held_out, "encoder_steps_q8": trainer.encoder_steps}
+    figures |= {"lacking_voices": list(sources.lacking_voices)} if sources.lacking_voices else {}
+    model = replace(model, card=replace(model.card, figures=figures))
+
+    # Save.
+    whole, has_failed = extension.joined(model) if extension else model, summary.has_failed(model)
+    path = run.save(whole, checkpoint, has_failed)
+    lines = list(summary.describe(model, recipe.trigger.false_accepts_per_hour, path))
+    return Trained(whole, figures, lines, path, has_failed)
+
+
+def _with_made_up_takes(kept: TrainingSet, gathered: TrainingSet, recipe: Recipe) -> TrainingSet:
+    """Splices are made again if a take was left out."""
+    with processes.one_first_on_each_machine():
+        if list(map(len, kept.words)) != list(map(len, gathered.words)):
+            kept = replace(kept, splices=splices_of(kept.words, recipe, kept.cache))
+        return with_stitches(kept, recipe)
 
 
 def train_languages(
     recipe: Recipe | FilePath,
     *,
-    voices: Texts = (),
+    voices: Strings = (),
     size: Size | None = None,
     add_to: Model | FilePath | None = None,
     **options: Any,
@@ -88,14 +162,14 @@ def train_languages(
     The other arguments and the errors are those of `train_word`.
     """
     chosen, extension = Options(**options), _extension(add_to, size)
-    resolved = Recipe.resolve(recipe, None if extension else size, voices=_texts(voices))
+    resolved = Recipe.resolve(recipe, None if extension else size, voices=texts_of(voices))
     if not resolved.languages:
         raise RecipeError("give a WORD, or --data DIR, or a --recipe that lists languages")
     root = Path() if isinstance(recipe, Recipe) or recipe in shipped_recipes() else Path(recipe).parent
-    with chosen.session() as session:
+    with chosen.run() as run:
         resolved = extension.fit(resolved) if extension else resolved
         sources = chosen.sources().with_languages(resolved, root)
-        return _train(sources, resolved, chosen, session, extension, from_text=True)
+        return checked_result(train(sources, resolved, run, extension, from_text=True), run)
 
 
 def train_commands(
@@ -111,48 +185,8 @@ def train_commands(
     The other arguments and the errors are those of `train_word`.
     """
     chosen, resolved = Options(**options), _without_languages(Recipe.resolve(recipe, size, language))
-    with chosen.session() as session:
-        return _train(chosen.sources().with_word_folders(Path(folder), session.say), resolved, chosen, session)
-
-
-def fine_tune(
-    model: Model | FilePath,
-    word: str | None = None,
-    positives: Folders = (),
-    *,
-    ignored: Texts = (),
-    voices: Texts = (),
-    size: Size | None = None,
-    **options: Any,
-) -> Trained:
-    """Teaches a model to ignore its false accepts, which are given as `negatives`, or phrases. The threshold stays.
-
-    Args:
-        model: A model, a shipped model's name, or a file.
-        word: Which of the model's words `positives` holds, if it has several.
-        positives: Takes of the word, which it rehearses beside the templates in its card. Some are held out, to
-            judge its recall.
-        ignored: Phrases that must not wake it. They are synthesised, and so is the word, to rehearse it.
-        voices: Those that say them, as in `train_word`.
-        size: That of a shipped wake word, as in `Model.load`.
-        **options: Those of `Options`, but for `phones` and `dev_negatives`.
-
-    Raises:
-        TrainingError: It would cost over 2 points of recall, or the negatives hold only the word. Nothing is written.
-    """
-    chosen, original = Options(**options), _model(model, size)
-    words, takes = original.card.words, paths_of(positives)
-    if chosen.phones or paths_of(chosen.dev_negatives):
-        raise TrainingError("fine-tuning keeps the model's recipe and threshold, so it takes no phones or dev audio")
-    if takes and not word and len(words) > 1:
-        raise TrainingError(f"name the word that --positives holds; the model knows {', '.join(words)}")
-    sources = chosen.sources(WordSources(as_in_card(original.card, _checked(word)) if word else words[0], takes))
-    with chosen.session() as (cache, device, say, output):
-        trained = None
-        if tuned := fine_tuned(original, sources, cache, device, say, chosen.screen, _texts(ignored), _texts(voices)):
-            lines = list(describe_fine_tuning(tuned.card.figures["refined"]))
-            trained = Trained(tuned, tuned.card.figures, lines, output.save(tuned) if output else None)
-        return checked_result(trained, output, say)
+    with chosen.run() as run:
+        return checked_result(train(chosen.sources().with_word_folders(Path(folder), run.say), resolved, run), run)
 
 
 def write_samples(
@@ -160,38 +194,22 @@ def write_samples(
     folder: FilePath,
     *,
     language: str | None = None,
-    spellings: Texts = (),
-    voices: Texts = (),
+    spellings: Strings = (),
+    voices: Strings = (),
     recipe: Recipe | FilePath = "default",
     **options: Any,
 ) -> list[Path]:
     """Saves a few synthetic takes like those that `train_word` would learn from, to listen to."""
-    resolved = _for_one_word(Recipe.resolve(recipe, None, language, _texts(spellings), _texts(voices)))
-    with replace(Options(**options), out=None).session() as session:
-        synthesiser = Synthesiser(_checked(word), resolved, session.cache, torch.get_num_threads(), session.say)
+    resolved = _for_one_word(Recipe.resolve(recipe, None, language, texts_of(spellings), texts_of(voices)))
+    with replace(Options(**options), out=None).run() as run:
+        synthesiser = synthesiser_of(WordSources(word_of(word), ()), resolved, run)
         synthesiser.advise()
         Path(folder).mkdir(parents=True, exist_ok=True)
         return [write_new(Path(folder), voice, sound) for voice, sound in synthesiser.samples()]
 
 
-def _checked(word: str) -> str:
-    try:
-        return checked_word(word)
-    except ValueError as fault:
-        raise TrainingError(str(fault)) from None
-
-
-def _texts(texts: Texts) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
-
-
-def _model(source: Model | FilePath, size: Size | None) -> Model:
-    [model] = load_models({"": source}, size).values()
-    return model
-
-
 def _extension(base: Model | FilePath | None, size: Size | None) -> Extension | None:
-    return Extension(_model(base, size)) if base else None
+    return Extension(model_of(base, size)) if base else None
 
 
 def _without_languages(recipe: Recipe) -> Recipe:
@@ -204,24 +222,3 @@ def _for_one_word(recipe: Recipe) -> Recipe:
     if recipe.training.whole_clips:
         raise RecipeError("the recipe tells words apart, so it needs --data")
     return _without_languages(recipe)
-
-
-def _train(
-    sources: Sources,
-    recipe: Recipe,
-    chosen: Options,
-    session: Run,
-    extension: Extension | None = None,
-    from_text: bool = False,
-) -> Trained:
-    cache, device, say, output = session
-    trunk = load_trunk(recipe)  # a misfit is found before any audio is made or read
-    run.expect_training(recipe)
-    if from_text:
-        with processes.one_first_on_each_machine():
-            confirm = chosen.confirm if processes.count() == 1 else None
-            sources, recipe = complete(sources, recipe, cache, say, confirm, chosen.default_negatives)
-    trained = run.train(
-        sources, recipe, trunk, output, cache, device, say, chosen.keep_checkpoint, extension, chosen.screen
-    )
-    return checked_result(trained, output, say)

@@ -44,7 +44,11 @@ def _margin(per_hour: float, hours: float) -> float:
 
 def _speech_hours(training_set: TrainingSet) -> float:
     """Of the held-out negatives."""
-    return float(training_set.speech.hours_in(training_set.dev_negatives).sum()) if training_set.speech else 0
+    return (
+        float(training_set.held_out.speech.hours_in(training_set.held_out.negatives).sum())
+        if training_set.held_out.speech
+        else 0
+    )
 
 
 def _evidence(model: Model, training_set: TrainingSet, per_hour: float, threads: int) -> Evidence:
@@ -52,8 +56,8 @@ def _evidence(model: Model, training_set: TrainingSet, per_hour: float, threads:
 
     The clips with speech make streams of their own, so that no other file can change their scores.
     """
-    cache, clips, hours = training_set.cache, training_set.dev_negatives, _speech_hours(training_set)
-    voices = training_set.speech.voice_in(clips) if training_set.speech else []
+    cache, clips, hours = training_set.cache, training_set.held_out.negatives, _speech_hours(training_set)
+    voices = training_set.held_out.speech.voice_in(clips) if training_set.held_out.speech else []
     has_voice, most = np.array([len(voice) > 0 for voice in voices], bool), 2 + TAIL_PEAKS + math.ceil(hours * per_hour)
     peaks_q8 = speech_q8 = other_q8 = np.empty(0, np.int32)
     if has_voice.any():
@@ -76,9 +80,9 @@ def _usual_q8(model: Model, recipe: Recipe, training_set: TrainingSet, base: Mod
     """A trunk's thresholds were measured on words that learned from synthetic speech, and with none on no branch."""
     negatives, cautious = training_set.negatives, ForWordsRecipe()
     usual = usual_thresholds(recipe, base) if negatives["synthetic"].any() else cautious
-    if usual != cautious and training_set.speech and len(training_set.dev_negatives):
+    if usual != cautious and training_set.held_out.speech and len(training_set.held_out.negatives):
         recorded = negatives[negatives["original"] & ~negatives["synthetic"]]
-        if training_set.speech.lasts(recorded, LEARNED_SPEECH_HOURS):
+        if training_set.held_out.speech.lasts(recorded, LEARNED_SPEECH_HOURS):
             return score_to_q8(usual.threshold)
     return score_to_q8((cautious if model.branches else usual).threshold_without_speech)
 
@@ -124,7 +128,7 @@ def with_thresholds(
 def with_sensitivities(model: Model, recipe: Recipe, training_set: TrainingSet, threads: int) -> Model:
     """The tail of the held-out speech says how far the threshold must move for each rate."""
     hours, stated = _speech_hours(training_set), recipe.trigger.false_accepts_per_hour
-    if model.card.whole_clips or hours < hours_needed(stated):
+    if hours < hours_needed(stated):
         return model
     aimed = stated / _margin(stated, hours)
     peaks = _evidence(model, training_set, aimed * RATE_FACTORS["high"], threads).speech_peaks_q8
@@ -141,7 +145,7 @@ def confusions(model: Model, training_set: TrainingSet) -> dict[str, list[tuple[
     Ties go to the higher score.
     """
     ranked = []
-    for text, clips in training_set.sound_alikes.items():
+    for text, clips in training_set.held_out.sound_alikes.items():
         heard = list(steps_of_takes(model, training_set.cache, clips))
         fired = sum(bool(steps["fired"].any()) for steps in heard)
         ranked.append((fired, sum(int(steps["score_q8"].max()) for steps in heard), text, len(heard)))
@@ -153,18 +157,18 @@ def confusions(model: Model, training_set: TrainingSet) -> dict[str, list[tuple[
 
 
 def held_out_figures(model: Model, training_set: TrainingSet, threads: int) -> dict[str, Any]:
-    cache, takes = training_set.cache, list(enumerate(training_set.dev_words))
+    cache, takes = training_set.cache, list(enumerate(training_set.held_out.words))
     figures: dict[str, Any] = {"takes": [len(clips) for _, clips in takes]}
     if not model.card.whole_clips:
         figures["heard"] = [count_heard(model, cache, clips, word) for word, clips in takes]
-    if any(map(len, synthetic := training_set.synthetic_dev_words)):
+    if any(map(len, synthetic := training_set.held_out.synthetic_words)):
         figures["synthetic_takes"] = [len(clips) for clips in synthetic]
         figures["synthetic_heard"] = [count_heard(model, cache, clips, word) for word, clips in enumerate(synthetic)]
     figures |= confusions(model, training_set)
     if len(takes) > 1:
         figures["named"] = [int((classify(model, log_mel_of(clips, cache)) == word).sum()) for word, clips in takes]
     if hours := _speech_hours(training_set):
-        false_accepts = count_detections(model, cache, training_set.dev_negatives, threads)
+        false_accepts = count_detections(model, cache, training_set.held_out.negatives, threads)
         interval = [float(f"{bound:.3g}") for bound in rate_interval(false_accepts, hours)]
         figures |= {"hours": float(f"{hours:.3g}"), "false_accepts": false_accepts, "per_hour_95": interval}
     return figures

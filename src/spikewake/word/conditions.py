@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from spikewake.data.batches import PLACE, Planner
+from spikewake.data.corpus import NO_LANGUAGE, in_language
 from spikewake.data.mixer import Mixer
 from spikewake.data.training_set import TrainingSet
 from spikewake.model import STEP, Model
@@ -30,7 +31,7 @@ _ONLY_WORDS = dict.fromkeys(["part_words", "speech", "mined", "noise", "hiss"], 
 
 
 def _share_heard(model: Model, recipe: Recipe, training_set: TrainingSet, takes: Array, mixer: Mixer) -> float:
-    planner = Planner(recipe, [takes], training_set.negatives, training_set.noise)
+    planner = Planner(recipe, [takes], in_language(training_set.negatives, NO_LANGUAGE), training_set.noise)
     batch, stream, heard = planner.plan(np.random.default_rng(0), np.empty(0, PLACE)), model.stream(), 0
     for log_mel in mixer.log_mel(batch.mix_plan, 1):
         stream.reset()
@@ -40,16 +41,16 @@ def _share_heard(model: Model, recipe: Recipe, training_set: TrainingSet, takes:
 
 def figures_by_condition(model: Model, recipe: Recipe, training_set: TrainingSet) -> dict[str, Any]:
     """For a model of one word. Else, or with no held-out takes, there are none."""
-    if len(training_set.words) > 1 or recipe.training.whole_clips:
+    if len(training_set.words) > 1:
         return {}
-    takes = training_set.dev_words[0]
+    takes = training_set.held_out.words[0]
     if len(takes) < FEWEST_RECORDED:
-        takes = next(iter(training_set.synthetic_dev_words), takes[:0])
+        takes = training_set.held_out.synthetic_words[0]
     if not len(takes := takes.copy()):
         return {}
-    takes["folder"] = 0  # so that each is as likely as another
+    takes["group"] = 0  # so that each is as likely as another
     batch, mixer = _ONLY_WORDS | {"seconds": min(recipe.batch.seconds + LEAD_IN_S, 10)}, Mixer(training_set.cache)
-    has_speech = training_set.negatives["synthetic"].any() or len(training_set.dev_negatives)
+    has_speech = training_set.negatives["synthetic"].any() or len(training_set.held_out.negatives)
     lacking = {"noise"} if not len(training_set.noise) else set()
     lacking |= set() if has_speech else {"babble"}
     recalls = {

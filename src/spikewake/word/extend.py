@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from torch import nn
 
-from spikewake.data.training_set import TrainingSet
+from spikewake.data.training_set import TrainingSet, as_confusables
 from spikewake.errors import ModelError, TrainingError
 from spikewake.files.fingerprints import pack_fingerprints, unpack_fingerprints
 from spikewake.model import Model
@@ -152,10 +152,9 @@ class Extension:
 
     def with_old_words(self, training_set: TrainingSet, recipe: Recipe) -> TrainingSet:
         """The templates of the old words become confusables, to which the new ones must not answer."""
-        tags, confusables = [language.tag for language in recipe.languages], [training_set.confusables]
+        confusables = [training_set.confusables]
         for templates, tag in zip(self.model.card.sketches, self.model.card.languages, strict=False):
-            confusables.append(clips := template_clips(templates, training_set.cache))
-            clips["folder"] = tags.index(tag)
+            confusables.append(as_confusables(template_clips(templates, training_set.cache), tag, recipe))
         return replace(training_set, confusables=np.concatenate(confusables))
 
     def joined(self, learned: Model) -> Model:

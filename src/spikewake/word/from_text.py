@@ -1,9 +1,10 @@
 """What training from a spelling adds to the user's own audio: synthetic speech, and the default negatives."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import torch
 
@@ -17,9 +18,8 @@ from spikewake.files.listing import Source, list_recordings
 from spikewake.progress import Say
 from spikewake.recipe import Recipe
 from spikewake.synthesis.synthesiser import Synthesiser
+from spikewake.train.run import Confirm, Run
 from spikewake.word.pronunciation import nearest_reading
-
-Confirm = Callable[[str], bool]
 
 
 def _has_default_negatives(sources: Sources, say: Say, confirm: Confirm | None) -> bool:
@@ -42,18 +42,27 @@ def _files(folders: Iterable[Source]) -> list[Path]:
     return [file for folder in folders for file in list_recordings(folder)]
 
 
-def _as_the_takes_say(word: WordSources, recipe: Recipe, cache: Path, say: Say) -> tuple[Synthesiser, str | None]:
+def synthesiser_of(word: WordSources, recipe: Recipe, run: Run, reading: str | None = None) -> Synthesiser:
+    """In the word's own language, and as the `reading` or else its spellings have it."""
+    listed = [entry.spellings for entry in recipe.words if entry.text == word.text]
+    spellings = [reading] if reading else next(iter(listed), recipe.synthesis.spellings)
+    own = recipe.changed(synthesis={"spellings": spellings}).model_copy(
+        update={"language": word.language or recipe.language}
+    )
+    return Synthesiser(word.text, own, run.cache, torch.get_num_threads(), run.say)
+
+
+def _as_the_takes_say(word: WordSources, recipe: Recipe, run: Run) -> tuple[Synthesiser, str | None]:
     """If the word has several readings, the user's takes choose. It also returns one that is not the word's own."""
-    synthesiser = Synthesiser(word.text, recipe, cache, torch.get_num_threads(), say)
+    synthesiser = synthesiser_of(word, recipe, run)
     said = synthesiser.takes_of_readings() if word.positives else {}
-    reading = nearest_reading(said, _files(word.positives), cache) if said else None
+    reading = nearest_reading(said, _files(word.positives), run.cache) if said else None
     if reading is None:
         synthesiser.advise()
     if reading in (None, word.text):
         return synthesiser, None
-    say(f'your takes sound more like "{reading}"')
-    recipe = recipe.changed(synthesis={"spellings": [reading]})
-    return Synthesiser(word.text, recipe, cache, torch.get_num_threads(), say), reading
+    run.say(f'your takes sound more like "{reading}"')
+    return synthesiser_of(word, recipe, run, reading), reading
 
 
 def check_can_ignore(recipe: Recipe, words: int) -> None:
@@ -62,61 +71,72 @@ def check_can_ignore(recipe: Recipe, words: int) -> None:
         raise TrainingError("phrases to ignore need a model of one word, which learns from synthetic takes")
 
 
-def recipe_of_word(recipe: Recipe, word: WordSources) -> Recipe:
-    """With the word's own language and spellings."""
-    for entry in recipe.words:
-        if entry.text == word.text:
-            recipe = recipe.changed(synthesis={"spellings": entry.spellings})
-    return recipe.model_copy(update={"language": word.language or recipe.language})
-
-
-def _synthesisers(sources: Sources, recipe: Recipe, cache: Path, say: Say) -> tuple[list[Synthesiser], Recipe]:
-    listed, synthesisers = {word.text: word for word in recipe.words}, []
+def _synthesised(sources: Sources, recipe: Recipe) -> Iterator[WordSources]:
     if recipe.synthesis.ignored:
         check_can_ignore(recipe, len(sources.words))
+    listed = {word.text: word for word in recipe.words}
     for word in sources.words:
         entry = listed.get(word.text)
         if recipe.synthesis.takes and (not entry or entry.synthesised):
-            synthesiser, reading = _as_the_takes_say(word, recipe_of_word(recipe, word), cache, say)
-            synthesisers.append(synthesiser)
-            recipe = recipe.with_spelling(word.text, reading) if reading else recipe
+            yield word
         elif not word.positives:
             raise TrainingError(f'without synthetic takes, "{word.text}" needs {"" if entry else "--"}positives')
-    return synthesisers, recipe
 
 
-def with_synthetic_speech(sources: Sources, recipe: Recipe, synthesisers: list[Synthesiser]) -> tuple[Sources, Recipe]:
-    """Also lengthens the recipe's windows for a long phrase."""
-    for synthesiser in synthesisers:
-        synthesiser.expect_work()
-    for synthesiser in synthesisers:
-        while longest_word_s(recipe) < synthesiser.slow_seconds:
+class SyntheticSpeech:
+    """Of the words that are not only recorded. It makes its quick checks at once, and its audio in `added_to`."""
+
+    def __init__(self, synthesisers: list[Synthesiser], readings: Mapping[str, str]) -> None:
+        self._synthesisers, self._readings = synthesisers, readings
+
+    @classmethod
+    def of(cls, sources: Sources, recipe: Recipe, run: Run) -> Self:
+        chosen = {word.text: _as_the_takes_say(word, recipe, run) for word in _synthesised(sources, recipe)}
+        return cls([x for x, _ in chosen.values()], {text: reading for text, (_, reading) in chosen.items() if reading})
+
+    def holds_word(self, text: str) -> bool:
+        return any(synthesiser.holds_word(text) for synthesiser in self._synthesisers)
+
+    def added_to(self, sources: Sources) -> Sources:
+        for synthesiser in self._synthesisers:
+            synthesiser.expect_work()
+        for synthesiser in self._synthesisers:
+            sources = synthesiser.add_to(sources, self._synthesisers)
+        return sources
+
+    def fitted(self, recipe: Recipe) -> Recipe:
+        """All that speech changes in a recipe: the readings that the takes chose, and room for the longest phrase."""
+        for text, reading in self._readings.items():
+            recipe = recipe.with_spelling(text, reading)
+        while any(longest_word_s(recipe) < synthesiser.slow_seconds for synthesiser in self._synthesisers):
             recipe = recipe.changed(batch={"seconds": round(recipe.batch.seconds + 0.3, 3)})
-        sources = synthesiser.add_to(sources, synthesisers)
-    return sources, recipe
+        return recipe
 
 
-def complete(
-    sources: Sources, recipe: Recipe, cache: Path, say: Say, confirm: Confirm | None = None, with_default: bool = False
-) -> tuple[Sources, Recipe]:
-    """The quick checks come before the slow steps."""
-    sources = sources.listed()
-    synthesisers, recipe = _synthesisers(sources, recipe, cache, say)
+def _with_default_negatives(sources: Sources, language: str, speech: SyntheticSpeech) -> tuple[Sources, list[Source]]:
+    """It also returns their noise."""
 
     def holds_word(text: str) -> bool:
-        return any(word.text.lower() in text for word in sources.words) or any(x.holds_word(text) for x in synthesisers)
+        return any(word.text.lower() in text for word in sources.words) or speech.holds_word(text)
 
-    noise: list[Source] = []
-    if with_default and _has_default_negatives(sources, say, confirm):
-        say(f"using the negatives in {default_negatives.default_folder()}")
-        given = set(map(os.path.realpath, _files([*sources.negatives, *sources.dev_negatives, *sources.noise])))
-        negatives, noise = default_negatives.negatives_and_noise(holds_word, given)
-        credits = [*sources.credits, *default_negatives.CREDITS]
-        # English speech would hide the false accepts of a word in another language.
-        is_english = all((word.language or recipe.language).partition("-")[0] == "en" for word in sources.words)
-        held_out_from = 0 if is_english else len(sources.negatives)
-        sources = replace(
-            sources, negatives=[*sources.negatives, *negatives], held_out_from=held_out_from, credits=credits
-        )
-    sources, recipe = with_synthetic_speech(sources, recipe, synthesisers)
-    return replace(sources, noise=[*sources.noise, *noise]), recipe
+    given = set(map(os.path.realpath, _files([*sources.negatives, *sources.dev_negatives, *sources.noise])))
+    negatives, noise = default_negatives.negatives_and_noise(holds_word, given)
+    # English speech would hide the false accepts of a word in another language.
+    is_english = all((word.language or language).partition("-")[0] == "en" for word in sources.words)
+    return replace(
+        sources,
+        negatives=[*sources.negatives, *negatives],
+        held_out_from=0 if is_english else len(sources.negatives),
+        credits=[*sources.credits, *default_negatives.CREDITS],
+    ), noise
+
+
+def complete(sources: Sources, recipe: Recipe, run: Run) -> tuple[Sources, Recipe]:
+    """The quick checks come before the slow steps."""
+    sources, noise = sources.listed(), list[Source]()
+    speech = SyntheticSpeech.of(sources, recipe, run)
+    if run.takes_default_negatives and _has_default_negatives(sources, run.say, run.confirm):
+        run.say(f"using the negatives in {default_negatives.default_folder()}")
+        sources, noise = _with_default_negatives(sources, recipe.language, speech)
+    sources = speech.added_to(sources)  # it makes noise for a user who gave none, so the default noise comes after
+    return replace(sources, noise=[*sources.noise, *noise]), speech.fitted(recipe)

@@ -13,7 +13,7 @@ from scipy.fft import dct, idct
 from scipy.ndimage import gaussian_filter, zoom
 
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import CLIP, log_mel_of
+from spikewake.data.corpus import CLIP, clip_row, log_mel_of
 from spikewake.errors import ModelError
 from spikewake.features.log_mel import FULL_SCALE_OCTAVES, measure_log_mel
 from spikewake.files.fingerprints import spread
@@ -101,9 +101,7 @@ def template_clips(text: str, cache: FeatureCache) -> Array:
         frames = max(frames, 3 * EDGE_FRAMES)
         shape = idct(_stretched(cepstra / UNITS_AN_OCTAVE, frames), n=front_end.bands, norm="ortho")
         log_mel = np.tile(256 * (shape + FULL_SCALE_OCTAVES - DEPTH_OCTAVES / 2), front_end.microphones)
-        rows.append(
-            (*cache.store(log_mel.astype(np.int16)), piece, 0, True, False, (EDGE_FRAMES, frames - EDGE_FRAMES))
-        )
+        rows.append(clip_row(cache.store(log_mel.astype(np.int16)), piece, word=(EDGE_FRAMES, frames - EDGE_FRAMES)))
     return np.array(rows, CLIP)
 
 
@@ -180,5 +178,5 @@ def made_up_noise(cache: FeatureCache) -> Array:
     for piece in range(NOISES):
         samples = np.tile(sounds.noise(rng)[:, None], front_end.microphones)
         log_mel = measure_log_mel(front_end, (16384 * samples / np.abs(samples).max()).astype(np.int16))
-        rows.append((*cache.store(log_mel), piece, 0, True, True, (0, 0)))
+        rows.append(clip_row(cache.store(log_mel), piece, synthetic=True))
     return np.array(rows, CLIP)

@@ -1,10 +1,14 @@
-"""The summary of a finished training: the held-out figures, what they cannot show, and what to do next."""
+"""What a training tells: its audio, the held-out figures, what they cannot show, and what to do next."""
 
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from spikewake.data.corpus import hours_of
+from spikewake.data.training_set import TrainingSet
 from spikewake.evaluate.rates import hours_needed
 from spikewake.model import Model
 from spikewake.word.conditions import BY_CONDITION, CONDITIONS, FEWEST_RECORDED
@@ -14,6 +18,19 @@ FAILS_BELOW = {"": 0.5, "synthetic_": 0.7}
 MANY_TAKES = 20
 CONFUSED_FROM = 0.5  # of a phrase's takes
 WEAK_BELOW = {False: 0.6, True: 0.75}  # the mean recall over the conditions, by whether the takes are synthetic
+
+
+def describe_audio(training_set: TrainingSet, has_negatives: bool) -> str:
+    takes, negatives = (
+        clips[clips["original"]] for clips in (np.concatenate(training_set.words), training_set.negatives)
+    )
+    hours, synthetic = hours_of(negatives[~negatives["synthetic"]], training_set.cache), takes["synthetic"].sum()
+    amount = f"{hours:.3g} hours of" if has_negatives else "no"
+    text = f"training on {len(takes) - synthetic or 'no'} {'recorded ' * bool(synthetic)}takes and {amount} negatives"
+    if not synthetic:
+        return text
+    minutes = 60 * hours_of(negatives[negatives["synthetic"]], training_set.cache)
+    return f"{text}, with {synthetic} synthetic takes and {minutes:.0f} minutes of other synthetic speech"
 
 
 def _recalls(model: Model) -> Iterator[tuple[str, str, int, int]]:

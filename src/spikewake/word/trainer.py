@@ -45,7 +45,6 @@ class Trainer(Learner):
             training_set.splices,
             phones,
             training_set.confusables,
-            training_set.folder_languages,
             training_set.near_misses,
         )
         torch.manual_seed(recipe.training.seed)

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +14,12 @@ from torch.nn import functional
 
 from spikewake.data.batches import PLACE
 from spikewake.data.cache import FeatureCache
-from spikewake.data.corpus import NO_CLIPS, Loader, hold_out
+from spikewake.data.corpus import NO_CLIPS, Loader, hold_out, joined
 from spikewake.data.gather import alike_takes, ignored_takes, refuse_overlap, synthetic_takes
 from spikewake.data.leave_out import without_spans
 from spikewake.data.sources import Sources
 from spikewake.data.speech import Speech
-from spikewake.data.training_set import TrainingSet
+from spikewake.data.training_set import HeldOut, SourceFiles, TrainingSet
 from spikewake.errors import ModelError, TrainingError
 from spikewake.features.log_mel import features_of
 from spikewake.files.fingerprints import pack_fingerprints, spread, unpack_fingerprints
@@ -31,21 +30,20 @@ from spikewake.model.search import Search
 from spikewake.network import Network, Spikes
 from spikewake.progress import Say, count
 from spikewake.recipe import Recipe
-from spikewake.synthesis.synthesiser import Synthesiser
 from spikewake.train import processes
 from spikewake.train.dequantise import load_integers
-from spikewake.train.loop import optimise
+from spikewake.train.loop import expect_training, optimise
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.processes import cores
+from spikewake.train.run import Run
 from spikewake.units import Array
 from spikewake.word.calibrate import confusions
 from spikewake.word.extend import network_with_branches
 from spikewake.word.fine_tuning.recall_guard import MOST_POINTS, POINTS_A_LOG_ODDS, Cost, made_up_takes, recall_costs
 from spikewake.word.fine_tuning.summary import detections_in, refusal
 from spikewake.word.fine_tuning.true_words import NEAR_LEAD, near_accepts, sounds_at, true_words
-from spikewake.word.from_text import check_can_ignore, recipe_of_word, with_synthetic_speech
+from spikewake.word.from_text import SyntheticSpeech, check_can_ignore, synthesiser_of
 from spikewake.word.rehearsal import made_up_noise, template_clips, textured
-from spikewake.word.run import expect_training
 from spikewake.word.scan import count_heard
 from spikewake.word.screening.screen import named_spans
 from spikewake.word.screening.segments import Segments
@@ -239,30 +237,24 @@ def _training_set(
         raise TrainingError("there is no usable audio among the positives")
     recorded, recorded_dev = hold_out(recorded, HELD_OUT)
     synthetic, synthetic_dev = hold_out(synthetic_takes(loader, word), recipe.training.held_out)
-    takes = np.concatenate([recorded, synthetic])
-    takes["folder"] += 1 + len(positives) * takes["synthetic"]  # the templates are the first folder
     found = loader.sounds(negatives, varied=False)
     if not len(found) and (negatives or not word.ignored):
         raise TrainingError("there is no usable audio among the negatives")
     kept = _screened(model, found, loader, cache, say, screen)
-    words = [
-        np.concatenate([textured(template_clips(own, cache), found, cache), takes if text == word.text else takes[:0]])
-        for text, own in zip(model.card.words, model.card.sketches, strict=True)
-    ]
-    speech = loader.sounds(others, varied=True, synthetic=True)
-    speech["folder"] += len(negatives)
+
+    def of_each_word(takes: Array) -> list[Array]:
+        return [takes if text == word.text else NO_CLIPS for text in model.card.words]
+
+    templates = [textured(template_clips(own, cache), found, cache) for own in model.card.sketches]
+    words = list(map(joined, templates, of_each_word(recorded), of_each_word(synthetic)))
+    heard = list(dict.fromkeys(loader.files_of(found[np.isin(found["piece"], kept.clips["piece"])])))
     return TrainingSet(
         cache,
+        SourceFiles(loader.files_of(recorded[recorded["original"]]), [heard], [], loader.places),
+        HeldOut(of_each_word(recorded_dev), of_each_word(synthetic_dev), NO_CLIPS, alike_takes(loader, word)),
         words,
-        dev_words=[recorded_dev if text == word.text else NO_CLIPS for text in model.card.words],
-        negatives=np.concatenate([kept.clips, speech]),
-        dev_negatives=NO_CLIPS,
+        negatives=joined(kept.clips, loader.sounds(others, varied=True, synthetic=True)),
         noise=loader.sounds(noise, varied=True) if noise else made_up_noise(cache),
-        positive_files=loader.files_of(recorded[recorded["original"]]),
-        other_files=[list(dict.fromkeys(loader.files_of(found[np.isin(found["piece"], kept.clips["piece"])])))],
-        rooms=[],
-        synthetic_dev_words=[synthetic_dev if text == word.text else NO_CLIPS for text in model.card.words],
-        sound_alikes=alike_takes(loader, word),
         confusables=ignored_takes(loader, word),
     ), kept
 
@@ -271,7 +263,7 @@ def _unheard_takes(model: Model, training_set: TrainingSet, kept: _Negatives) ->
     """What the guard on recall measures. Synthetic takes are not among it, since real ones do not move with them."""
     cache, near = training_set.cache, kept.mistakes[kept.mistakes["lead"] >= NEAR_LEAD]
     takes = made_up_takes(model, cache, sounds_at(model, kept.clips, near), near["word"])
-    return takes | {"takes from among the negatives": kept.takes, "held-out positives": training_set.dev_words}
+    return takes | {"takes from among the negatives": kept.takes, "held-out positives": training_set.held_out.words}
 
 
 def _judged(
@@ -292,26 +284,19 @@ def _judged(
     figures["judged_by"] = [kind for kind, takes in unheard.items() if any(map(len, takes))]
     if files := [file for folder in sources.negatives for file in list_recordings(folder)]:
         figures |= {"false_accepts": detections_in(files, before, after), "left_out": kept.left_out}
-    if len(takes := np.concatenate(training_set.synthetic_dev_words)):
+    if len(takes := np.concatenate(training_set.held_out.synthetic_words)):
         figures["synthetic_heard"] = [*(count_heard(x, cache, takes, 0) for x in (before, after)), len(takes)]
     return after, figures
 
 
 def _fingerprints(model: Model, training_set: TrainingSet) -> str:
-    groups = training_set.positive_files, *training_set.other_files
+    groups = training_set.files.positives, *training_set.files.others
     new = [file for files in groups for file in spread(files, FINGERPRINTED_FILES)]
     return pack_fingerprints(new, spread(sorted(unpack_fingerprints(model.card.trained_on)), MOST_FINGERPRINTS))
 
 
 def fine_tuned(
-    original: Model,
-    sources: Sources,
-    cache: Path,
-    device: torch.device,
-    say: Say,
-    screen: bool = True,
-    phrases: Sequence[str] = (),
-    voices: Sequence[str] = (),
+    original: Model, sources: Sources, run: Run, phrases: Sequence[str] = (), voices: Sequence[str] = ()
 ) -> Model | None:
     """The threshold stays. `voices` say the `phrases` to ignore. Only the first process gets the model.
 
@@ -327,20 +312,18 @@ def fine_tuned(
             # Of a voice that was a file, the card has only the name.
             voices = list(voices) or [name for name in recipe.synthesis.voices if not name.endswith(".onnx")]
             recipe = recipe.changed(synthesis={"ignored": ignored, "voices": voices}, **WITH_PHRASES)
-            spoken = recipe_of_word(recipe, replace(word, language=card.languages[0]))
-            synthesiser = Synthesiser(word.text, spoken, cache, torch.get_num_threads(), say)
-            sources, recipe = with_synthetic_speech(sources, recipe, [synthesiser])
+            speech = SyntheticSpeech([synthesiser_of(replace(word, language=card.languages[0]), recipe, run)], {})
+            sources, recipe = speech.added_to(sources), speech.fitted(recipe)
             card = replace(
                 card,
                 recipe=card.recipe | {"synthesis": card.recipe.get("synthesis", {}) | {"ignored": ignored}},
                 credits=list(dict.fromkeys([*card.credits, *sources.credits])),
             )
-        training_set, kept = _training_set(
-            original, recipe, sources, FeatureCache(cache, original.front_end), say, screen
-        )
+        cache = FeatureCache(run.cache, original.front_end)
+        training_set, kept = _training_set(original, recipe, sources, cache, run.say, run.screens)
     if len(kept.mistakes):
-        say(f"learning from the {len(kept.mistakes)} highest scores in the negatives")
-    optimise(tuner := _FineTuner(original, recipe, training_set, kept.mistakes, device), None, say)
+        run.say(f"learning from the {len(kept.mistakes)} highest scores in the negatives")
+    optimise(tuner := _FineTuner(original, recipe, training_set, kept.mistakes, run.device), None, run.say)
     judged = processes.from_first(_judged(original, tuner, card, kept, sources) if processes.rank() == 0 else None)
     assert judged
     model, figures = judged

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from spikewake.data.batches import PLACE
+from spikewake.data.corpus import NO_LANGUAGE, in_language, joined
 from spikewake.data.phones import NO_PHONES
 from spikewake.data.training_set import TrainingSet
 from spikewake.features.filter_banks import design
@@ -95,10 +96,10 @@ class ScreeningClassifier:
         self._templates = self._matcher.templates(self._examples)
 
         takes = takes[takes["synthetic"] | np.isin(takes["piece"], typical["piece"])]
-        negatives = np.concatenate([searched, training_set.negatives[training_set.negatives["synthetic"]]])
-        own = replace(
-            training_set, words=[takes], negatives=negatives, splices=(), phones=NO_PHONES, folder_languages={}
+        negatives = in_language(
+            joined(searched, training_set.negatives[training_set.negatives["synthetic"]]), NO_LANGUAGE
         )
+        own = replace(training_set, words=[takes], negatives=negatives, splices=(), phones=NO_PHONES)
         self.suspects = self._learn(own, searched, device)
 
         usual = _some(typical, 2 * TEMPLATES) if len(typical) >= FEWEST_TO_COMPARE else self._examples

@@ -43,17 +43,13 @@ def _is_for_screening(training_set: TrainingSet, recipe: Recipe) -> bool:
     training, is_command = recipe.training, not (recipe.augment.speech_before or recipe.augment.speech_after)
     is_trial = training.steps < FEWEST_STEPS and not training.epochs
     has_takes = not all(takes["synthetic"].all() for takes in training_set.words)
-    has_speech = len(training_set.dev_negatives) or (has_takes and training_set.negatives["synthetic"].any())
-    return (
-        bool(has_speech)
-        and len(training_set.words) <= MOST_WORDS
-        and not (training.whole_clips or is_command or is_trial)
-    )
+    has_speech = len(training_set.held_out.negatives) or (has_takes and training_set.negatives["synthetic"].any())
+    return bool(has_speech) and len(training_set.words) <= MOST_WORDS and not (is_command or is_trial)
 
 
 def _recorded(training_set: TrainingSet, *tables: Array) -> Array:
     clips = np.concatenate(tables)
-    clips = clips[clips["original"] & np.isin(clips["start"], list(training_set.places)) & ~clips["synthetic"]]
+    clips = clips[clips["original"] & np.isin(clips["start"], list(training_set.files.places)) & ~clips["synthetic"]]
     return np.asarray(clips[np.sort(np.unique(clips["start"], return_index=True)[1])])
 
 
@@ -61,11 +57,11 @@ def _findings(
     training_set: TrainingSet, word: int, recipe: Recipe, trunk: Model | None, device: torch.device
 ) -> tuple[Array, Segments] | None:
     """The wrong takes and the mislabelled negatives. None, if it cannot tell the takes from ordinary speech."""
-    searched = _recorded(training_set, training_set.negatives, training_set.dev_negatives, training_set.noise)
+    searched = _recorded(training_set, training_set.negatives, training_set.held_out.negatives, training_set.noise)
     classifier = ScreeningClassifier(training_set, training_set.words[word], searched, recipe, trunk, device)
     if not classifier.can_tell:
         return None
-    takes = _recorded(training_set, training_set.words[word], training_set.dev_words[word])
+    takes = _recorded(training_set, training_set.words[word], training_set.held_out.words[word])
     grades = classifier.grades(classifier.suspects).mean(1)
     is_wrong = (classifier.grades(Segments.after_takes(training_set.cache, takes)) < WRONG_BELOW).all(1)
     return takes[is_wrong], classifier.suspects.only(grades >= mislabelled_bar(grades))
@@ -105,8 +101,8 @@ def screened(
     """Names all that it leaves out. The splices are left as they were."""
     if not _is_for_screening(training_set, recipe):
         return training_set
-    words, dev_words, spans = [*training_set.words], [*training_set.dev_words], list[Cut]()
-    places, front_end = training_set.places, training_set.cache.front_end
+    words, dev_words, spans = [*training_set.words], [*training_set.held_out.words], list[Cut]()
+    places, front_end = training_set.files.places, training_set.cache.front_end
     for_classifier = short_training(recipe, trunk, front_end)
     for number, text in enumerate(texts):
         say(f'checking which recordings hold "{text}"')
@@ -121,10 +117,9 @@ def screened(
         spans += named_spans(
             _without_tonal_pairs(mislabelled, text, recipe, places, say), words[number], places, text, say
         )
-    tables = training_set.negatives, training_set.dev_negatives, training_set.noise
+    tables = training_set.negatives, training_set.held_out.negatives, training_set.noise
     negatives, dev_negatives, noise = (without_spans(x, spans, front_end) for x in tables)
     if not len(negatives):
         raise TrainingError("all the negatives seem to hold the word; if they do not, pass --no-screen")
-    return replace(
-        training_set, words=words, dev_words=dev_words, negatives=negatives, dev_negatives=dev_negatives, noise=noise
-    )
+    held_out = replace(training_set.held_out, words=dev_words, negatives=dev_negatives)
+    return replace(training_set, words=words, negatives=negatives, noise=noise, held_out=held_out)

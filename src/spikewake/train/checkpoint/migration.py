@@ -1,0 +1,49 @@
+"""Finds the checkpoint that an earlier release left of a run. Resuming gives it today's name."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from spikewake.errors import RecipeError
+from spikewake.recipe import Recipe
+from spikewake.recipe.trunks import open_trunk
+from spikewake.train.checkpoint.name import Name
+
+# The trunks that a command which now gets `large` had in a release, and what gives them again.
+_EARLIER_TRUNKS = {"small": "--size small", "medium": 'a recipe with trunk.model = "medium"'}
+# The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
+_FIRST_DEFAULTS: dict[str, dict[str, object]] = {
+    "trunk": {"model": "speech", "dropout": None},
+    "batch": {"near_misses": None},
+    "branches": {"embedding": True, "orthogonality": 1},
+    "training": {"near_miss_weight": None},
+    "augment": {"warp_bands": 1.4, "level_dbfs": (-56, -12), "hiss_dbfs": (-100, -58), "noise": 0.7, "snr_db": (-6, 20)}
+    | {"babble": 0.1, "speech_before": 0.35, "speech_after": 0.15}
+    | dict.fromkeys(["distorted", "formants", "babble_db", "band_limited", "processed", "cold_start"]),
+}
+
+
+def _as_first_released(recipe: Recipe) -> Recipe:
+    """Without what release 0.1 would have left out of a checkpoint's name."""
+    table = recipe.model_dump()
+    for name, defaults in _FIRST_DEFAULTS.items():
+        table[name] = {key: x for key, x in table[name].items() if defaults.get(key, ()) not in (None, x)}
+    return Recipe.from_table(table)
+
+
+def released_paths(name: Name) -> Iterator[Path]:
+    """The latest first. Release 0.1 left the trunk out, so there only the frozen weights can show that it fits."""
+    recipe = name.recipe
+    if recipe.trunk.model == "medium":
+        trunk = recipe.trunk.model_copy(update={"model": "large"})
+        yield name._replace(recipe=recipe.model_copy(update={"trunk": trunk})).path()
+    yield name._replace(recipe=_as_first_released(recipe), trunk=None).path()
+
+
+def on_earlier_default_trunks(name: Name) -> Iterator[str]:
+    """Names each checkpoint that the same command left on another trunk, and how to resume it."""
+    with suppress(RecipeError):  # layers of one's own have no other size
+        for trunk, remedy in _EARLIER_TRUNKS.items() if name.recipe.trunk.model == "large" else ():
+            earlier = name._replace(recipe=name.recipe.on_trunk(trunk), trunk=open_trunk(trunk))
+            for path in filter(Path.exists, [earlier.path(), *released_paths(earlier)]):
+                yield f"{path} is of a {trunk} model; {remedy} resumes it"
