@@ -54,7 +54,7 @@ def test_every_variant_of_an_aligned_file_is_labelled(read, text):
     phones = read(text)
     expected = np.repeat([-1, 0, 1, -1, 0, 1, -1], [121, 30, 30, 60, 60, 60, 50])
     assert phones.at(np.arange(-1, 410)).tolist() == expected.tolist()
-    assert (phones.count, phones.cover(CLIPS).tolist()) == (2, [True, False, -1, True])
+    assert (phones.count, phones.cover(CLIPS).tolist()) == (2, [True, False, True])
 
 
 @pytest.mark.parametrize(

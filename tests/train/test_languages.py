@@ -179,7 +179,7 @@ def test_a_mistake_is_unlearned_by_its_own_branch_alone(model, root, tmp_path):
     assert [word for word, _ in hear(tuned, *(WORDS[x][1] for x in FIRST))] == [*FIRST]
     assert pack_layers(tuned.layers) == pack_layers(model.layers)
     same = [pack_layers(a.layers) == pack_layers(b.layers) for a, b in zip(tuned.branches, model.branches, strict=True)]
-    assert same == [True, False, -1, True]
+    assert same == [True, False, True]
 
 
 def test_the_frozen_floats_of_an_extension_are_the_model_s(model):

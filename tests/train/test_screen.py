@@ -61,7 +61,8 @@ def test_wrong_takes_and_stray_words_are_named_and_left_out(root):
     assert len(before.words[0]) - len(after.words[0]) == 5 * 3  # with their variants
     assert len(before.held_out.words[0]) - len(after.held_out.words[0]) == 1
     assert 1 < seconds(before.negatives) - seconds(after.negatives) < 3
-    assert [len(getattr(before, x)) > len(getattr(after, x)) for x in ("dev_negatives", "noise")] == [True, True]
+    assert len(before.held_out.negatives) > len(after.held_out.negatives)
+    assert len(before.noise) > len(after.noise)
 
 
 def test_clean_folders_lose_nothing(training_set_for):

@@ -85,7 +85,7 @@ def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network(
     assert Recipe.from_table({"language": "de"}).trunk.model == "large"
     trunk = load_trunk(Recipe.from_table({"language": "de"}).sized("small"))
     assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
-    for name in ("large", "tonal"):
+    for name in ("medium", "tonal"):
         card = load_trunk(Recipe.from_table({"trunk": {"model": name}})).card
         assert Recipe.from_table(card.recipe | {"credits": card.credits}) == Recipe.load(f"trunk-{name}")
     assert load_trunk(Recipe.from_table({"trunk": {"model": "speech"}})).layers[0].pack() != trunk.layers[0].pack()

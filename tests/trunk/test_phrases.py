@@ -90,7 +90,7 @@ def test_the_loss_teaches_a_readout_to_find_phrases():
 
 
 def test_a_phone_competes_only_in_its_own_language():
-    head, usual = torch.nn.Linear(1, 5), torch.tensor([True, False, -1, True, True, False])
+    head, usual = torch.nn.Linear(1, 5), torch.tensor([True, False, True, True, False])
     torch.nn.init.zeros_(head.weight), torch.nn.init.zeros_(head.bias)
     losses, is_named = phone_losses(head, torch.ones(1, 4, 1), torch.tensor([[0, 4, -1, 1]]), usual)
     torch.testing.assert_close(losses, torch.tensor([[3.0, 2, 1, 2]]).log())

@@ -13,6 +13,7 @@ from spikewake.recipe_tables import LayerRecipe
 LAYER_SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"  # beside the width
 ENCODER_STEPS = "coarse_db", "fine_db", "learning_rate"  # a trunk brings its own, so they are no part of its shape
 TOP_LAYER = LayerRecipe(width=64, filter_taps=20)
+_MEDIUM_WIDTH = 160  # of its first layer
 
 
 def is_shipped(name: str) -> bool:
@@ -28,7 +29,7 @@ def current_name(name: object, layers: object) -> object:
     """`medium` was released as "large". A recipe or a card that was written for it lists its narrower layers."""
     if name == "large" and isinstance(layers, list) and layers:
         with suppress(ValidationError):  # the recipe's own check names the fault
-            if LayerRecipe.model_validate(layers[0]).width <= _shipped("medium").layers[0].width:
+            if LayerRecipe.model_validate(layers[0]).width <= _MEDIUM_WIDTH:
                 return "medium"
     return name
 

@@ -42,8 +42,10 @@ def released_paths(name: Name) -> Iterator[Path]:
 
 def on_earlier_default_trunks(name: Name) -> Iterator[str]:
     """Names each checkpoint that the same command left on another trunk, and how to resume it."""
+    if name.recipe.trunk.model != "large" or not any(name.out.parent.glob("*.checkpoint")):
+        return
     with suppress(RecipeError):  # layers of one's own have no other size
-        for trunk, remedy in _EARLIER_TRUNKS.items() if name.recipe.trunk.model == "large" else ():
+        for trunk, remedy in _EARLIER_TRUNKS.items():
             earlier = name._replace(recipe=name.recipe.on_trunk(trunk), trunk=open_trunk(trunk))
             for path in filter(Path.exists, [earlier.path(), *released_paths(earlier)]):
                 yield f"{path} is of a {trunk} model; {remedy} resumes it"
