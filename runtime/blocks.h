@@ -22,6 +22,7 @@
         if (blocks >= SW_MOST_BLOCKS) kernel(blocks = SW_MOST_BLOCKS, __VA_ARGS__);               \
         else if (blocks == 5) kernel(5, __VA_ARGS__);                                             \
         else if (blocks == 4) kernel(4, __VA_ARGS__);                                             \
+        else if (blocks >= 2) kernel(blocks = 2, __VA_ARGS__);                                    \
         else kernel(blocks = 1, __VA_ARGS__);                                                     \
     } while (0)
 
@@ -39,10 +40,26 @@ SW_PRIMITIVE sw_block sw_load_block(const int16_t *at) { return sw_load_bytes(at
 SW_PRIMITIVE sw_block sw_repeat(int16_t value) { return _mm256_set1_epi16(value); }
 SW_PRIMITIVE void sw_store_block(int16_t *at, sw_block values) { _mm256_storeu_si256((__m256i *)at, values); }
 
-/* sums[n] + weights[n] * times[n], in 16 bits, for `times` that are alike and fit a byte */
-SW_PRIMITIVE sw_block sw_add_row(sw_block sums, const int8_t *weights, sw_block times) {
-    const __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)weights));
-    return _mm256_add_epi16(sums, _mm256_mullo_epi16(wide, times));
+/* Two spikes' heights, as the next two functions take them. */
+SW_PRIMITIVE sw_block sw_two_heights(int32_t a, int32_t b) { return sw_repeat((int16_t)(a | b << 8)); }
+
+/* sums[n] + first[n] * its height + second[n] * its height, in 16 bits */
+SW_PRIMITIVE sw_block sw_add_rows(sw_block sums, const int8_t *first, const int8_t *second, sw_block heights) {
+    const __m128i a = _mm_loadu_si128((const __m128i *)first), b = _mm_loadu_si128((const __m128i *)second);
+    const __m256i pairs = _mm256_set_m128i(_mm_unpackhi_epi8(a, b), _mm_unpacklo_epi8(a, b));
+    return _mm256_add_epi16(sums, _mm256_maddubs_epi16(heights, pairs));
+}
+
+/* The same for two blocks, whose sums are in the machine's order until sw_sort_blocks. */
+SW_PRIMITIVE void sw_add_long_rows(sw_block *sums, const int8_t *first, const int8_t *second, sw_block heights) {
+    const __m256i a = sw_load_bytes(first), b = sw_load_bytes(second);
+    sums[0] = _mm256_add_epi16(sums[0], _mm256_maddubs_epi16(heights, _mm256_unpacklo_epi8(a, b)));
+    sums[1] = _mm256_add_epi16(sums[1], _mm256_maddubs_epi16(heights, _mm256_unpackhi_epi8(a, b)));
+}
+
+SW_PRIMITIVE void sw_sort_blocks(sw_block *sums) {
+    const __m256i low = sums[0], high = sums[1];
+    sums[0] = _mm256_permute2x128_si256(low, high, 0x20), sums[1] = _mm256_permute2x128_si256(low, high, 0x31);
 }
 
 SW_PRIMITIVE sw_sums sw_no_sums(void) { return (sw_sums){{0}, {0}}; }
@@ -112,12 +129,25 @@ SW_PRIMITIVE void sw_store_block(int16_t *at, sw_block values) {
     vst1q_s16(at + 8, values.val[1]);
 }
 
-SW_PRIMITIVE sw_block sw_add_row(sw_block sums, const int8_t *weights, sw_block times) {
-    const int8x16_t row = vld1q_s8(weights), bytes = vdupq_laneq_s8(vreinterpretq_s8_s16(times.val[0]), 0);
-    sums.val[0] = vmlal_s8(sums.val[0], vget_low_s8(row), vget_low_s8(bytes));
-    sums.val[1] = vmlal_high_s8(sums.val[1], row, bytes);
+SW_PRIMITIVE sw_block sw_two_heights(int32_t a, int32_t b) {
+    return (sw_block){{vreinterpretq_s16_s8(vdupq_n_s8((int8_t)a)), vreinterpretq_s16_s8(vdupq_n_s8((int8_t)b))}};
+}
+
+SW_PRIMITIVE sw_block sw_add_rows(sw_block sums, const int8_t *first, const int8_t *second, sw_block heights) {
+    SW_UNROLL for (int i = 0; i < 2; i++) {
+        const int8x16_t row = vld1q_s8(i ? second : first), height = vreinterpretq_s8_s16(heights.val[i]);
+        sums.val[0] = vmlal_s8(sums.val[0], vget_low_s8(row), vget_low_s8(height));
+        sums.val[1] = vmlal_high_s8(sums.val[1], row, height);
+    }
     return sums;
 }
+
+SW_PRIMITIVE void sw_add_long_rows(sw_block *sums, const int8_t *first, const int8_t *second, sw_block heights) {
+    sums[0] = sw_add_rows(sums[0], first, second, heights);
+    sums[1] = sw_add_rows(sums[1], first + SW_BLOCK, second + SW_BLOCK, heights);
+}
+
+SW_PRIMITIVE void sw_sort_blocks(sw_block *sums) { (void)sums; }
 
 SW_PRIMITIVE sw_sums sw_no_sums(void) {
     const int32x4_t zero = vdupq_n_s32(0);

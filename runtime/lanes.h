@@ -34,6 +34,9 @@ SW_PRIMITIVE int16x8_t sw_neon_upper_product(int16x8_t a, int16x8_t b) { return 
 
 SW_LANE_BY_LANE(sw_lanes_min, _mm_min_epi16, vminq_s16)
 SW_LANE_BY_LANE(sw_lanes_max, _mm_max_epi16, vmaxq_s16)
+/* The first or the last four lanes of each, in turns. */
+SW_LANE_BY_LANE(sw_zip_lows, _mm_unpacklo_epi16, vzip1q_s16)
+SW_LANE_BY_LANE(sw_zip_highs, _mm_unpackhi_epi16, vzip2q_s16)
 SW_LANE_BY_LANE(sw_saturated_difference, _mm_subs_epi16, vqsubq_s16)
 /* a * b >> 16 and sw_round(a * b, 15), for a `b` that is not negative. */
 SW_LANE_BY_LANE(sw_upper_product, _mm_mulhi_epi16, sw_neon_upper_product)

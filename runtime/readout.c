@@ -22,6 +22,19 @@ static void rescale(const sw_dense *dense, const int32_t *sums, int16_t *out_q8,
     }
 }
 
+#ifdef SW_VECTORS
+/* One step's sums are under 2^23, so their logits fit 32 bits, and compilers vectorise this. A search has hundreds. */
+SW_VECTOR_TARGET static void rescale_step(const sw_dense *dense, const int32_t *restrict sums,
+                                          int16_t *restrict out_q8) {
+    const int32_t outputs = dense->outputs, *gain_q24 = dense->gain_q24;
+    const int16_t *bias_q8 = dense->bias_q8;
+    for (int32_t n = 0; n < outputs; n++) {
+        const uint64_t product = (uint64_t)((int64_t)sums[n] * gain_q24[n] + (1 << 23));
+        out_q8[n] = sw_saturate((int32_t)(uint32_t)(product >> 24) + bias_q8[n]);
+    }
+}
+#endif
+
 static void slide(int32_t inputs, const int16_t *restrict spikes, uint8_t *restrict oldest, int16_t *restrict change) {
     for (int32_t i = 0; i < inputs; i++) {
         change[i] = (int16_t)(spikes[i] - oldest[i]);
@@ -76,6 +89,12 @@ void sw_readout_step(const sw_readout *readout, sw_readout_state *state, const i
     const sw_dense *first = &readout->first, *second = &readout->second;
     follow_window(first, state, spikes, context);
     if (++state->oldest == readout->window) state->oldest = 0;
+#ifdef SW_VECTORS
+    if (context->vectors && readout->window == 1 && !readout->hidden) {
+        rescale_step(first, state->sums, state->logits_q8);
+        return;
+    }
+#endif
     if (!readout->hidden) {
         rescale(first, state->sums, state->logits_q8, INT16_MIN, INT16_MAX);
         return;

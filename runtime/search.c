@@ -23,10 +23,14 @@ static void close_chain(const sw_search *search, sw_link *first, sw_link *end, i
     int32_t previous = 0;
     for (sw_link *link = first; link != end; previous = link++->phone % SW_ENDS_WORD) {
         worth_q8 += search->worth_q8[previous * (search->phones + 1) + link->phone % SW_ENDS_WORD];
-        link->word = (int16_t)word, link->path_q8 = 0, link->is_last = link + 1 == end;
+        link->word = (int16_t)word, link->path_q8 = 0, link->age = 0, link->is_last = link + 1 == end;
     }
     end[-1].phone |= SW_ENDS_WORD;
     end[-1].path_q8 = sw_saturate(worth_q8 + search->worth_q8[previous * (search->phones + 1)]);
+}
+
+static void end_links(sw_link *end) {
+    for (size_t i = 0; i < SW_END_LINKS * sizeof *end; i++) ((uint8_t *)end)[i] = 0;
 }
 
 void sw_search_start(const sw_model *model, sw_link *link) {
@@ -36,7 +40,7 @@ void sw_search_start(const sw_model *model, sw_link *link) {
         for (int32_t i = 0; i < chain[1]; i++) link++->phone = *phone++;
         close_chain(search, link - chain[1], link, chain[0] < 0 ? model->words : chain[0], chain[2]);
     }
-    link->phone = 0;
+    end_links(link);
 }
 
 /* The number of the phone that is named by the first `length` letters, or 0. */
@@ -81,7 +85,7 @@ int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, c
     for (const sw_link *link = state->links; link->phone; link++) {
         if (link->word != word) *end++ = *link;
     }
-    end[read_chains(&model->search, phones, word, end)].phone = 0;
+    end_links(end + read_chains(&model->search, phones, word, end));
     state->kept[word].steps = 0;
     return 1;
 }
@@ -124,10 +128,14 @@ SW_KERNEL void follow_paths(const sw_search *search, sw_search_state *state, con
     }
 }
 
-const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8) {
+#ifdef SW_VECTORS
+#include "search_vector.h"
+#endif
+
+const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8, int vectors) {
     const sw_kept_score *rivals = &state->kept[model->words];
     int32_t rival_q8;
-    follow_paths(&model->search, state, tables_q8);
+    SW_CHOOSE(vectors, follow_paths_by_lanes, follow_paths)(&model->search, state, tables_q8);
     rival_q8 = rivals->steps ? sw_max(rivals->score_q8, 0) : 0;
     for (int32_t word = 0; word <= model->words; word++) {
         sw_kept_score *kept = &state->kept[word];

@@ -329,13 +329,16 @@ int sw_listener_step(sw_model_state *running, const int16_t *spikes, sw_context 
 int32_t sw_branches_place(const sw_model *model, sw_branches_state *state, sw_arena *arena);
 const int16_t *sw_branches_step(sw_model_state *running, const int16_t *spikes, sw_context *context);
 
-/* search.c: a step returns every word's logit. A model has `room` links, and one that ends them. */
-SW_INLINE int32_t sw_links(const sw_model *model) { return model->search.phones ? model->search.room + 1 : 0; }
+/* search.c: a step returns every word's logit. A model has `room` links, and then empty ones to fill a vector. */
+#define SW_END_LINKS 8
+SW_INLINE int32_t sw_links(const sw_model *model) {
+    return model->search.phones ? model->search.room + SW_END_LINKS : 0;
+}
 void sw_search_place(const sw_model *model, sw_search_state *state, sw_arena *arena);
 void sw_search_start(const sw_model *model, sw_link *links);
 void sw_search_clear(const sw_model *model, sw_search_state *state);
 int sw_search_set(const sw_model *model, sw_search_state *state, int32_t word, const char *phones);
-const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8);
+const int16_t *sw_search_step(const sw_model *model, sw_search_state *state, const int16_t *tables_q8, int vectors);
 
 /* words.c: the first gives NULL if there is no such word. The second opens those that wait for one that just fired. */
 sw_model_state *sw_running_with(const sw_state *state, int32_t word);

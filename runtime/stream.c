@@ -19,7 +19,7 @@ static int run_network(sw_model_state *running, const int16_t **logits_q8, sw_co
     else if (!sw_network_step(&model->network, &running->network, encoder->spikes, context)) return 0;
     if (muted) sw_readout_clear(&model->network.readout, &running->network.readout);
     *logits_q8 = running->network.readout.logits_q8;
-    if (model->search.phones) *logits_q8 = sw_search_step(model, &running->search, *logits_q8);
+    if (model->search.phones) *logits_q8 = sw_search_step(model, &running->search, *logits_q8, context->vectors);
     if (!awake || muted) *logits_q8 = NULL;
     return 1;
 }

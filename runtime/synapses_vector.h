@@ -52,21 +52,34 @@ SW_VECTOR_TARGET static int32_t add_batch_by_blocks(int32_t *sums, int32_t width
     return count;
 }
 
+#define MOST_SUMMED_BLOCKS 10
+
+SW_PRIMITIVE void add_two_rows(int blocks, sw_block *sums, const int8_t *a, const int8_t *b, sw_block heights) {
+    SW_UNROLL for (int i = 0; i < blocks; i += 2) {
+        if (i + 1 < blocks) sw_add_long_rows(sums + i, a + i * SW_BLOCK, b + i * SW_BLOCK, heights);
+        else sums[i] = sw_add_rows(sums[i], a + i * SW_BLOCK, b + i * SW_BLOCK, heights);
+    }
+}
+
 /* `fired` lists each batch of inputs in turn, and `ends` says where each one's list ends. */
 SW_PRIMITIVE void sum_blocks(int blocks, const sw_synapses *synapses, int32_t n, const uint8_t *fired,
                              uint8_t *const *ends, int16_t *out) {
     const size_t width = (size_t)synapses->width;
-    sw_block sums[SW_MOST_BLOCKS];
+    sw_block sums[MOST_SUMMED_BLOCKS];
     SW_UNROLL for (int i = 0; i < blocks; i++) sums[i] = sw_repeat(0);
     for (int32_t start = 0; start < synapses->inputs; start += BATCH) {
         const int8_t *weights = synapses->weights + (size_t)start * width + n;
         const int16_t *spikes = synapses->spikes + start;
-        for (const uint8_t *end = *ends++; fired != end; fired++) {
-            const int8_t *row = weights + *fired * width;
-            const sw_block times = sw_repeat(spikes[*fired]);
-            SW_UNROLL for (int i = 0; i < blocks; i++) sums[i] = sw_add_row(sums[i], row + i * SW_BLOCK, times);
+        const uint8_t *end = *ends++;
+        for (; end - fired >= 2; fired += 2) {
+            add_two_rows(blocks, sums, weights + fired[0] * width, weights + fired[1] * width,
+                         sw_two_heights(spikes[fired[0]], spikes[fired[1]]));
         }
+        if (fired == end) continue;
+        add_two_rows(blocks, sums, weights + *fired * width, weights, sw_two_heights(spikes[*fired], 0));
+        fired++;
     }
+    SW_UNROLL for (int i = 0; i + 1 < blocks; i += 2) sw_sort_blocks(sums + i);
     SW_UNROLL for (int i = 0; i < blocks; i++) sw_store_block(out + n + i * SW_BLOCK, sums[i]);
 }
 
@@ -86,7 +99,8 @@ SW_VECTOR_TARGET static int32_t sum_spikes_by_blocks(const sw_synapses *synapses
     for (int32_t n = 0, blocks; n < synapses->width; n += blocks * SW_BLOCK) {
         n = sw_min(n, synapses->width - SW_BLOCK);
         blocks = (synapses->width - n) / SW_BLOCK;
-        SW_WITH_BLOCKS(blocks, sum_blocks, synapses, n, fired, ends, out);
+        if (blocks >= MOST_SUMMED_BLOCKS) sum_blocks(blocks = MOST_SUMMED_BLOCKS, synapses, n, fired, ends, out);
+        else SW_WITH_BLOCKS(blocks, sum_blocks, synapses, n, fired, ends, out);
     }
     return count;
 }

@@ -18,7 +18,7 @@ MARKS = {
     "fft": {"x86_64": "vpmaddwd", "aarch64": "smull2"},
     "floor": {"x86_64": "vpmaxsw", "aarch64": "smax"},
     "encoder": {"x86_64": "vpcmpgtw|vpminsw", "aarch64": "cmge"},
-    "synapses": {"x86_64": "vpmullw", "aarch64": "smlal2"},
+    "synapses": {"x86_64": "vpmaddubsw", "aarch64": "smlal2"},
     "layer": {"x86_64": "vpmaddwd", "aarch64": "smlal2"},
 }
 REGISTER = {"x86_64": r"%[xy]mm\d", "aarch64": r"\bv\d+\.(8h|4s)"}

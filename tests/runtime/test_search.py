@@ -7,11 +7,13 @@ import pytest
 from beeps import beep_model, beeps
 from numpy.testing import assert_array_equal
 
+from spikewake.model import Model
 from spikewake.model.search import ENDS_WORD, RIVAL, Chain
 from spikewake.model.stages import Sleep
 
 from . import reference, signals
 from .random_models import SEARCH_SEEDS, STEPS, case, chain
+from .test_detector import EXAMPLE
 from .test_sharing import steps, together
 from .typed import low_then_high, typed_beeps
 
@@ -140,3 +142,19 @@ def test_spare_spaces_and_marks_are_harmless(text):
 def test_only_a_typed_word_takes_phones():
     stream = together([beep_model(), typed_beeps("LOW")])
     assert [stream.set_phones(word, "") for word in range(-1, 3)] == [False, False, True, False]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_chains_score_alike_on_both_paths_also_as_words_change(seed):
+    """The vector path takes eight links at a time, and only while the tables are moderate."""
+    rng, model = np.random.default_rng(seed), Model.from_text(["alexa", "hey marble", "lights on"], size="small")
+    drawn = (rng.integers(1, len(model.readout.names) + 1, rng.integers(1, 12)) for _ in range(40))
+    marked = (bytes((x + ENDS_WORD * (rng.random(len(x)) < 0.3)).tolist()) for x in drawn)
+    model = with_search(model, chains=model.readout.chains + tuple(Chain(1, x, 0) for x in marked))
+    vector, plain = model.stream(), model.stream()
+    plain.use_vectors(False)
+    for word, phones in (2, ""), (1, "AH | S, T"), (2, "AH L EH K S AH"):
+        found = np.frombuffer(vector.logits(EXAMPLE), np.int16)
+        assert_array_equal(found, np.frombuffer(plain.logits(EXAMPLE), np.int16))
+        assert len(set(found)) > 30
+        assert vector.set_phones(word, phones) and plain.set_phones(word, phones)

@@ -33,7 +33,13 @@ class Intake:
 
     def take(self, samples: Samples) -> Iterable[bytes]:
         """Checks the whole chunk, then gives it in pieces that bound the memory in use."""
-        if not self._unaligned and (pcm := self._plain(samples)) is not None:
+        if type(samples) is not bytes:
+            pcm = plain_pcm(samples, self._channels, BLOCK_SAMPLES)
+        elif self._float_check or len(samples) % (2 * self._channels) or len(samples) > BLOCK_SAMPLES:
+            pcm = None
+        else:
+            pcm = samples
+        if pcm is not None and not self._unaligned:  # the usual chunk, which needs no further check and no cutting
             self.taken_bytes += len(pcm)
             return (self._resampled(self._resampler, pcm) if self._resampler else pcm,)
         if isinstance(samples, _BUFFERS) and (view := memoryview(samples)).itemsize == view.ndim == 1:
@@ -47,13 +53,6 @@ class Intake:
     def drain(self) -> bytes:
         """Ends the stream, and gives what the resampler still holds."""
         return _interleaved(self._resampler.drain()) if self._resampler else b""
-
-    def _plain(self, samples: Samples) -> bytes | None:
-        """The usual chunk, which needs no further check and no cutting."""
-        if type(samples) is not bytes:
-            return plain_pcm(samples, self._channels, BLOCK_SAMPLES)
-        size = len(samples)
-        return None if self._float_check or size % (2 * self._channels) or size > BLOCK_SAMPLES else samples
 
     def _check(self, array: NDArray[Any]) -> None:
         is_float = array.dtype.type is not np.int16
