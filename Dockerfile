@@ -10,7 +10,7 @@ COPY runtime runtime
 COPY src src
 RUN python3 -m venv /opt/spikewake \
     && SPIKEWAKE_KERNELS=OFF /opt/spikewake/bin/pip install --no-cache-dir ".[serve]" \
-    && install -m 644 integrations/home-assistant/start.py /opt/spikewake
+    && install -m 644 integrations/home-assistant/enter.sh integrations/home-assistant/start.py /opt/spikewake
 
 FROM debian:13-slim
 RUN apt-get update \
@@ -18,6 +18,6 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && mkdir /models
 COPY --from=build /opt/spikewake /opt/spikewake
-USER 10400:10400
 EXPOSE 10400
-ENTRYPOINT ["/opt/spikewake/bin/python", "/opt/spikewake/start.py"]
+# It becomes user 10400 before it starts the service.
+ENTRYPOINT ["/bin/sh", "/opt/spikewake/enter.sh"]

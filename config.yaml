@@ -6,6 +6,11 @@ description: Wake words on spiking neural networks, over the Wyoming protocol
 arch: [aarch64, amd64]
 discovery: [wyoming]
 watchdog: "tcp://[HOST]:10400"
+ingress: true
+ingress_port: 10401
+panel_icon: mdi:microphone-message
+panel_title: Wake words
+backup_exclude: ["*/clips"]
 map:
   - type: app_config
     path: /models

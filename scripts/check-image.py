@@ -33,10 +33,9 @@ def run(*command: object) -> None:
 class Stage:
     root: Path
     folder: str = "/"
-    user: str = "0:0"
 
     def command(self, *words: str) -> list[str]:
-        chroot = ["chroot", f"--userspec={self.user}", str(self.root), "env", f"--chdir={self.folder}"]
+        chroot = ["chroot", str(self.root), "env", f"--chdir={self.folder}"]
         return ["unshare", "--mount", "sh", "-ec", MOUNTS, str(self.root), *CLEAN, *chroot, *words]
 
     def path(self, path: str) -> Path:
@@ -71,8 +70,6 @@ def build(context: Path, work: Path) -> tuple[Stage, list[str]]:
                 origin = stages[found[1]].root if (found := re.match(r"--from=(\S+)", value)) else context
                 for source in (origin / name.lstrip("/") for name in sources[bool(found) :]):
                     run("cp", "--archive", *["--no-target-directory"] * source.is_dir(), source, stage.path(target))
-            case "USER":
-                stage.user = value
             case "ENTRYPOINT":
                 entry = json.loads(value)
             case "COMMENT" | "EXPOSE":
@@ -86,11 +83,11 @@ with tempfile.TemporaryDirectory() as name:
     work = Path(name)
     run("git", "clone", "--quiet", CHECKOUT, work / "context")
     image, entry = build(work / "context", work)
-    assert subprocess.check_output(image.command("id", "-u")).strip() != b"0", "it runs as root"
     assert subprocess.run(image.command("sh", "-c", "command -v cc gcc")).returncode, "it holds a compiler"
     run("install", "-m644", CHECKOUT / "src/spikewake/models/alexa.model", image.path("/models/mine.model"))
     # The service listens on every address, so it gets a network with none but its loopback.
     alone = ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
     check = [sys.executable, CHECKOUT / "scripts/check-serving.py", CHECKOUT / "examples/alexa.wav", "mine"]
-    run(*alone, *check, *image.command(*entry))
+    run(*alone, *check, *image.command(*entry, "--web"))
+    assert image.path("/data/spikewake/serve/sounds").stat().st_uid == 10400, "the service ran as another user"
     run("du", "--summarize", "--human-readable", image.root)

@@ -1,6 +1,7 @@
 """The container's command: `spikewake serve` on every address, with the words in /models. Arguments go to it.
 
-As an add-on it also takes its options from the Supervisor, and tells it where Home Assistant finds the service.
+As an add-on it also takes its options from the Supervisor, tells it where Home Assistant finds the service, and serves
+the page as its panel.
 """
 
 import json
@@ -15,6 +16,7 @@ from typing import Any
 from spikewake.cli import main
 
 PORT = 10400
+INGRESS = "172.30.32.2"  # the Supervisor, which lets through only those who are logged in
 PATIENCE_S = 30
 TOKEN = os.environ.get("SUPERVISOR_TOKEN")
 
@@ -63,6 +65,7 @@ if __name__ == "__main__":
             sys.exit(f"Error: cannot get the add-on's options from the Supervisor: {fault}")
         arguments += [f"--threshold={options['sensitivity']}", f"--size={options['size']}", "--shipped"]
         arguments += [f"--text={phrase}" for phrase in options["phrases"]]
+        arguments += ["--web", f"--web-proxy={INGRESS}"]
         threading.Thread(target=announce, daemon=True).start()
     defaults = {"uri": f"tcp://0.0.0.0:{PORT}", "folder": "/models"}
     main(["serve", *arguments], "spikewake", default_map={"serve": defaults})

@@ -5,7 +5,7 @@ import functools
 import wave
 from pathlib import Path
 
-from homeassistant.components import assist_pipeline, stt
+from homeassistant.components import assist_pipeline, stt, wake_word
 from homeassistant.core import Context
 
 CHECKOUT = Path(__file__).resolve().parents[3]
@@ -44,7 +44,12 @@ def example():
         return file.readframes(file.getnframes())
 
 
-async def run_pipeline(hass, wake_word, patience_s=30):
+async def offered(hass):
+    words = await wake_word.async_get_wake_word_detection_entity(hass, ENTITY).get_supported_wake_words()
+    return {word.id: word for word in words}
+
+
+async def run_pipeline(hass, word, patience_s=30):
     """Says the example, and then waits in silence until it has woken. Returns each event's data by its type."""
 
     async def satellite():
@@ -57,7 +62,7 @@ async def run_pipeline(hass, wake_word, patience_s=30):
 
     pipeline = assist_pipeline.async_get_pipeline(hass)
     await assist_pipeline.async_update_pipeline(
-        hass, pipeline, stt_engine="stand_in", stt_language="en", wake_word_entity=ENTITY, wake_word_id=wake_word
+        hass, pipeline, stt_engine="stand_in", stt_language="en", wake_word_entity=ENTITY, wake_word_id=word
     )
     events = {}
     await assist_pipeline.async_pipeline_from_audio_stream(

@@ -16,6 +16,7 @@ def start(tmp_path):
 
     def start(*arguments, **variables):
         command = [os.environ["SPIKEWAKE_PYTHON"], *arguments, f"--models={tmp_path}"]
+        variables["XDG_DATA_HOME"] = str(tmp_path / "data")
         process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | variables)
         started.append(process)
         for line in process.stderr:

@@ -5,8 +5,7 @@ from datetime import timedelta
 from ipaddress import ip_address
 
 import pytest
-from assistant import CHECKOUT, ENTITY, example, run_pipeline
-from homeassistant.components import wake_word
+from assistant import CHECKOUT, example, offered, run_pipeline
 from homeassistant.helpers.service_info.zeroconf import ZeroconfServiceInfo
 from homeassistant.util.dt import utcnow
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
@@ -24,11 +23,6 @@ async def entry(hass, transcriber, port):
     done = await hass.config_entries.flow.async_configure(form["flow_id"], {"host": "127.0.0.1", "port": port})
     await hass.async_block_till_done()
     assert (done["type"], done["title"]) == ("create_entry", "spikewake")
-
-
-async def offered(hass):
-    words = await wake_word.async_get_wake_word_detection_entity(hass, ENTITY).get_supported_wake_words()
-    return {word.id: word for word in words}
 
 
 @pytest.mark.parametrize("chosen", ["alexa", None])

@@ -1,4 +1,7 @@
-"""Suits a typed phrase to one voice: the runtime scores many ways to say it in a few takes, and the best are kept."""
+"""Suits a word to one voice, from a few takes.
+
+For a typed phrase, the runtime scores many ways to say it in them, and the best are kept.
+"""
 
 import os
 import random
@@ -57,8 +60,9 @@ def with_takes(model: Model, word: int, takes: Sequence[Array]) -> Model:
     """
     text, search = model.card.words[word], model.readout
     _check_count(text, len(takes))
-    if max(map(len, takes)) > LONGEST_TAKE_S * SAMPLE_RATE:
-        raise AudioError(f"a take is over {LONGEST_TAKE_S} s long, and each holds the word once")
+    for number, take in enumerate(takes, 1):
+        if len(take) > LONGEST_TAKE_S * SAMPLE_RATE:
+            raise AudioError(f"take {number} is over {LONGEST_TAKE_S} s long, and a take holds the word once")
     named = {f"take {number}": np.pad(take, (0, SAMPLE_RATE // 2)) for number, take in enumerate(takes, 1)}
     if not isinstance(search, Search):
         return _lowered(model, word, named)

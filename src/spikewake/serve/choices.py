@@ -114,6 +114,7 @@ class Choices:
                 raise SpikewakeError(f'"{offer.words[0]}" is already on offer')
             if len(self.settings.typed) >= MOST_TYPED:
                 raise SpikewakeError(f"{MOST_TYPED} typed words is the most: delete one first")
+        await asyncio.to_thread(self.tuned, offer)  # or its takes would be learned while the streams wait
         await self._commit(replace(self.settings, typed={**self.settings.typed, key: phrase}), typed={key: offer})
         return key
 

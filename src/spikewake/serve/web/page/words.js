@@ -88,8 +88,14 @@ function wordRow(word) {
   on(row.learn, "click", async () => {
     const given = takes.splice(0);
     row.record.focus();
-    showTakes();
-    await ask("learn", { key, takes: await Promise.all(given.map(inBase64)) });
+    try {
+      await ask("learn", { key, takes: await Promise.all(given.map(inBase64)) });
+    } catch (fault) {
+      takes.unshift(...given.filter((_, n) => !new RegExp(`\\btake ${n + 1}\\b`, "i").test(fault.message)));
+      throw fault;
+    } finally {
+      showTakes();
+    }
     return `“${word.word}” has learned ${given.length} takes.`;
   });
   on(row.forget, "click", async () => {
