@@ -53,6 +53,11 @@ _CHUNK_S, _SCORES_CHUNK_S = 0.16, 0.05
 @options.microphone
 @click.option("--channels", type=click.IntRange(min=1), default=1, show_default=True, help="How many to record.")
 @click.option(
+    "--playback",
+    metavar="DEVICE",
+    help="Cancel the echo of what this machine plays. Name an input that carries it, such as a monitor or a loopback.",
+)
+@click.option(
     "--chunk",
     type=float,
     metavar="SECONDS",
@@ -78,6 +83,7 @@ def listen(
     control: bool,
     device: str | None,
     channels: int,
+    playback: str | None,
     chunk: float | None,
     list_devices: bool,
 ) -> None:
@@ -120,6 +126,7 @@ def listen(
         own_thresholds,
         size=size,
         device=device,
+        playback=playback,
         channels=channels,
         chunk_s=(_SCORES_CHUNK_S if scores else _CHUNK_S) if chunk is None else chunk,
         before_s=before,

@@ -1,5 +1,6 @@
 """A detector that listens to a microphone, on a thread of its own."""
 
+import itertools
 import logging
 import os
 import threading
@@ -17,6 +18,8 @@ from spikewake.detector.clips import prepare_folder
 from spikewake.detector.intake import Intake, Samples
 from spikewake.detector.spotter import stream_name, with_channels
 from spikewake.errors import AudioError, needs_extra
+from spikewake.live import speex
+from spikewake.live.echo import GivenPlayback, Playback, WithoutEcho
 from spikewake.live.listener import AudioSource, Inbox, ListeningThread
 from spikewake.live.utterance import Timing, Utterance
 from spikewake.model import Size
@@ -40,6 +43,9 @@ class LiveDetector:
         device: The microphone's number or a part of its name. None is the system's.
         audio: What to hear in place of a microphone: a file, or chunks such as `Detector.process` takes.
             The loop ends with it.
+        playback: What the device itself plays, whose echo is then cancelled. That needs the SpeexDSP library. With a
+            microphone it is an input that carries the playback, named like `device`. With `audio` it is a file or
+            chunks that start together with that: mono, or arrays of `(samples, 2)`.
         sample_rate: That of the chunks.
         channels: How many to record, or how many the chunks have.
         chunk_s: How much the microphone gathers before it is heard, from 0.01 to 0.25 s. A word waits for half of that
@@ -72,6 +78,7 @@ class LiveDetector:
         size: Size | None = None,
         device: int | str | None = None,
         audio: str | os.PathLike[str] | Iterable[Samples] | None = None,
+        playback: int | str | os.PathLike[str] | Iterable[Samples] | None = None,
         sample_rate: int = SAMPLE_RATE,
         channels: int = 1,
         chunk_s: float = 0.16,
@@ -90,6 +97,8 @@ class LiveDetector:
             raise AudioError(f"a chunk must be from {_LEAST_CHUNK_S} to {_MOST_CHUNK_S} seconds, not {chunk_s!r}")
         if audio is not None and device is not None:
             raise AudioError("give a device or audio, and not both")
+        if playback is not None:
+            speex.library()
         if isinstance(audio, str | os.PathLike):
             self.name = os.fspath(audio)
             channels, blocks = with_channels(read_blocks(audio))
@@ -100,9 +109,11 @@ class LiveDetector:
             prepare_folder(clips_folder)
         self._inbox = Inbox(on_block, on_status, on_warning)
         self._listener = listener = ListeningThread(self.detector, timing, clips_folder, self._inbox)
+        played: Playback | None = None
         if audio is None:
             with needs_extra("listen"):
                 from spikewake.live.listen import recordings
+                from spikewake.live.loopback import Loopback
                 from spikewake.live.microphone import Microphone
 
             microphone = Microphone(None if device is None else str(device), channels, chunk_s)
@@ -110,8 +121,15 @@ class LiveDetector:
             self._recordings: Iterable[AudioSource] = recordings(
                 microphone, listener.stop, listener.status, listener.warning
             )
+            if isinstance(playback, int | str):
+                played = Loopback(str(playback), microphone, listener.status, listener.warning)
+            elif playback is not None:
+                raise AudioError("with a microphone, the playback must be an input's number or name")
         else:
             self._recordings = [_Given(stream_name(self.name), blocks, listener.stop)]
+            played = None if playback is None else _given_playback(playback, sample_rate)
+        if played:
+            self._recordings = (WithoutEcho(each, channels, played) for each in self._recordings)
 
     def close(self) -> None:
         """Stops listening, and frees the microphone. Loops and utterances end. A `with` block calls it."""
@@ -171,9 +189,25 @@ class _Given:
         return 0
 
 
+def _given_playback(playback: int | str | os.PathLike[str] | Iterable[Samples], sample_rate: int) -> GivenPlayback:
+    if isinstance(playback, str | os.PathLike):
+        return GivenPlayback(*with_channels(read_blocks(playback)))
+    if not isinstance(playback, Iterable):
+        raise AudioError("with audio, the playback must be a file or chunks")
+    chunks = _chunks_in(playback)
+    first = list(itertools.islice(chunks, 1))
+    channels = first[0].shape[1] if first and isinstance(first[0], np.ndarray) and first[0].ndim == 2 else 1
+    check_format(sample_rate, channels)
+    return GivenPlayback(channels, _blocks_of(itertools.chain(first, chunks), sample_rate, channels))
+
+
+def _chunks_in(audio: Iterable[Samples]) -> Iterator[Samples]:
+    return iter([audio] if isinstance(audio, np.ndarray | bytes | bytearray | memoryview) else audio)
+
+
 def _blocks_of(chunks: Iterable[Samples], sample_rate: int, channels: int) -> Iterator[Block]:
     intake = Intake(sample_rate, channels)
-    for chunk in [chunks] if isinstance(chunks, np.ndarray | bytes | bytearray | memoryview) else chunks:
+    for chunk in _chunks_in(chunks):
         for pcm in intake.take(chunk):
             yield np.frombuffer(pcm, np.int16).reshape(-1, channels).T
     yield np.frombuffer(intake.drain(), np.int16).reshape(-1, channels).T

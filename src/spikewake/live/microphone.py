@@ -33,7 +33,7 @@ def input_devices() -> list[str]:
     return [f"{device['index']}: {device['name']}" for device in _inputs()]
 
 
-def _look_up(wanted: str | None) -> _Device:
+def look_up(wanted: str | None) -> _Device:
     if not (devices := input_devices()):
         raise AudioError("no microphone was found")
     try:
@@ -57,7 +57,7 @@ def _same_device(device: _Device, known: list[_Device]) -> _Device | None:
     present = _of_same_make(device)
     before, now = ([each["index"] for each in x if each["name"] == device["name"]] for x in (known, present))
     if len(now) >= len(before):
-        return _look_up(str(now[before.index(device["index"])]))
+        return look_up(str(now[before.index(device["index"])]))
     return next((each for each in present if all(each["name"] != old["name"] for old in known)), None)
 
 
@@ -72,7 +72,7 @@ class Microphone:
 
     def __init__(self, device: str | None = None, channels: int = 1, chunk_s: float = 0.064) -> None:
         self._wanted, self._channels, self._chunk_s = device, channels, chunk_s
-        self._choose(_look_up(device))
+        self._choose(look_up(device))
         self._latest_arrival: float | None = None
         self.gap_s = 0.0  # the length of the latest loss or absence
         self.elapsed_s = 0.0  # from the first sample ever read to the latest, with every gap
@@ -81,9 +81,10 @@ class Microphone:
         if self._channels > found["max_input_channels"]:
             raise AudioError(f"the microphone {found['name']} has only {found['max_input_channels']} channel(s)")
         self.name: str = found["name"]
-        self._index, self._device, self._known = found["index"], found, _of_same_make(found)
+        self.index: int = found["index"]
+        self._device, self._known = found, _of_same_make(found)
         try:
-            sounddevice.check_input_settings(self._index, self._channels, "int16", samplerate=SAMPLE_RATE)
+            sounddevice.check_input_settings(self.index, self._channels, "int16", samplerate=SAMPLE_RATE)
             self.sample_rate = SAMPLE_RATE
         except sounddevice.PortAudioError:
             self.sample_rate = round(found["default_samplerate"])
@@ -98,10 +99,14 @@ class Microphone:
             sounddevice._initialize()
         except sounddevice.PortAudioError as fault:
             raise AudioError(f"cannot list the microphones: {fault}") from None
+        self.choose_again()
+
+    def choose_again(self) -> None:
+        """From PortAudio's present list. Raises AudioError if the device is not in it."""
         found = None if self._wanted is None else _same_device(self._device, self._known)
         if not found and self._wanted and self._wanted.isdecimal():  # the number may be another device's by now
             raise AudioError(f"the microphone {self.name} is away")
-        self._choose(found or _look_up(self._wanted))
+        self._choose(found or look_up(self._wanted))
 
     def read_blocks(self, on_loss: Callable[[], None], stop: Event | None = None) -> Generator[Block, None, None]:
         """Records until `stop`, or raises AudioError when the device fails. Calls `on_loss` after dropped audio."""
@@ -149,7 +154,7 @@ class Microphone:
 
         size = round(self.sample_rate * self._chunk_s)
         try:
-            with sounddevice.InputStream(self.sample_rate, size, self._index, self._channels, "int16", callback=take):
+            with sounddevice.InputStream(self.sample_rate, size, self.index, self._channels, "int16", callback=take):
                 try:
                     yield backlog
                 finally:
