@@ -5,7 +5,6 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from numbers import Real
 from pathlib import Path
 from typing import Self
 
@@ -93,7 +92,7 @@ class LiveDetector:
     ) -> None:
         check_format(sample_rate, channels)
         timing = Timing(before_s, pause_s, wait_s, longest_s)
-        if not (isinstance(chunk_s, Real) and _LEAST_CHUNK_S <= float(chunk_s) <= _MOST_CHUNK_S):
+        if not (isinstance(chunk_s, int | float) and _LEAST_CHUNK_S <= chunk_s <= _MOST_CHUNK_S):
             raise AudioError(f"a chunk must be from {_LEAST_CHUNK_S} to {_MOST_CHUNK_S} seconds, not {chunk_s!r}")
         if audio is not None and device is not None:
             raise AudioError("give a device or audio, and not both")
