@@ -31,10 +31,10 @@ from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.files.listing import list_recordings
 from spikewake.model import Card, Model
 from spikewake.model.search import Search
+from spikewake.network.dequantise import load_dense, load_lower_layers
 from spikewake.network.search import best_paths
 from spikewake.recipe import Recipe
 from spikewake.recipe.trunks import open_trunk
-from spikewake.train.dequantise import load_dense, load_lower_layers
 from spikewake.train.loop import optimise
 from spikewake.train.objective import word_scores
 from spikewake.train.options import Options

@@ -15,9 +15,9 @@ from spikewake import Model
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.data.gather import gather
 from spikewake.network import Network
+from spikewake.network.dequantise import network_of
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
-from spikewake.train.dequantise import network_of
 from spikewake.train.output import Output
 from spikewake.train.run import Run
 from spikewake.train.trunk import load_trunk

@@ -8,7 +8,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from spikewake.network import gpu
+from spikewake.network.fused import gpu
 from spikewake.network.spikes import Firing
 
 TYPES = {torch.Tensor: "*fp32", torch.nn.Parameter: "*fp32", int: "i32", float: "fp32"}

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from network.agreement import is_clear, normal, random_layer, sparse_spikes
-from spikewake.network import cpu, plain
+from spikewake.network import plain
+from spikewake.network.fused import cpu
 from spikewake.network.spikes import Spikes
 
 CPU_INFO = Path("/proc/cpuinfo")

@@ -19,7 +19,7 @@ if DEVICE == "cpu":
 if sys.platform != "linux":
     pytest.skip("Triton runs on Linux alone", allow_module_level=True)
 
-from spikewake.network import gpu  # noqa: E402
+from spikewake.network.fused import gpu  # noqa: E402
 
 # The interpreter takes a millisecond or two for each step of each clip.
 SIZES = {} if DEVICE == "cuda" else {"clips": [1, 3], "steps": [1, 4, 7], "widths": [1, 17, 70]}

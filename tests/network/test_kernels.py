@@ -6,7 +6,8 @@ import torch
 
 from network.agreement import check_encoder, check_layer, check_two_layers
 from spikewake import _kernels
-from spikewake.network import SpikingLayer, buffers, cpu
+from spikewake.network import SpikingLayer
+from spikewake.network.fused import buffers, cpu
 from spikewake.recipe_tables import LayerRecipe
 
 SEEDS = range(40)

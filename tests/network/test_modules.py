@@ -1,8 +1,10 @@
 """The modules as a researcher uses them: stepped, with another surrogate, and among PyTorch's own."""
 
 import copy
+import operator
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +12,16 @@ import torch
 from torch import nn
 
 from network.agreement import is_clear, sparse_spikes
-from spikewake.network import Encoder, Rate, SpikingLayer
+from spikewake import AudioError, Model, ModelError
+from spikewake.audio.pieces import read_pieces
+from spikewake.features.log_mel import measure_log_mel
+from spikewake.model import STEP
+from spikewake.network import Encoder, Rate, Spikes, SpikingLayer, encoder_input, network_of
 from spikewake.network.surrogates import ArcTan, FastSigmoid, Sigmoid, Triangle
-from spikewake.recipe_tables import EncoderRecipe, LayerRecipe
+from spikewake.recipe_tables import EncoderRecipe, FrontEndRecipe, LayerRecipe
+from spikewake.train.objective import word_scores
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "alexa.wav"
 INPUTS = 7
 LIF = LayerRecipe(width=5, levels=1, filter_taps=1, batch_norm=False)
 
@@ -169,3 +177,63 @@ LAYER, STRIDED = SpikingLayer(INPUTS, LIF), SpikingLayer(INPUTS, LIF.model_copy(
 def test_a_wrong_shape_is_named(call, shape, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         call(torch.zeros(shape))
+
+
+@pytest.mark.parametrize("kind", ["residual", "threshold"])
+@pytest.mark.parametrize(("pool", "cepstra", "contrast_db"), [(1, 0, 0), (3, 0, 2.2), (2, 5, 0)])
+def test_the_encoders_steps_give_the_spikes_and_gradients_of_the_whole_call(kind, pool, cepstra, contrast_db):
+    encoder = Encoder(8, EncoderRecipe(kind=kind, pool=pool, cepstra=cepstra, contrast_db=contrast_db))
+    generator, state, steps = torch.Generator().manual_seed(pool), None, []
+    features = torch.randint(-300, 300, (3, 12 * pool, 8), generator=generator).cumsum(1) / 256
+    for frames in features.split(pool, 1):
+        spikes, state = encoder.step(frames.squeeze(1), state)
+        steps.append(spikes)
+    whole, stepped = encoder(features).values, torch.stack(steps, 1)
+    assert whole.any() and torch.equal(whole, stepped)
+    if kind == "residual":
+        torch.testing.assert_close(
+            *(torch.autograd.grad(x.sum(), encoder.rho) for x in (whole, stepped)), rtol=1e-2, atol=0
+        )
+    with pytest.raises(ValueError, match="state"):
+        encoder.step(frames.squeeze(1), state[:, :1])
+
+
+@pytest.mark.parametrize("name", ["mul", "add", "sub", "truediv", "pow", "eq", "ne", "gt", "le"])
+def test_operators_take_spikes_for_their_values(name):
+    apply, values = getattr(operator, name), torch.arange(1.0, 7).view(1, 2, 3).requires_grad_()
+    spikes = Spikes(values)
+    for given, plain in [((spikes, 2), (values, 2)), ((2, spikes), (2, values)), ((spikes, spikes), (values, values))]:
+        assert torch.equal(apply(*given), apply(*plain))
+    assert (spikes * 2).requires_grad
+
+
+@pytest.mark.parametrize("name", ["alexa-small", "multilingual"])
+def test_a_shipped_model_in_pytorch_scores_a_file_as_the_runtime_does(name):
+    model = Model.load(name)
+    samples = np.concatenate([np.zeros(16_000, np.int16), next(read_pieces(EXAMPLE))[0], np.zeros(8000, np.int16)])
+    response, _ = network_of(name)(encoder_input(samples, model))
+    steps = np.frombuffer(model.stream().process_levels(measure_log_mel(model.front_end, samples)), STEP)
+    assert response.logits.shape == (1, len(steps), len(model.card.words))
+    assert word_scores(response.logits, 1).max().item() == pytest.approx(steps["score_q8"].max() / 256, abs=1)
+
+
+def test_a_file_and_its_samples_give_the_same_input():
+    samples, from_file = next(read_pieces(EXAMPLE))[0], encoder_input(EXAMPLE)
+    assert from_file.shape[::2] == (1, 40)
+    for same in samples, samples / 32768, torch.tensor(samples), np.stack([0 * samples, samples], 1):
+        assert torch.equal(encoder_input(same), from_file)
+    assert encoder_input(str(EXAMPLE), FrontEndRecipe(bands=80)).shape[2] == 80
+
+
+@pytest.mark.parametrize(
+    "audio",
+    ["nowhere.wav", [], np.zeros(9), np.zeros((1, 999)), np.zeros(999, int), np.full(999, np.nan), np.full(999, 9e3)],
+)
+def test_audio_that_cannot_be_used_is_refused(audio):
+    with pytest.raises(AudioError):
+        encoder_input(audio)
+
+
+def test_a_typed_model_has_no_network():
+    with pytest.raises(ModelError, match="typed"):
+        network_of(Model.from_text("hey marble", size="small"))

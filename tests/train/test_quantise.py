@@ -10,9 +10,9 @@ import tunes
 from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.model import STEP, Card, Model
 from spikewake.network import Network
+from spikewake.network.dequantise import load_integers
 from spikewake.recipe import Recipe
 from spikewake.recipe.reading import shipped_recipes
-from spikewake.train.dequantise import load_integers
 from spikewake.train.trunk import load_trunk
 from spikewake.word.trainer import Trainer
 

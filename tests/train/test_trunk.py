@@ -12,10 +12,10 @@ from spikewake.data.corpus import NO_CLIPS
 from spikewake.errors import RecipeError
 from spikewake.model import Model
 from spikewake.network import Network
+from spikewake.network.dequantise import network_of
 from spikewake.recipe import Recipe
 from spikewake.train.checkpoint import Checkpoint
 from spikewake.train.checkpoint.migration import _as_first_released
-from spikewake.train.dequantise import network_of
 from spikewake.train.trunk import load_trunk
 from spikewake.word.trainer import Trainer
 

@@ -17,8 +17,8 @@ from spikewake.files.fingerprints import spread
 from spikewake.model import Model
 from spikewake.model.stages import Readout
 from spikewake.network import Network
+from spikewake.network.dequantise import network_of
 from spikewake.network.operations import operations_for
-from spikewake.train.dequantise import network_of
 from spikewake.train.objective import word_scores
 from spikewake.units import SAMPLE_RATE, Array
 

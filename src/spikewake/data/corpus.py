@@ -172,16 +172,15 @@ class Loader:
                 for number in range(count)
             ]
 
+        def one_clip(job: Job, pieces: list[Span]) -> Parts:
+            (start, count), window = pieces[0], self._recipe.window_steps * self._recipe.step_frames
+            if not count or len(pieces) > 1:
+                raise AudioError(f"{job.path}: it is too {'long' if count else 'short'} for a clip of one word")
+            return [(0, 0, *loudest_span(self._cache.frames()[start : start + count], shares, window), count)]
+
         def find_takes(job: Job, pieces: list[Span]) -> Parts:
             recipe, frames = self._recipe, self._cache.frames()
             log_mel = [frames[start : start + count] for start, count in pieces]
-            if recipe.training.whole_clips:
-                if not len(log_mel[0]) or len(pieces) > 1:
-                    too = "long" if len(log_mel[0]) else "short"
-                    raise AudioError(f"{job.path}: it is too {too} for a clip of one word")
-                return [
-                    (0, 0, *loudest_span(log_mel[0], shares, recipe.window_steps * recipe.step_frames), pieces[0][1])
-                ]
             if len(pieces) > 1:
                 raise AudioError(f"{job.path}: a file of takes may last {MOST_MINUTES} minutes at most, in one format")
             spans = take_spans(log_mel[0], shares, frame_s, job.path, phrase_s)
@@ -193,10 +192,10 @@ class Loader:
                 )
             return [take for take, s in zip(takes, seconds, strict=True) if not varied or s <= longest_word_s(recipe)]
 
+        if self._recipe.training.whole_clips:
+            return self._load(folders, variants, one_clip, synthetic)
         # In one piece, since a cut could lie within a take.
-        return self._load(
-            folders, variants, find_takes, synthetic, 1 if self._recipe.training.whole_clips else MOST_MINUTES
-        )
+        return self._load(folders, variants, find_takes, synthetic, MOST_MINUTES)
 
     def _distortion(self, *seed: int) -> Distortion | None:
         rng = np.random.default_rng([*seed, 1])

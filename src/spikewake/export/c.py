@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from spikewake import _runtime
-from spikewake.errors import ModelError, SpikewakeError
+from spikewake.errors import SpikewakeError
 from spikewake.export.c_amalgamation import PUBLIC_HEADER, SOURCES, amalgamation, runtime_file
 from spikewake.model import Card, Model
 from spikewake.model.search import FIELD_BYTES, Search
@@ -84,9 +84,7 @@ def _values(models: Sequence[Model], name: str) -> dict[str, object]:
             f"the name {name!r} must be a-z and then up to 39 of a-z, 0-9 and _, and not the runtime's own prefix, sw"
         )
     for place, model in enumerate(models, 1):
-        if model.card.whole_clips:
-            which = f"model {place} of {len(models)}" if len(models) > 1 else "the model"
-            raise ModelError(f"{which} names whole clips, and cannot listen to a stream")
+        model.card.check_listens(f"model {place} of {len(models)}" if len(models) > 1 else "the model")
     stream = _together(models)
     data, spans = _stored_once(map(_bare, models))
     words = [word for model in models for word in model.card.words]

@@ -68,8 +68,7 @@ def _check(models: Mapping[str, Model]) -> None:
     if len({model.front_end.microphones for model in models.values()}) > 1:
         raise ModelError("models for one microphone and for two cannot be in one export")
     for name, model in models.items():
-        if model.card.whole_clips:
-            raise ModelError(f"{name} names whole clips, and cannot listen to a stream")
+        model.card.check_listens(name)
 
 
 def _without_training(model: Model) -> Model:

@@ -40,6 +40,11 @@ class Card:
     sensitivities: dict[str, dict[str, float]] = field(default_factory=dict)
     phones: list[str] = field(default_factory=list)
 
+    def check_listens(self, name: str) -> None:
+        """Raises ModelError, which calls the model by this name, if it cannot listen to a stream."""
+        if self.whole_clips:
+            raise ModelError(f"{name} names whole clips, and cannot listen to a stream")
+
     def pack(self) -> bytes:
         """As the JSON in a model file."""
         fields = {name: value for name, value in asdict(self).items() if value or name not in _OPTIONAL}

@@ -9,7 +9,7 @@ from torch.nn import functional
 from spikewake.features.filter_banks import cepstral_matrix
 from spikewake.features.log_mel import OCTAVE_DB, db_to_q8
 from spikewake.network.operations import operations_for
-from spikewake.network.plain import contrast_spikes
+from spikewake.network.plain import contrast_spikes, encode_from
 from spikewake.network.spikes import Spikes, check_shape
 from spikewake.recipe_tables import EncoderRecipe
 
@@ -52,23 +52,43 @@ class Encoder(nn.Module):
         return (steps.detach() * 256).round().clamp(1, 4096) / 256 + (steps - steps.detach())
 
     @torch.no_grad()
-    def _excess_spikes(self, features: Tensor) -> Tensor:
+    def _excess_spikes(self, state: Tensor | None, features: Tensor) -> tuple[Tensor, Tensor]:
         excess = (features - self.steps()[0]).transpose(0, 1).contiguous()
-        residue = torch.zeros_like(excess[0])
+        residue = torch.zeros_like(excess[0]) if state is None else state[0]
         for frame in excess:
             residue = frame.sub_(residue).relu_()
         streams = [
             excess.sign().transpose(0, 1),
             *([contrast_spikes(features, self.contrast)] if self.contrast else []),
         ]
-        return torch.cat(streams, 2).unfold(1, self.recipe.pool, self.recipe.pool).sum(3)
+        return torch.cat(streams, 2).unfold(1, self.recipe.pool, self.recipe.pool).sum(3), residue[None]
+
+    def _coded(self, features: Tensor) -> Tensor:
+        if self.cepstra_q9 is None:
+            return features
+        return (features @ self.cepstra_q9 / 2 + 0.5).floor().clamp(-8192, 16383) / 256
 
     def forward(self, features: Tensor) -> Spikes:
         check_shape("Encoder", features, "clips", "frames", self.microphones * self.bands)
         if (frames := features.shape[1]) < self.recipe.pool:
             raise ValueError(f"Encoder needs at least {self.recipe.pool} frames for its pool, not {frames}")
-        if self.cepstra_q9 is not None:
-            features = (features @ self.cepstra_q9 / 2 + 0.5).floor().clamp(-8192, 16383) / 256
+        features = self._coded(features)
         if not self.residual:
-            return Spikes(self._excess_spikes(features))
+            return Spikes(self._excess_spikes(None, features)[0])
         return Spikes(operations_for(features).encode(features, self.steps(), self.contrast, self.recipe.pool))
+
+    def step(self, frames: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """One step of `forward`: [clips, pool, bands], or [clips, bands] if `pool` is 1, to [clips, outputs].
+
+        The state is [traces, clips, bands]: the coarse and the fine trace, or the threshold encoder's last excess.
+        """
+        pool = self.recipe.pool
+        check_shape("Encoder.step", frames, "clips", *[pool] * (pool > 1), self.microphones * self.bands)
+        features = self._coded(frames.reshape(len(frames), pool, -1))
+        if state is not None:
+            check_shape("the state of Encoder.step", state, 1 + self.residual, len(frames), features.shape[2])
+        if self.residual:
+            spikes, state = encode_from(state, features, self.steps(), self.contrast, pool)
+        else:
+            spikes, state = self._excess_spikes(state, features)
+        return spikes[:, 0], state

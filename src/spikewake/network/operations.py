@@ -9,7 +9,7 @@ from torch import Tensor
 
 from spikewake.network.spikes import Firing, LayerParameters, Spikes
 
-FUSED = {"cpu": "cpu", "cuda": "gpu"}  # device type to module; any other device runs the plain loops
+FUSED = {"cpu": "fused.cpu", "cuda": "fused.gpu"}  # device type to module; any other device runs the plain loops
 
 
 class Kernels(Protocol):

@@ -33,7 +33,14 @@ def contrast_spikes(features: Tensor, contrast: float) -> Tensor:
 
 def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tensor:
     """[clips, frames, bands] to [clips, frames // pool, streams * bands]. `steps` is (coarse, fine)."""
-    traces, frames = [features[:, 0], torch.zeros_like(features[:, 0])], []
+    return encode_from(None, features, steps, contrast, pool)[0]
+
+
+def encode_from(
+    state: Tensor | None, features: Tensor, steps: Tensor, contrast: float, pool: int
+) -> tuple[Tensor, Tensor]:
+    """It also takes and gives the two traces, [2, clips, bands]. At first, the coarse one is the first frame."""
+    traces, frames = [features[:, 0], torch.zeros_like(features[:, 0])] if state is None else [*state], []
     for residue in features.unbind(1):
         streams = []
         for stage, step in enumerate(steps):
@@ -45,7 +52,7 @@ def encode(features: Tensor, steps: Tensor, contrast: float, pool: int) -> Tenso
     spikes = torch.stack(frames, 1)
     if contrast:
         spikes = torch.cat([spikes, contrast_spikes(features, contrast)], 2)
-    return spikes.unfold(1, pool, pool).sum(3)
+    return spikes.unfold(1, pool, pool).sum(3), torch.stack(traces)
 
 
 def _filter(inputs: Tensor, weights: Tensor) -> Tensor:

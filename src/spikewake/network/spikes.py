@@ -63,7 +63,7 @@ class LayerState(NamedTuple):
 
 
 class Spikes(NamedTuple):
-    """Spike counts, and what their layer knows of them. PyTorch's own modules take it for its `values`."""
+    """Spike counts, and what their layer knows of them. PyTorch's modules and operators take it for its `values`."""
 
     values: Tensor  # [clips, steps, width]
     counts: Tensor | None = None  # [clips, width]: the sum over time, which is cheaper than taking it again
@@ -84,6 +84,16 @@ class Spikes(NamedTuple):
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self.values, name)
+
+
+def _on_values(name: str) -> Callable[..., Any]:
+    return lambda spikes, *others: getattr(spikes.values, name)(*map(_as_tensors, others))
+
+
+# A tuple's own operators would repeat, join or compare its fields, and raise no error.
+_ARITHMETIC = "add", "sub", "mul", "truediv", "matmul", "pow"
+for _name in (*_ARITHMETIC, *(f"r{x}" for x in _ARITHMETIC), "neg", "eq", "ne", "lt", "le", "gt", "ge"):
+    setattr(Spikes, f"__{_name}__", _on_values(f"__{_name}__"))
 
 
 def _as_tensors(argument: Any) -> Any:

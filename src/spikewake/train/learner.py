@@ -17,9 +17,9 @@ from spikewake.errors import TrainingError
 from spikewake.features.log_mel import features_of
 from spikewake.model import Card, Model
 from spikewake.network import Network, Spikes
+from spikewake.network.dequantise import network_of
 from spikewake.recipe import Recipe
 from spikewake.train import processes
-from spikewake.train.dequantise import network_of
 from spikewake.train.objective import Targets, window_losses
 from spikewake.train.optimiser import Optimiser
 from spikewake.train.quantise import quantise

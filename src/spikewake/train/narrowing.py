@@ -6,8 +6,8 @@ from torch import Tensor
 
 from spikewake.model import Model
 from spikewake.network import Network, Spikes, SpikingLayer
+from spikewake.network.dequantise import load_lower_layers
 from spikewake.recipe import Recipe
-from spikewake.train.dequantise import load_lower_layers
 
 RIDGE = 1e-3  # of the inputs' mean variance; a neuron may be silent in the batch
 

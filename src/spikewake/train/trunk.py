@@ -8,10 +8,10 @@ from spikewake.errors import ModelError, RecipeError
 from spikewake.features.filter_banks import design
 from spikewake.model import Model
 from spikewake.network import Network, Spikes
+from spikewake.network.dequantise import load_lower_layers
 from spikewake.recipe import Recipe
 from spikewake.recipe.trunks import ENCODER_STEPS, LAYER_SHAPE, is_shipped, open_trunk
 from spikewake.recipe_tables import ForWordsRecipe
-from spikewake.train.dequantise import load_lower_layers
 from spikewake.train.narrowing import load_narrowed
 
 

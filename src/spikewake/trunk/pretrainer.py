@@ -16,9 +16,9 @@ from spikewake.errors import TrainingError
 from spikewake.model import Card, Model
 from spikewake.model.search import Search
 from spikewake.network import Spikes
+from spikewake.network.dequantise import load_dense
 from spikewake.recipe import Recipe
 from spikewake.text import ENGLISH
-from spikewake.train.dequantise import load_dense
 from spikewake.train.learner import Learner
 from spikewake.train.loop import firing_rates
 from spikewake.train.objective import Targets, activity_losses, phone_weight

@@ -1,11 +1,9 @@
 """Adds words to a finished model as new branches. All that the model had keeps its integers."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from torch import nn
 
 from spikewake.data.training_set import TrainingSet, as_confusables
 from spikewake.errors import ModelError, TrainingError
@@ -15,11 +13,8 @@ from spikewake.model.branching import Branch, Branching
 from spikewake.model.search import Search
 from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
 from spikewake.network import Network
-from spikewake.network.branches import Branches
-from spikewake.network.stack import Stack
+from spikewake.network.dequantise import on_shared_layers
 from spikewake.recipe import Recipe
-from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe
-from spikewake.train.dequantise import load_branch, load_lower_layers, load_router
 from spikewake.train.quantise import trigger_stage
 from spikewake.word.rehearsal import template_clips
 
@@ -69,51 +64,6 @@ def _with_words(languages: list[dict[str, Any]], words: list[str], tags: list[st
     return list(known.values())
 
 
-def _on_shared_layers(model: Model, recipe: Recipe, words: int, phones: int) -> tuple[Network, Branches]:
-    """A network with the model's shared layers and routers, filled and frozen."""
-    network = Network(recipe, words, phones)
-    main, top = network.main, model.readout
-    assert isinstance(main, Branches)
-    assert isinstance(top, Branching)
-    if len(main.layers) != len(model.layers) or len(main.routers) < len(top.routers):
-        raise ModelError("the model's weights do not match its recipe")
-    load_lower_layers(network, model, len(model.layers))
-    network.freeze_layers(len(main.layers))
-    network.encoder.requires_grad_(False)
-    for router, stage in zip(main.routers, top.routers, strict=False):
-        load_router(router.requires_grad_(False), stage, main.layers[top.routed_after :])
-    return network, main
-
-
-def _in_floats(branch: Branch, inputs: int, recipe: Recipe) -> Stack:
-    """Its shape comes from its integers, since the card has no recipe for a branch that was added later."""
-    layers = [
-        LayerRecipe(
-            width=x.width,
-            taps=len(x.weights),
-            filter_taps=len(x.filter),
-            levels=x.levels,
-            reset="zero" if x.reset_to_zero else "subtract",
-            recurrent=x.recurrence is not None,
-            adaptive=x.adaptation is not None,
-        )
-        for x in branch.layers
-    ]
-    hidden = len(branch.readout.hidden.bias_q8) if branch.readout.hidden else 0
-    readout = ReadoutRecipe(window=branch.readout.window, hidden=hidden)
-    load_branch(stack := Stack(inputs, layers, readout, branch.readout.words, recipe.training), branch)
-    return stack
-
-
-def network_with_branches(model: Model, recipe: Recipe, learning: Sequence[bool]) -> Network:
-    """The whole model in floats. Only the branches that are `learning` are not frozen."""
-    network, main = _on_shared_layers(model, recipe, len(model.card.words), 0)
-    stacks = (_in_floats(branch, model.layers[-1].width, recipe) for branch in model.branches)
-    main.branches = cast(Sequence[Stack], nn.ModuleList(map(Stack.requires_grad_, stacks, learning)))
-    main.languages = [branch.language for branch in model.branches]
-    return network
-
-
 class Extension:
     def __init__(self, model: Model) -> None:
         self.model = _with_a_branch(model)
@@ -148,7 +98,7 @@ class Extension:
         return Recipe.from_table(new | {table: old[table] for table in INHERITED} | changes)
 
     def network(self, recipe: Recipe, words: int, phones: int) -> Network:
-        return _on_shared_layers(self.model, recipe, words, phones)[0]
+        return on_shared_layers(self.model, recipe, words, phones)[0]
 
     def with_old_words(self, training_set: TrainingSet, recipe: Recipe) -> TrainingSet:
         """The templates of the old words become confusables, to which the new ones must not answer."""

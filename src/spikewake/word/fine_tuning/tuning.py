@@ -28,17 +28,16 @@ from spikewake.model import Card, Model
 from spikewake.model.branching import Branching
 from spikewake.model.search import Search
 from spikewake.network import Network, Spikes
+from spikewake.network.dequantise import load_integers, network_with_branches
 from spikewake.progress import Say, count
 from spikewake.recipe import Recipe
 from spikewake.train import processes
-from spikewake.train.dequantise import load_integers
 from spikewake.train.loop import expect_training, optimise
 from spikewake.train.objective import Targets, peak_scores, word_scores
 from spikewake.train.processes import cores
 from spikewake.train.run import Run
 from spikewake.units import Array
 from spikewake.word.calibrate import confusions
-from spikewake.word.extend import network_with_branches
 from spikewake.word.fine_tuning.recall_guard import MOST_POINTS, POINTS_A_LOG_ODDS, Cost, made_up_takes, recall_costs
 from spikewake.word.fine_tuning.summary import detections_in, refusal
 from spikewake.word.fine_tuning.true_words import NEAR_LEAD, near_accepts, sounds_at, true_words

@@ -18,9 +18,9 @@ from spikewake.features.filter_banks import design
 from spikewake.files.fingerprints import spread
 from spikewake.model import Card, Model
 from spikewake.model.stages import FrontEnd
+from spikewake.network.dequantise import network_of
 from spikewake.recipe import Recipe
 from spikewake.train import processes
-from spikewake.train.dequantise import network_of
 from spikewake.train.objective import word_scores
 from spikewake.train.trunk import load_trunk
 from spikewake.units import Array

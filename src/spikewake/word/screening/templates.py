@@ -7,8 +7,8 @@ import torch
 
 from spikewake.data.cache import FeatureCache
 from spikewake.model import Model
+from spikewake.network.dequantise import network_of
 from spikewake.recipe import Recipe
-from spikewake.train.dequantise import network_of
 from spikewake.units import SAMPLE_RATE, Array
 from spikewake.word.screening.segments import AFTER_S, ENDS_WITHIN_S, WINDOW_S, Segments
 

@@ -10,7 +10,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from spikewake import _kernels
-from spikewake.network.buffers import empty
+from spikewake.network.fused.buffers import empty
 from spikewake.network.spikes import MEMBRANE_LIMIT, Firing, LayerParameters, Spikes
 from spikewake.units import Array
 

@@ -1,18 +1,24 @@
 """An integer model back into a float network, so that it can go on learning."""
 
+import os
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from spikewake.errors import ModelError
 from spikewake.model import Model, branching, stages
-from spikewake.network import Network, SpikingLayer
-from spikewake.network.branches import EMBEDDING_GAIN, LanguageRouter
+from spikewake.model.branching import Branch, Branching
+from spikewake.model.search import Search
+from spikewake.network.branches import EMBEDDING_GAIN, Branches, LanguageRouter
+from spikewake.network.layer import SpikingLayer
+from spikewake.network.network import Network
 from spikewake.network.plain import MAX_ADAPT_STEP
 from spikewake.network.readout import CountReadout
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
+from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe
 from spikewake.units import Array
 
 LOGIT_EPSILON = 2**-16
@@ -63,7 +69,7 @@ def _load_readout(readout: CountReadout, stage: stages.Readout) -> None:
 
 
 @torch.no_grad()
-def load_branch(stack: Stack, stage: branching.Branch) -> None:
+def load_branch(stack: Stack, stage: Branch) -> None:
     for layer, its_stage in zip(stack.layers, stage.layers, strict=True):
         _load_layer(layer, its_stage)
     _load_readout(stack.readout, stage.readout)
@@ -98,10 +104,70 @@ def load_integers(network: Network, model: Model) -> None:
     _load_readout(network.main.readout, model.readout)
 
 
-def network_of(model: Model) -> Network:
-    """The model's main stack in floats, with the gradients of backpropagation whatever rule it learned by."""
+def on_shared_layers(model: Model, recipe: Recipe, words: int, phones: int) -> tuple[Network, Branches]:
+    """A network with the model's shared layers and routers, filled and frozen."""
+    network = Network(recipe, words, phones)
+    main, top = network.main, model.readout
+    assert isinstance(main, Branches)
+    assert isinstance(top, Branching)
+    if len(main.layers) != len(model.layers) or len(main.routers) < len(top.routers):
+        raise ModelError("the model's weights do not match its recipe")
+    load_lower_layers(network, model, len(model.layers))
+    network.freeze_layers(len(main.layers))
+    network.encoder.requires_grad_(False)
+    for router, stage in zip(main.routers, top.routers, strict=False):
+        load_router(router.requires_grad_(False), stage, main.layers[top.routed_after :])
+    return network, main
+
+
+def _in_floats(branch: Branch, inputs: int, recipe: Recipe) -> Stack:
+    """Its shape comes from its integers, since the card has no recipe for a branch that was added later."""
+    layers = [
+        LayerRecipe(
+            width=x.width,
+            taps=len(x.weights),
+            filter_taps=len(x.filter),
+            levels=x.levels,
+            reset="zero" if x.reset_to_zero else "subtract",
+            recurrent=x.recurrence is not None,
+            adaptive=x.adaptation is not None,
+        )
+        for x in branch.layers
+    ]
+    hidden = len(branch.readout.hidden.bias_q8) if branch.readout.hidden else 0
+    readout = ReadoutRecipe(window=branch.readout.window, hidden=hidden)
+    load_branch(stack := Stack(inputs, layers, readout, branch.readout.words, recipe.training), branch)
+    return stack
+
+
+def network_with_branches(model: Model, recipe: Recipe, learning: Sequence[bool]) -> Network:
+    """The whole model in floats. Only the branches that are `learning` are not frozen."""
+    network, main = on_shared_layers(model, recipe, len(model.card.words), 0)
+    stacks = (_in_floats(branch, model.layers[-1].width, recipe) for branch in model.branches)
+    main.branches = cast(Sequence[Stack], nn.ModuleList(map(Stack.requires_grad_, stacks, learning)))
+    main.languages = [branch.language for branch in model.branches]
+    return network
+
+
+def network_of(model: Model | str | os.PathLike[str]) -> Network:
+    """A trained model as a `torch.nn.Module` in `eval` mode, with the integers' values as float weights.
+
+    It has no listener, sleep gate or trigger, and its gradients are those of backpropagation.
+
+    Args:
+        model: A model, a shipped model's name, or a file.
+
+    Raises:
+        ModelError: It cannot be opened, or it is a typed model.
+    """
+    model = model if isinstance(model, Model) else Model.load(model)
+    if isinstance(model.readout, Search):
+        raise ModelError("this needs a trained model, not a typed one")
     recipe = Recipe.of_card(model.card)
+    if model.branches:
+        return network_with_branches(model, recipe, [True] * len(model.branches)).eval().requires_grad_()
     training = recipe.training.model_copy(update={"rule": "bptt"})
     network = Network(recipe.model_copy(update={"training": training}), len(model.card.words)).eval()
     load_integers(network, model)
+    network.listener = None
     return network

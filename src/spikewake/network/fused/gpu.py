@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from spikewake.network import gpu_kernels, plain
+from spikewake.network import plain
+from spikewake.network.fused import gpu_kernels
 from spikewake.network.spikes import Firing, LayerParameters, Spikes
 
 BLOCK = 64  # columns that a program works on at once
