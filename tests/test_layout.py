@@ -27,7 +27,8 @@ def types_in(source):
 
 
 def private_words_in(text):
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", RELEASED.sub("", text))
+    text = re.sub(r"\b(a|the) moment\b", "", RELEASED.sub("", text))  # that is plain English
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)
     return sorted({word.lower() for word in words if PRIVATE.fullmatch(word.lower())})
 
 

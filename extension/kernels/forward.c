@@ -22,7 +22,7 @@ KERNEL(layer_round) {
     return 0;
 }
 
-static void add_moments(const layer_job *job, const float *currents, count rows, float *sums) {
+static void add_statistics(const layer_job *job, const float *currents, count rows, float *sums) {
     for (count n = 0; n < job->width; n += LANES) {
         vec sum = {0}, squares = {0};
         for (const float *x = currents + n; x < currents + rows * job->width; x += job->width) {
@@ -44,7 +44,7 @@ KERNEL(layer_measure) {
     for (count first = share(job->clips, part, parts); first < end; first += CHUNK) {
         drive(job, &scratch, first, least(CHUNK, end - first));
         for (count clip = first; clip < least(first + CHUNK, end); clip++) {
-            add_moments(job, tape.currents + clip * job->steps * job->width, job->steps, scratch.sums);
+            add_statistics(job, tape.currents + clip * job->steps * job->width, job->steps, scratch.sums);
         }
     }
     return 0;

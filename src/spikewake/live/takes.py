@@ -1,4 +1,4 @@
-"""Cuts one take of a word out of live audio, and judges it."""
+"""Cuts one take of a word out of live audio, and checks it."""
 
 from collections.abc import Iterator
 

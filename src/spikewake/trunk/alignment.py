@@ -9,11 +9,11 @@ from pocketsphinx import Decoder
 
 from spikewake.audio.pieces import loudest_channel, read_pieces
 from spikewake.data.phones import SILENCE
-from spikewake.data.pinyin import syllables
 from spikewake.errors import AudioError, TrainingError
 from spikewake.files import system_text
 from spikewake.files.listing import read_lines, unquoted
 from spikewake.progress import Say
+from spikewake.synthesis.languages.pinyin import syllables
 from spikewake.trunk.journal import Labelling, Transcript, write_labels
 from spikewake.units import SAMPLE_RATE, Array
 

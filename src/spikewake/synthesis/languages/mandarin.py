@@ -7,7 +7,7 @@ import numpy as np
 from pinyin_to_ipa import pinyin_to_ipa
 from pypinyin.contrib.tone_convert import to_tone3
 
-from spikewake.data.pinyin import pinyin_of
+from spikewake.synthesis.languages.pinyin import pinyin_of
 
 ESPEAK_VOICE = "cmn-latn-pinyin"  # before version 1.52, "cmn" reads characters as English: "bay three jing one"
 # As many say them in the south.

@@ -2,7 +2,7 @@ import pytest
 from pocketsphinx import Decoder
 from pypinyin.pinyin_dict import pinyin_dict
 
-from spikewake.data.pinyin import syllables
+from spikewake.synthesis.languages.pinyin import syllables
 
 
 @pytest.mark.parametrize(
