@@ -2,8 +2,10 @@
 
 python benchmarks/serve_load.py --streams 100 --streams 300
 python benchmarks/serve_load.py --floods 20
+python benchmarks/serve_load.py --page
 """
 
+import json
 import math
 import os
 import re
@@ -11,10 +13,12 @@ import select
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import click
@@ -73,17 +77,45 @@ class Stream:
             self.arrivals.append((Detection.from_event(event).timestamp, time.monotonic()))
 
 
+def use_page(port: int) -> None:
+    """Keeps clips, and polls as the page does. Every 5 s it types, tries and saves a word, and plays a wake."""
+    connection = HTTPConnection("127.0.0.1", port)
+
+    def ask(action: str, **fields: object) -> bytes:
+        connection.request("POST", f"/api/{action}", json.dumps(fields), {"X-Spikewake": "1"})
+        if (response := connection.getresponse()).status != 200:
+            raise click.ClickException(f"the page's {action} failed: {response.read()!r}")
+        return response.read()
+
+    with suppress(OSError, HTTPException):  # until the server ends
+        ask("keep", on=True)
+        while True:
+            for _ in range(5):
+                wakes = json.loads(ask("state"))["wakes"]
+                time.sleep(1)
+            for action in "pronounce", "detector", "save":
+                ask(action, text="hey marble")
+            for wake in wakes[:1]:
+                ask("clip", id=wake["id"])
+
+
 @contextmanager
-def server_on(core: int, clients: int) -> Iterator[tuple[int, int]]:
+def server_on(core: int, clients: int, page: bool) -> Iterator[tuple[int, int]]:
     """Yields its process id and port."""
     command = [sys.executable, "-m", "spikewake", "serve", "--uri=tcp://127.0.0.1:0", f"--max-connections={clients}"]
     pin = lambda: os.sched_setaffinity(0, {core})  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=pin) as server:
+    state = tempfile.TemporaryDirectory()
+    command += ["--web", "--web-port=0", f"--state={state.name}"] * page
+    with state, subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=pin) as server:
         try:
+            if page and (web := re.search(r":(\d+)/$", server.stderr.readline())):
+                threading.Thread(target=use_page, args=[int(web[1])], daemon=True).start()
             line = server.stderr.readline()
             if not (port := re.search(r"127\.0\.0\.1:(\d+)$", line)):
                 raise click.ClickException(f"the server did not start: {line}")
             yield server.pid, int(port[1])
+            if page:
+                print(f"{len(list(Path(state.name).glob('clips/*.wav')))} clips are kept", file=sys.stderr)
         finally:
             server.terminate()
 
@@ -138,13 +170,15 @@ def due(started: float, timestamp: int, phase: float) -> float:
     return started + (timestamp + phase * CHUNK_MS) / 1000
 
 
-def measure(loop: np.ndarray, model: str, count: int, floods: int, one_write: bool, seconds: int, core: int) -> bool:
+def measure(
+    loop: np.ndarray, model: str, count: int, floods: int, one_write: bool, seconds: int, page: bool, core: int
+) -> bool:
     chunks = seconds * 1000 // CHUNK_MS
     heads = [chunk_head(chunk * CHUNK_MS) for chunk in range(chunks)]
     streams = [Stream(loop, index * len(loop) // count, chunks, model) for index in range(count)]
     if not (expected := sum(len(stream.expected) for stream in streams)):
         raise click.ClickException(f"{model} hears no word in this audio, so there is no delay to measure")
-    with server_on(core, count + floods) as (pid, port), ExitStack() as sockets:
+    with server_on(core, count + floods, page) as (pid, port), ExitStack() as sockets:
         for stream in streams:
             sockets.enter_context(stream.connect(port, model))
         for _ in range(floods):
@@ -176,7 +210,10 @@ def measure(loop: np.ndarray, model: str, count: int, floods: int, one_write: bo
 @click.option("--floods", type=click.IntRange(0), default=0, help="More clients, that send as fast as they can.")
 @click.option("--one-write", is_flag=True, help="Write each chunk at once, if the clients' core is the limit.")
 @click.option("--seconds", type=click.IntRange(1), default=60, show_default=True)
-def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, one_write: bool, seconds: int) -> None:
+@click.option("--page", is_flag=True, help="With the page in use, and clips kept.")
+def main(
+    audio: Path, model: str, counts: tuple[int, ...], floods: int, one_write: bool, seconds: int, page: bool
+) -> None:
     """Loops AUDIO in 10 ms chunks. Fails if a detection is lost or extra, or the 99th percentile reaches 100 ms."""
     *client_cores, server_core = sorted(os.sched_getaffinity(0))
     if not client_cores:
@@ -184,7 +221,7 @@ def main(audio: Path, model: str, counts: tuple[int, ...], floods: int, one_writ
     os.sched_setaffinity(0, client_cores)
     loop = np.concatenate([block[0] for block in read_blocks(audio)])
     print("streams detections lost extra median ms  p99 ms  max ms server CPU server MB clients' CPU")
-    if not all([measure(loop, model, count, floods, one_write, seconds, server_core) for count in counts]):  # noqa: C419
+    if not all([measure(loop, model, count, floods, one_write, seconds, page, server_core) for count in counts]):  # noqa: C419
         sys.exit(1)
 
 
