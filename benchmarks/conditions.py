@@ -39,14 +39,14 @@ def main(corpus: Path, referee: str, sources: tuple[str, ...], split: str) -> No
     means = (f"{mean(rows[name]['recall'] for rows in results.values()):.1f}" for name in (*names, "mean"))
     print(line("Their mean", sum(rows["clean"]["of"] for rows in results.values()), *means))
 
-    print(heading("Model", "False accepts an hour", "95% interval", "Median delay", "Strays", "Threshold", "Size"))
+    print(heading("Model", "False accepts an hour", "95% interval", "Median delay", "Extra", "Threshold", "Size"))
     for source, rows in results.items():
         model, delays = Model.load(source), [x for name in names if (x := rows[name]["median_delay_ms"]) is not None]
         rate = false_accepts(rows["speech"]["false_accepts"], rows["speech"]["hours"])
-        strays = sum(rows[name]["stray"] + rows[name]["repeats"] for name in names)
+        extra = sum(rows[name]["stray"] + rows[name]["repeats"] for name in names)
         delay = f"{rows['clean']['median_delay_ms']} ms ({min(delays)} to {max(delays)})"
         print(
-            line(f"`{source}`", *rate, delay, strays, f"{model.threshold:.2f}", f"{len(model.to_bytes()) / 1e3:.1f} kB")
+            line(f"`{source}`", *rate, delay, extra, f"{model.threshold:.2f}", f"{len(model.to_bytes()) / 1e3:.1f} kB")
         )
     totals = (sum(rows["speech"][key] for rows in results.values()) for key in ("false_accepts", "hours"))
     print(line("Pooled", *false_accepts(*totals), "", "", "", ""))

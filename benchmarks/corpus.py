@@ -145,7 +145,7 @@ def lay_out_default_negatives(corpus: Path, folder: Path) -> None:
 def multilingual_sources(corpus: Path, folder: Path) -> Sources:
     """Lays `folder` out as the recipe `multilingual` names its audio. The words come from the recipe.
 
-    The twin 背景 is no negative, since mining would weigh it far more than `batch.twins` does. AN4 chooses no
+    Its minimal pair 背景 is no negative: mining would weigh it far more than `batch.twins` does. AN4 chooses no
     threshold: it is nearly all spelled letters and numbers, which would alone set that of 北京.
     """
     for name in ("wake", "words"):

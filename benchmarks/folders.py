@@ -33,20 +33,20 @@ TAKES, WRONG, EVERY = 27, 8, 13
 ROWS = {
     "Clean": (0, "", True),
     "Clean, another seed": (1, "", True),
-    "Three strays": (0, "negatives", True),
-    "Three strays in other voices": (0, "guests", True),
+    "Three mislabelled": (0, "negatives", True),
+    "Three mislabelled in other voices": (0, "guests", True),
     "Eight wrong takes": (0, "takes", True),
-    "Three strays, `--no-screen`": (0, "negatives", False),
+    "Three mislabelled, `--no-screen`": (0, "negatives", False),
     "Eight wrong takes, `--no-screen`": (0, "takes", False),
 }
 
 
-def with_strays(sources: Sources, strays: list[Path], speech: list[Path], recording: Path) -> Sources:
+def with_mislabelled(sources: Sources, mislabelled: list[Path], speech: list[Path], recording: Path) -> Sources:
     """One is trained on, one is held out, and one lies within a long held-out recording."""
-    sounds = [next(read_pieces(file))[:1] for file in (*speech[:12], strays[2], *speech[12:16])]
+    sounds = [next(read_pieces(file))[:1] for file in (*speech[:12], mislabelled[2], *speech[12:16])]
     recording.write_bytes(wav_bytes(np.concatenate(sounds, axis=1)))
-    negatives = [*sources.negatives[:-1], (*list_recordings(sources.negatives[-1]), strays[0])]
-    return replace(sources, negatives=negatives, dev_negatives=[*sources.dev_negatives, strays[1], recording])
+    negatives = [*sources.negatives[:-1], (*list_recordings(sources.negatives[-1]), mislabelled[0])]
+    return replace(sources, negatives=negatives, dev_negatives=[*sources.dev_negatives, mislabelled[1], recording])
 
 
 @click.command()
@@ -58,9 +58,11 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
     text, other = lists.WORDS[name], "jarvis" if name != "jarvis" else "alexa"
     own, dev = (list_recordings(corpus / "wake" / name / split) for split in ("train", "dev"))
     takes, others = list(spread(own, TAKES)), list_recordings(corpus / "wake" / other / "train")
-    strays, guests = list(spread([x for x in own if x not in takes], 3)), list(spread(dev, 3))
+    mislabelled, guests = list(spread([x for x in own if x not in takes], 3)), list(spread(dev, 3))
     wrong = dict(zip(spread(takes, WRONG), spread(others, WRONG), strict=True))
-    print(f"strays: {', '.join(map(str, strays + guests))}\nwrong takes: {', '.join(map(str, wrong.values()))}")
+    print(
+        f"mislabelled: {', '.join(map(str, mislabelled + guests))}\nwrong takes: {', '.join(map(str, wrong.values()))}"
+    )
     with tempfile.TemporaryDirectory() as folder:
         # Without the files that hold any wake word, so that the model is never taught to refuse the other one.
         clean = replace(
@@ -73,7 +75,7 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
             clean, Recipe().sized("small").changed(training={"steps": steps}), Run(cache, lambda _: None)
         )
         tried = (
-            [tuple(x for x in own + dev if x not in takes + strays + guests)],
+            [tuple(x for x in own + dev if x not in takes + mislabelled + guests)],
             [tuple(x for x in others if x not in wrong.values())],
         )
         judged = Sources(
@@ -83,8 +85,8 @@ def main(corpus: Path, name: str, steps: int, cache: Path) -> None:
         speech = list_recordings(corpus / "speech/train/librispeech")
         spoiled = {
             "": clean,
-            "negatives": with_strays(clean, strays, speech, work / "household.wav"),
-            "guests": with_strays(clean, guests, speech, work / "guests.wav"),
+            "negatives": with_mislabelled(clean, mislabelled, speech, work / "household.wav"),
+            "guests": with_mislabelled(clean, guests, speech, work / "guests.wav"),
             "takes": replace(clean, words=[replace(clean.words[0], positives=[tuple(wrong.get(x, x) for x in takes)])]),
         }
         hours, counts = hours_of(judge.held_out.negatives, judge.cache), [len(x) for x in judge.held_out.words]

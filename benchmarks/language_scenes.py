@@ -21,7 +21,7 @@ from spikewake.units import SAMPLE_RATE, Array
 
 WORDS = {"computer": "wake/computer/{}", "北京": "words/zh/{}/北京", "خيارات": "words/ar/{}/options"}
 LANGUAGES = dict(zip(WORDS, ["en", "zh", "ar"], strict=True))
-TWIN, OTHERS = "背景", ["words/en", "words/zh", "words/ar"]
+MINIMAL_PAIR, OTHERS = "背景", ["words/en", "words/zh", "words/ar"]
 HISS, SPEECH_LEVEL = 32768 * 10 ** (-65 / 20), 1500
 PAUSE, GAP, TALK = SAMPLE_RATE, SAMPLE_RATE // 10, 3 * SAMPLE_RATE
 MOST_SENTENCES, PAIRS = 100, 60
@@ -85,7 +85,7 @@ class Scenes:
     def __init__(self, corpus: Path, split: str) -> None:
         self._corpus, self._split, rng, gap = corpus, split, np.random.default_rng(0), np.zeros(GAP)
         files = {word: sorted((corpus / folder.format(split)).iterdir()) for word, folder in WORDS.items()}
-        files[TWIN] = sorted((corpus / "words/zh" / split / TWIN).iterdir())
+        files[MINIMAL_PAIR] = sorted((corpus / "words/zh" / split / MINIMAL_PAIR).iterdir())
         self._named = set(itertools.chain(*files.values()))
         self.alone = {name: Stream.of([next(read_pieces(x))[0] for x in paths]) for name, paths in files.items()}
 
@@ -133,7 +133,7 @@ class Scenes:
 
         return {
             "clean": {word: hits(self.alone[word], word) for word in WORDS},
-            "twin": hits(self.alone[TWIN], "北京"),
+            "minimal_pair": hits(self.alone[MINIMAL_PAIR], "北京"),
             "noisy": {word: hits(stream, word) for word, stream in self.noisy.items()},
             "after": {f"{tag} {word}": hits(stream, word) for (tag, word), stream in self.after.items()},
             "pairs": {" ".join(key): [x.heard(model).count(list(key)), len(x.ends)] for key, x in self.pairs.items()},

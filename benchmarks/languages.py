@@ -81,7 +81,7 @@ def figures(found: dict[str, Any]) -> dict[str, float]:
         "After its language": percent(*(x for key, x in found["after"].items() if own[key])),
         "After another": percent(*(x for key, x in found["after"].items() if not own[key])),
         "One breath": percent(*found["pairs"].values()),
-        "Twin": percent(found["twin"]),
+        "Minimal pair": percent(found["minimal_pair"]),
         "Routed rightly": float(np.mean([100 * x[n] / sum(x) for n, x in enumerate(found["routed"].values())])),
     }
 

@@ -1,4 +1,4 @@
-"""Judges trunks by both of their jobs, on dev: a top layer that learns four words, and a search over phones.
+"""Compares trunks by both of their jobs, on dev: a top layer that learns four words, and a search over phones.
 
 OMP_NUM_THREADS=1 python benchmarks/trunks.py CORPUS labels/ large typed
 

@@ -1,8 +1,10 @@
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tunes
+from conftest import CHECKOUT
 
 from spikewake import Detector, Model, pretrain_trunk
 from spikewake.data.corpus import CLIP
@@ -72,11 +74,15 @@ def test_only_the_silence_around_labelled_speech_is_trimmed():
     assert kept[["start", "frames"]].tolist() == [(80, 155), (400, 500), (900, 100)]
 
 
-def test_a_trunk_with_a_search_is_a_typed_model_and_goes_on_from_one(pretrain, monkeypatch):
-    monkeypatch.setattr(thresholds, "PHRASES", 60)
+def write_english_phones():
     rng, files = np.random.default_rng(0), sorted(Path("other").iterdir())
     rows = [(x, n / 10, rng.choice(ENGLISH), "\tword" * (n % 3 == 0)) for x in files for n in range(30)]
     Path("phones.tsv").write_text("".join(f"{x}\t{t}\t{t + 0.1}\t{phone}{word}\n" for x, t, phone, word in rows))
+
+
+def test_a_trunk_with_a_search_is_a_typed_model_and_goes_on_from_one(pretrain, monkeypatch):
+    monkeypatch.setattr(thresholds, "PHRASES", 60)
+    write_english_phones()
     recipe = Recipe.from_table(OWN | {"search": {"weight": 0.2}})
     first = pretrain("first.model", recipe=recipe)
     assert first.figures["held_out"]["phrases"] > 0 and "phrases above their rivals" in first.summary[1]
@@ -91,3 +97,21 @@ def test_a_search_needs_english_phones(pretrain):
     Path("phones.tsv").write_text(Path("phones.tsv").read_text().replace("\tB\t", "\tb\t"))
     with pytest.raises(TrainingError, match="English phones"):
         pretrain("own.model", recipe=Recipe.from_table(OWN | {"search": {"weight": 1}}))
+
+
+def test_a_stage_that_learns_only_its_search_names_no_phones(pretrain, monkeypatch):
+    monkeypatch.setattr(thresholds, "PHRASES", 60)
+    write_english_phones()
+    recipe = Recipe.from_table(OWN | {"search": {"weight": 1}}).changed(phones={"weight": 0, "last_weight": 0})
+    trained = pretrain("own.model", recipe=recipe)
+    assert list(trained.figures["held_out"]) == ["phrases", "phrases_found", "firing"]
+    assert ["phrases above their rivals" in line for line in trained.summary] == [True]
+
+
+def test_the_contrastive_benchmark_makes_a_trunk_with_no_labels(pretrain):
+    learn = runpy.run_path(str(CHECKOUT / "benchmarks" / "contrastive.py"))["pretrain_contrastively"]
+    first, later = (
+        learn(tunes.sources(Path()), Recipe.from_table(OWN).changed(training={"steps": steps}), cache="cache").model
+        for steps in (1, 6)
+    )
+    assert (first.layers[0].weights != later.layers[0].weights).any()
