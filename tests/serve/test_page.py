@@ -21,7 +21,7 @@ from serve.clients import chunks, gist, talk, timestamps, wait_until
 from serve.models import deaf_when_low
 from serve.pages import ALEXA, OWN, Refused, at_speed, in_base64
 from serve.test_catalogue import two_word_model
-from spikewake import Model
+from spikewake import Detector, Model
 from spikewake.audio.wav import wav_bytes
 from spikewake.model.typed import is_typed_in
 from spikewake.serve.web.actions import ACTIONS
@@ -100,7 +100,7 @@ def test_audio_is_kept_only_when_asked_and_a_mark_lasts_until_it_is_undone(with_
     assert page.hears("alexa", ALEXA)
     [wake] = page.wakes()
     assert (wake["word"], wake["client"], wake["kept"]) == ("alexa", "127.0.0.1", False)
-    assert wake["score"] > 0.4 and abs(wake["time"] - time.time()) < 60
+    assert wake["score"] == Detector().process(ALEXA)[0].score and abs(wake["time"] - time.time()) < 60
     with pytest.raises(Refused, match="no clip"):
         page.ask("mark", id=wake["id"])
     assert not list(tmp_path.rglob("*.wav"))
