@@ -1,4 +1,4 @@
-"""Instructions for each second of audio on an emulated Cortex-M4, as the tables of docs/results/microcontroller.md.
+"""Instructions for each second of audio on an emulated Cortex-M4, as the tables of docs/results/cost.md.
 
 It needs arm-none-eabi-gcc with newlib and qemu-system-arm, and for the other chips riscv64-unknown-elf-gcc,
 xtensa-lx106-elf-gcc and qemu-system-riscv32.
@@ -14,7 +14,7 @@ import click
 import corpus as corpora
 from chips import COMPILERS, Firmware
 from m4_board import Board, Count
-from m4_scenes import HOURS_A_DAY, scenes
+from m4_scenes import HOURS_A_DAY, TEN_PHRASES, scenes
 
 from spikewake.errors import SpikewakeError
 from spikewake.model import Model
@@ -82,7 +82,8 @@ def report_several(board: Board, speech: Array, folder: Path) -> None:
     three = [Model.load(name) for name in THREE]
     four = [*three, Model.load("alexa-small")]
     exports = {"One word": three[:1], "Three words": three, "Eight words": [*four, *map(with_another_head, four)]}
-    click.echo(f"\nA single file: flash and static RAM, in bytes\n\n| | {' | '.join(exports)} |\n|---|--:|--:|--:|")
+    exports["Ten typed phrases"] = [Model.from_text(TEN_PHRASES, size="small")]
+    click.echo(f"\nA single file: flash and static RAM, in bytes\n\n| | {' | '.join(exports)} |\n|---|" + "--:|" * 4)
     for chip in COMPILERS:
         sizes = [Firmware(chip, models, folder / chip / name).footprint() for name, models in exports.items()]
         click.echo(f"| {chip} | " + " | ".join(f"{flash:,} and {ram:,}" for flash, ram in sizes) + " |")
@@ -144,7 +145,7 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
         "Instructions a second in a quiet room": shipped["Quiet room"].per_second,
         "Instructions in the busiest 10 ms chunk": max(count.longest_chunk for count in shipped.values()),
     }
-    click.echo("For docs/results/microcontroller.md\n\n| | |\n|---|--:|")
+    click.echo("For docs/results/cost.md\n\n| | |\n|---|--:|")
     click.echo("\n".join(f"| {name} | {value:,.0f} |" for name, value in figures.items()))
     report_several(board, sounds["Speech"], folder)
 

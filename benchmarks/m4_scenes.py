@@ -12,6 +12,8 @@ from spikewake.units import SAMPLE_RATE, Array
 HISS_DBFS = -65
 HOURS_A_DAY = {"Quiet room": 14, "Steady noise": 4, "Music": 2, "Speech": 4}
 STEADY = "rain.ogg", "boat.ogg", "train.ogg"
+ROOMS = "kitchen", "bedroom", "bathroom", "garden"
+TEN_PHRASES = ["alexa", "hey marble", *(f"{room} lights {state}" for room in ROOMS for state in ("on", "off"))]
 
 
 def _at_level(sound: Array, dbfs: float) -> Array:

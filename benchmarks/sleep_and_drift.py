@@ -1,4 +1,4 @@
-"""Prints figures for docs/results/sleep.md and docs/results/shipped-models.md.
+"""Prints figures for docs/results/cost.md and docs/results/shipped-models.md.
 
 python benchmarks/sleep_and_drift.py CORPUS
 

@@ -137,3 +137,14 @@ void EXPORT(hear)(const int16_t *samples, size_t count) {
         if (state->best) report_step();
     }
 }
+
+typedef float four_floats __attribute__((vector_size(16), aligned(4)));
+
+/* For resampler.js, since this took longer in JavaScript than all the hearing. `taps` is a multiple of 8. */
+__attribute__((target("simd128"))) float EXPORT(dot)(const four_floats *filter, const four_floats *samples,
+                                                     int32_t taps) {
+    four_floats even = {0}, odd = {0};
+    for (int32_t i = 0; i < taps / 4; i += 2) even += filter[i] * samples[i], odd += filter[i + 1] * samples[i + 1];
+    even += odd;
+    return even[0] + even[1] + even[2] + even[3];
+}

@@ -19,7 +19,7 @@ static uint8_t *place_detector(sw_detector *detector, const sw_model *const *mod
     detector->held = detector->options & SW_WITH_EDGES ? SW_LOOK_BACK_SAMPLES : PIECE_SAMPLES;
     detector->spare_size = 0;
     for (int32_t i = 0; detector->options & SW_WITH_EDGES && i < count; i++) {
-        const size_t size = sw_state_size(models[i]);
+        const size_t size = models[i]->search.phones ? SW_LOUDNESS_BYTES : 2 * sw_state_size(models[i]);
         if (size > detector->spare_size) detector->spare_size = size;
     }
     (void)SW_TAKE_STRUCTS(arena, 1, sw_detector, 80);

@@ -32,9 +32,16 @@ static int32_t place_of(const past_audio *past, int32_t back) {
     return (past->next + SW_LOOK_BACK_SAMPLES - back) % SW_LOOK_BACK_SAMPLES;
 }
 
+/* Settling would take longer than the replay, so each starts from this. It lies right after the state. */
+static void *settled_copy(sw_state *spare) { return (uint8_t *)spare + spare->size; }
+
+static void copy_state(void *restrict to, const void *restrict from, size_t size) {
+    for (size_t i = 0; i < size; i++) ((uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+}
+
 /* The word's margin when a new stream has heard the last `back` samples. */
 static int32_t replayed_q8(const past_audio *past, sw_state *spare, int32_t word, int32_t back) {
-    sw_reset(spare);
+    copy_state(spare, settled_copy(spare), spare->size);
     while (back) {
         const int32_t place = place_of(past, back), count = sw_min(back, SW_LOOK_BACK_SAMPLES - place);
         sw_result result;
@@ -52,6 +59,7 @@ static int32_t needed_samples(const past_audio *past, sw_state *spare, int32_t w
     int16_t margins_q8[MOST_REPLAYS];
     int32_t first = 0, best_q8 = SW_NO_SCORE;
     if (count < 1) return past->length;
+    copy_state(settled_copy(spare), spare, spare->size);
     for (int32_t n = 0; n < count; n++) {
         margins_q8[n] = (int16_t)replayed_q8(past, spare, word, shortest + n * stride);
         if (margins_q8[n] >= margin_q8 - MARGIN_DROP_Q8) return shortest + n * stride;

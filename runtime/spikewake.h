@@ -245,7 +245,7 @@ typedef struct sw_detector sw_detector;
 
 /* A detector's options, to be joined with |. */
 enum {
-    SW_WITH_EDGES = 1, /* for sw_find_edges: it holds 80 kB of audio a channel, and the state of one more model */
+    SW_WITH_EDGES = 1, /* for sw_find_edges: it holds 80 kB of audio a channel, and two more states of a trained model */
     SW_WITH_ECHOES = 2 /* it also tells of a word that another channel has just told */
 };
 
@@ -270,7 +270,7 @@ void sw_detector_reset(sw_detector *detector);
  * each detection, and 0 when none is left:   while (sw_detect(detector, &samples, &count, &found)) ... */
 int sw_detect(sw_detector *detector, const int16_t **samples, size_t *count, sw_detection *found);
 
-/* Sets `start` and `end`. For a trained word it replays audio, at the cost of hearing about 10 s, so act first.
+/* Sets `start` and `end`. For a trained word it replays audio, at the cost of hearing about 6 s, so act first.
  * Returns 0, and changes nothing, without SW_WITH_EDGES, or if the detector has consumed samples since. */
 int sw_find_edges(sw_detector *detector, sw_detection *found);
 

@@ -24,6 +24,7 @@
 #define SW_PHONE_NAME_BYTES 4
 #define SW_LONGEST_OPEN_MS 60000 /* a step takes at least 1 ms, so this bounds the steps too */
 #define SW_LOOK_BACK_SAMPLES 40000
+#define SW_LOUDNESS_BYTES 512 /* for its every 10 ms; any state is larger */
 #define SW_LONGEST_STEP_SAMPLES 200000 /* a detector counts a longer step as this, so that its times fit 32 bits */
 
 /* A frame holds each microphone's bands in turn. */
@@ -211,7 +212,7 @@ struct sw_detector {
     uint8_t *streams; /* `count` states, one after another */
     int16_t *rings;   /* for each, its last `held` samples. The next goes to `next` */
     sw_told *told;    /* for each model */
-    void *spare;      /* room for the state of any one of them */
+    void *spare;      /* for edges: the state of a replay, and a copy of it from when it had settled */
     size_t stream_size, spare_size;
     int32_t channels, microphones, count, held, next;
     int options, has_fired;

@@ -99,12 +99,13 @@ def test_alexa_keeps_to_its_budget(tool, sample_corpus, tmp_path):
     board = meter["Board"](model, tmp_path / "m4")
     speech = board.count("spiking", model, sound := scenes["speech"](sample_corpus, 5))
     three = board.count("spiking", model, sound, Model.load("computer-small"), Model.load("jarvis-small"))
-    quiet = board.count("spiking", model, scenes["quiet"](30))
+    quiet = board.count("spiking", model, scenes["quiet"](120))
     flash, statics = board.footprint()
     assert 40_000 < flash <= 80_000
     assert model.stream().state_size() < statics + max(speech.stack_bytes, quiet.stack_bytes) <= 24_000
-    assert 1e6 < speech.per_second <= 2.5e6  # the plain loops would take over 4e6
+    assert 1e6 < speech.per_second <= 2.4e6  # the plain loops would take over 4e6
     assert speech.per_second < three.per_second <= 1.4 * speech.per_second
-    assert 0 < quiet.per_second <= speech.per_second / 10
+    assert 0 < quiet.per_second <= 80_000
+    assert 3e6 < board.count("spiking", Model.from_text(scenes["TEN_PHRASES"], size="small"), sound).per_second <= 7e6
     tool("qemu-system-riscv32")
     assert 1e6 < chips.firmware(tool, "rv32imac", [model], tmp_path / "rv32").rv32_instructions(sound) <= 5.1e6

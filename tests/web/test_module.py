@@ -9,7 +9,7 @@ import pytest
 from beeps import beep_model, beeps
 
 from spikewake import Detector
-from spikewake.export.web import MODULE_SOURCES, web_files
+from spikewake.export.web import MODULE_SOURCES, PAGE_SOURCES, web_files
 from spikewake.model import Model
 
 from .pages import CHECKOUT, EXAMPLE_SAMPLES, TO_BYTES
@@ -27,13 +27,15 @@ HEAR = f"""async ([text, options, chunk, change]) => {{
     }};
     return [once(), once()];
 }}"""
-RESAMPLE = """([rate, hertz, chunk]) => {
-    const resampler = new spikewake.Resampler(rate, 16000);
-    const tone = Float32Array.from({ length: rate / 4 }, (_, n) => Math.sin(2 * Math.PI * hertz * n / rate));
+RESAMPLE = f"""async ([wasm, rate, hertz, chunk]) => {{
+    const page = new Proxy({{}}, {{ get: () => alert }});
+    const {{ instance }} = await WebAssembly.instantiate({TO_BYTES}(wasm), {{ page }});
+    const resampler = new spikewake.Resampler(rate, 16000, instance.exports);
+    const tone = Float32Array.from({{ length: rate / 4 }}, (_, n) => Math.sin(2 * Math.PI * hertz * n / rate));
     const output = [];
-    for (let at = 0; at < tone.length; at += chunk) output.push(...resampler.push(tone.slice(at, at + chunk)));
+    for (let at = 0; at < tone.length; at += chunk) output.push(...resampler.push([tone.slice(at, at + chunk)])[0]);
     return JSON.stringify(output);
-}"""
+}}"""
 TWO = {"low": beep_model("beep"), "high": beep_model("bip", 2000)}
 
 
@@ -148,9 +150,10 @@ def test_the_types_name_all_that_it_has(site):
 
 def test_every_rate_keeps_speech_and_drops_what_would_alias(site):
     page = site((MODULE_SOURCES / "resampler.js").read_bytes())
+    wasm = base64.b64encode((PAGE_SOURCES / "runtime.wasm").read_bytes()).decode()
 
     def resample(*arguments):
-        return np.array(json.loads(page.evaluate(RESAMPLE, arguments)))
+        return np.array(json.loads(page.evaluate(RESAMPLE, [wasm, *arguments])))
 
     for rate in 8000, 11025, 16000, 22050, 44100, 48000, 192000:
         hertz = 0.42 * min(rate, 16000)

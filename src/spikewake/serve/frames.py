@@ -5,9 +5,10 @@ The library's reader buffers whatever length a client declares and trusts the ty
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from wyoming.audio import AudioChunk
 from wyoming.event import Event, Eventable, write_event
@@ -16,7 +17,9 @@ from spikewake.errors import SpikewakeError
 
 MAX_JSON_BYTES = 64 << 10  # for the header, and again for the data
 MAX_PAYLOAD_BYTES = 16 << 20
-_decode = json.JSONDecoder().decode
+_decode = json.JSONDecoder().raw_decode  # half the time of `decode`, which looks for spaces with patterns
+_LAST_TIMESTAMP, _BRACE = re.compile(rb', "timestamp": (\d{1,18})}\Z'), ord("}")
+_SPACES = b" \t\n\r"
 
 
 class ClientError(SpikewakeError):
@@ -32,6 +35,29 @@ def encode(message: Eventable) -> bytes:
     return frame.getvalue()
 
 
+Repeats = list[tuple[bytes, int]]  # the audio and the timestamp of whole chunks that are otherwise like the one before
+
+
+class _Pattern(NamedTuple):
+    """An audio chunk whose data ends with its timestamp, as the library writes it. Reading by it needs no JSON."""
+
+    head: bytes  # up to the timestamp
+    digits: int
+    payload_length: int
+
+    def read(self, buffer: bytes, at: int) -> tuple[Repeats, int]:
+        """The chunks from `at` on that are like this one, and where they end."""
+        head, digits, payload_length = self
+        found: Repeats = []
+        while (end := at + len(head) + digits + 1 + payload_length) <= len(buffer) and buffer.startswith(head, at):
+            brace = end - payload_length - 1
+            if buffer[brace] != _BRACE or not (timestamp := buffer[brace - digits : brace]).isdigit():
+                break
+            found.append((buffer[brace + 1 : end], int(timestamp)))
+            at = end
+        return found, at
+
+
 class FrameReader:
     """Turns bytes, however they are cut, into events.
 
@@ -42,12 +68,13 @@ class FrameReader:
         self._unread = b""
         self._type, self._payload_left = "", 0
         self._data: dict[str, Any] = {}
+        self._pattern: _Pattern | None = None  # of the latest frame
 
     @property
     def is_inside_frame(self) -> bool:
         return bool(self._unread or self._payload_left)
 
-    def read(self, received: bytes) -> Iterator[Event]:
+    def read(self, received: bytes) -> Iterator[Event | Repeats]:
         buffer, at = self._unread + received, 0
         while at < len(buffer):
             if self._payload_left:
@@ -56,7 +83,13 @@ class FrameReader:
                 self._payload_left -= len(part)
                 if AudioChunk.is_type(self._type):
                     yield Event(self._type, self._data, part)
-            elif end := self._read_head(buffer, at):
+                continue
+            if self._pattern:
+                repeats, at = self._pattern.read(buffer, at)
+                if repeats:
+                    yield repeats
+                    continue
+            if end := self._read_head(buffer, at):
                 at = end
                 if not AudioChunk.is_type(self._type):
                     yield Event(self._type, self._data)
@@ -78,6 +111,9 @@ class FrameReader:
             return 0
         self._type, self._payload_left = kind, payload_length
         self._data = inline_data | _parse_object(buffer[line_end:end]) if data_length else inline_data
+        is_chunk = payload_length and AudioChunk.is_type(kind)
+        last = _LAST_TIMESTAMP.search(buffer, line_end, end) if is_chunk else None
+        self._pattern = _Pattern(buffer[start : last.start(1)], len(last[1]), payload_length) if last else None
         return end
 
 
@@ -93,10 +129,10 @@ def _parse_header(line: bytes) -> tuple[str, dict[str, Any], int, int]:
 
 def _parse_object(text: bytes) -> dict[str, Any]:
     try:
-        value = _decode(text.decode())
+        value, end = _decode(source := text.strip(_SPACES).decode())
     except (ValueError, RecursionError):
         value = None
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or end != len(source):
         raise ClientError("a frame's header and data must each be a JSON object in UTF-8")
     return value
 

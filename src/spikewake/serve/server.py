@@ -20,7 +20,7 @@ from spikewake.serve.service import Connection, Service
 
 Address = tuple[str, int] | Path
 Companion = AbstractAsyncContextManager[str | None]  # lasts as long as the service, and may give the URL of a page
-ROUND_S = 0.02
+ROUND_S = 0.05
 BACKLOG = 128
 SPARE_FILES = 4 * BACKLOG + 64  # asyncio accepts a few rounds of connections before the first can be refused
 

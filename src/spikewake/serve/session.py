@@ -52,7 +52,11 @@ class Session:
             self._stream.change_offers(self._choose())
             self._check_room()
         for event in self.frames.read(received):
-            if AudioChunk.is_type(event.type):
+            if isinstance(event, list):
+                assert self._stream  # the chunk that these repeat has made it
+                for audio, timestamp in event:
+                    self._stream.add(audio, timestamp)
+            elif AudioChunk.is_type(event.type):
                 data = event.data
                 form = data.get("rate"), data.get("width"), data.get("channels")
                 if not self._stream:

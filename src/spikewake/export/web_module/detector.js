@@ -1,9 +1,8 @@
 // Wake words in a stream of samples, by the C runtime as WebAssembly. extension/wasm.c is the other side.
 import packed from "packed";
-import { Resampler } from "resampler";
+import { CHUNK_SAMPLES, Resampler } from "resampler";
 
 const SAMPLE_RATE = 16000;
-const CHUNK_SAMPLES = 4096;
 const MAX_CHANNELS = 64;
 const NOT_LOADED = "A model in this module cannot be loaded. Export it again.";
 
@@ -20,7 +19,7 @@ export class Detector {
   #sampleRate;
   #channels;
   #observer;
-  #resamplers;
+  #resampler;
   #consumed;
   #work;
   #spikes = [];
@@ -63,7 +62,7 @@ export class Detector {
     this.#consumed += channels[0].length;
     for (let start = 0; start < channels[0].length; start += CHUNK_SAMPLES) {
       const chunks = channels.map((channel) => channel.subarray(start, start + CHUNK_SAMPLES));
-      this.#hear(this.#resamplers ? chunks.map((chunk, n) => this.#resamplers[n].push(toFloats(chunk))) : chunks);
+      this.#hear(this.#resampler?.push(chunks.map(toFloats)) ?? chunks);
     }
     this.#stepped = 0;
     return this.#detections.splice(0);
@@ -80,8 +79,7 @@ export class Detector {
   }
 
   reset() {
-    const resampler = () => new Resampler(this.#sampleRate, SAMPLE_RATE);
-    this.#resamplers = this.#sampleRate === SAMPLE_RATE ? null : Array.from({ length: this.#channels }, resampler);
+    this.#resampler?.reset();
     [this.#consumed, this.#work] = [0, { spikes: 0, operations: 0 }];
     this.#runtime.reset();
   }
@@ -110,6 +108,7 @@ export class Detector {
     }
     if (start(channels, Number(Boolean(echoes)))) throw new Error(NOT_LOADED);
     show(models.indexOf(observer?.model));
+    if (sampleRate !== SAMPLE_RATE) this.#resampler = new Resampler(sampleRate, SAMPLE_RATE, this.#runtime);
     this.#input = reserve(2 * CHUNK_SAMPLES * channels);
     [this.#sampleRate, this.#channels, this.#observer] = [sampleRate, channels, observer];
     this.reset();

@@ -8,12 +8,16 @@ const FAULTS = {
   NotFoundError: "No microphone was found.",
   NotReadableError: "The microphone cannot be opened. Another program may be using it.",
 };
-// Runs on the browser's audio thread. A message costs more than hearing it, so it holds 8 blocks: about 20 ms.
+// Waking the audio threads, and a message from them, cost more than hearing does. So sound comes this much at a time.
+const BATCH_SECONDS = 0.05;
+// Runs on the browser's audio thread.
 const CAPTURE = `registerProcessor("capture", class extends AudioWorkletProcessor {
   held = 0;
   process([channels]) {
     if (!channels.length) return true;
-    this.batch ??= channels.map((block) => new Float32Array(8 * block.length));
+    this.batch ??= channels.map(({ length }) => {
+      return new Float32Array(length * Math.ceil((${BATCH_SECONDS} * sampleRate) / length));
+    });
     channels.forEach((block, n) => this.batch[n].set(block, this.held));
     this.held = (this.held + channels[0].length) % this.batch[0].length;
     if (!this.held) this.port.postMessage(this.batch);
@@ -24,7 +28,8 @@ const CAPTURE = `registerProcessor("capture", class extends AudioWorkletProcesso
 export async function listen(onDetection, { threshold, observer, signal, audio } = {}) {
   const media = await ask({ ...RAW, channelCount: microphones, ...audio });
   const [track] = media.getAudioTracks();
-  const context = new AudioContext(); // only now, since opening a headset's microphone can change the device's rate
+  // Only now, since opening a headset's microphone can change the device's rate.
+  const context = new AudioContext({ latencyHint: BATCH_SECONDS });
   const release = () => {
     track.stop();
     context.close();
