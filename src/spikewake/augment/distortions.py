@@ -11,6 +11,7 @@ from scipy.signal import resample_poly
 from spikewake.units import SAMPLE_RATE, Array
 
 OVERLOAD_DB = 3, 22
+MP3_DELAY = 576 + 529  # samples, of LAME and of a decoder
 CLIPPED_SHARE = 0.65  # clipping changes the levels far more than a codec does
 # A container, a codec, its sample rate, and the range of its bit rate. FFmpeg's LGPL builds have all of them.
 CODECS = (
@@ -41,12 +42,13 @@ class Codec:
         return np.stack([self._there_and_back(channel) for channel in samples])
 
     def _there_and_back(self, samples: Array) -> Array:
-        """The container records the codec's delay, so the sound keeps its place."""
+        """The sound keeps its place. A container records its codec's delay, but for MP3 FFmpeg gets it wrong."""
+        options, delay = ({"write_xing": "0"}, MP3_DELAY) if self.container == "mp3" else ({}, 0)
         scale = 2 * max(float(np.abs(samples).max()), 1.0)
         padded = np.pad(samples, (0, SAMPLE_RATE // 4)) / scale
         frame = av.AudioFrame.from_ndarray(resample_poly(padded, self.rate, SAMPLE_RATE)[None], "flt", "mono")
         frame.sample_rate = self.rate
-        with av.open(file := io.BytesIO(), "w", self.container) as out:
+        with av.open(file := io.BytesIO(), "w", self.container, options=options) as out:
             fastest = {"compression_level": "0" if self.name == "libopus" else "9"}
             stream = cast(av.AudioStream, out.add_stream(self.name, self.rate, fastest))
             stream.layout, stream.bit_rate = av.AudioLayout("mono"), self.bit_rate
@@ -54,7 +56,7 @@ class Codec:
         resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
         with av.open(io.BytesIO(file.getvalue()), "r", self.container) as coded:
             heard = [x.to_ndarray()[0] for frame in (*coded.decode(audio=0), None) for x in resampler.resample(frame)]
-        return np.asarray(np.concatenate(heard)[: len(samples)] * scale)
+        return np.asarray(np.concatenate(heard)[delay : delay + len(samples)] * scale)
 
 
 Distortion = Clipping | Codec
