@@ -60,9 +60,10 @@ def test_a_words_score_is_its_log_odds_against_all_the_rest(seed):
     assert torch.allclose(word_scores(logits, 1), logits - rivals.logsumexp(3), atol=1e-4)
 
 
-def test_the_manuals_example_learns_in_every_part():
+def test_the_manuals_example_learns_in_every_part(monkeypatch):
     manual, names = (Path(__file__).parents[2] / "docs/guides/pytorch.md").read_text(encoding="utf-8"), {}
     torch.manual_seed(0)
-    exec(manual.split("```python")[1].split("```")[0], names)
+    monkeypatch.chdir(Path(__file__).parents[2])
+    exec(manual.split("## Build your own")[1].split("```python")[1].split("```")[0], names)
     learned = [parameter for parameter in names["network"].parameters() if parameter.requires_grad]
     assert all(parameter.grad.abs().sum() > 0 for parameter in learned)

@@ -105,7 +105,7 @@ class Language:
     @cached_property
     def reader(self) -> Phonemiser | None:
         name = READERS.get(self.accents[0])
-        return import_module(f"{__package__}.{name}") if name else None
+        return import_module(f"{__package__}.languages.{name}") if name else None
 
     def _parts(self, text: str) -> list[tuple[str, bool]]:
         """The runs of a language with a reader, and whether each is English. Pinyin without tones is."""
