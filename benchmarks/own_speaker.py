@@ -52,6 +52,7 @@ ROWS: dict[str, tuple[Hear, Setup]] = {
     "Stereo": (_cancelled, Setup(stereo=True)),
     "Stereo, 100 ppm and 3%": (_cancelled, Setup(stereo=True, drift_ppm=100, distortion=0.03)),
     "A knob turned 6 dB every 10 s": (_cancelled, Setup(volume_db=6)),
+    "Speech in place of music": (_cancelled, Setup(speaks=True)),
     "The word 20 dB under": (_cancelled, Setup(under_db=20)),
 }
 

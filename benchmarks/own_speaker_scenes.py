@@ -32,6 +32,7 @@ class Setup:
     stereo: bool = False  # or else one loudspeaker plays the mean of the channels
     lead_s: float = 10  # of music before the first word
     music: bool = True  # without, the words keep their levels and the playback is silent
+    speaks: bool = False  # it plays read speech in place of music
     seed: int = 0
 
 
@@ -47,9 +48,18 @@ def _takes(corpus: Path, split: str) -> list[tuple[str, Take]]:
     return [(word, read_recording(path, word).takes[0]) for word, path in files]
 
 
-@cache
-def _music(path: Path) -> Array:
+def _sound(path: Path) -> Array:
     return np.hstack([*read_pieces(path)]).T.astype(np.float32)
+
+
+_music = cache(_sound)
+
+
+def _speech(files: list[Path], length: int, rng: np.random.Generator) -> Array:
+    sentences = list[Array]()
+    while sum(map(len, sentences)) < length:
+        sentences.append(_sound(files[rng.integers(len(files))]))
+    return np.vstack(sentences)
 
 
 def _distorted(music: Array, share: float) -> Array:
@@ -79,6 +89,7 @@ def _echo(playback: Array, places: list[Path], setup: Setup, rng: np.random.Gene
 def sessions(corpus: Path, split: str, setup: Setup) -> Iterator[RoomRecording]:
     """Each take is said once, from another place in the room than the loudspeaker's."""
     rooms, pieces = (sorted((corpus / kind / split).iterdir()) for kind in ("rooms", "music"))
+    speech = sorted(path for path in corpus.glob(f"speech/{split}/librispeech/**/*") if path.is_file())
     takes = _takes(corpus, split)
     order = np.random.default_rng(setup.seed).permutation(len(takes))
     for number, room in enumerate(rooms):
@@ -87,7 +98,7 @@ def sessions(corpus: Path, split: str, setup: Setup) -> Iterator[RoomRecording]:
         lengths = [take.word.stop - take.word.start + PAUSE_SAMPLES for _, take in own]
         *starts, length = np.cumsum([round(setup.lead_s * SAMPLE_RATE), *lengths])
 
-        piece = _music(pieces[(number + setup.seed) % len(pieces)])
+        piece = _speech(speech, length, rng) if setup.speaks else _music(pieces[(number + setup.seed) % len(pieces)])
         playback = piece[(rng.integers(len(piece)) + np.arange(length)) % len(piece)]
         playback = playback if setup.stereo else playback.mean(axis=1, keepdims=True)
         playback *= MUSIC_LEVEL / playback.std()
