@@ -59,8 +59,7 @@ class Detector:
         if not self._models:
             raise ModelError("a detector needs at least one model")
         for name, loaded in self._models.items():
-            if loaded.card.whole_clips:
-                raise ModelError(f"{name or 'the model'} names whole clips, and cannot listen to a stream")
+            loaded.card.check_listens(name or "the model")
         alike: dict[object, dict[str, Model]] = defaultdict(dict)
         self._places = {name: place for place, name in enumerate(self._models)}
         for name, loaded in self._models.items():
