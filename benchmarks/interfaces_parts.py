@@ -50,7 +50,7 @@ def sound(speech: Path, form: str, seconds: float, out: Path) -> None:
     with av.open(
         loop, "w", kind, container_options={"write_xing": "0", "id3v2_version": "0"} if form == "mp3" else {}
     ) as file:
-        stream = file.add_stream(codec, rate, layout="stereo", bit_rate=128_000)
+        stream = file.add_stream(codec, rate, {"b": "96000"} if form == "mp3" else None, layout="stereo")
         file.mux(stream.encode(frame) + stream.encode(None))
     if form == "stereo":
         repeat_to_length(loop, out, seconds / 3600)
