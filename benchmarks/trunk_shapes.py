@@ -21,11 +21,11 @@ from spikewake.data.gather import gather
 from spikewake.model import Card
 from spikewake.network import Spikes
 from spikewake.recipe import Recipe
+from spikewake.train.loop import quick_products
 from spikewake.train.options import Options
 from spikewake.train.processes import cores
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.pretrainer import Pretrainer
-from spikewake.trunk.pretraining import quick_products
 
 RECIPE = Path(__file__).parents[1] / "zoo" / "recipes" / "large-1.toml"
 

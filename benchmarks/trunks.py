@@ -35,14 +35,13 @@ from spikewake.network.dequantise import load_dense, load_lower_layers
 from spikewake.network.search import best_paths
 from spikewake.recipe import Recipe
 from spikewake.recipe.trunks import open_trunk
-from spikewake.train.loop import optimise
+from spikewake.train.loop import optimise, quick_products
 from spikewake.train.objective import word_scores
 from spikewake.train.options import Options
 from spikewake.train.processes import cores
 from spikewake.train.trunk import load_trunk
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.phrases import LONGEST
-from spikewake.trunk.pretraining import quick_products
 from spikewake.units import SAMPLE_RATE
 from spikewake.word.trainer import Trainer
 

@@ -1,6 +1,8 @@
 """Runs a training's steps, with progress, checkpoints and checks of the layers' health."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 
@@ -14,6 +16,7 @@ from spikewake.train.learner import Learner
 CHECKPOINT_EVERY_S = 20
 CHECK_EVERY_STEPS = 50
 FEWEST_CHECKS = 10
+WIDE_ABOVE = 256  # neurons in a layer; such a network always learns with `quick_products`
 NEURON_STEP_S, SCREENING_S, MEASURING_S = 7e-5, 15, 10  # roughly, to say how long is left
 DEAD_BELOW = 0.0005
 SATURATED_ABOVE = 0.6
@@ -48,6 +51,17 @@ def expect_training(recipe: Recipe) -> None:
     expect("measuring", MEASURING_S)
 
 
+@contextmanager
+def quick_products() -> Iterator[None]:
+    """Lets matrices multiply in 16 bits, where the processor can."""
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
+
+
 def _run(learner: Learner, checkpoint: Checkpoint | None, say: Say) -> None:
     saved_at, losses, told, status = time.monotonic(), [], set[str](), ""
     while learner.steps_done < learner.steps:
@@ -70,12 +84,13 @@ def _run(learner: Learner, checkpoint: Checkpoint | None, say: Say) -> None:
 
 def optimise(learner: Learner, checkpoint: Checkpoint | None, say: Say) -> None:
     """Goes on from the checkpoint, if there is one, and leaves the last step's state in it."""
-    is_first = processes.rank() == 0
+    is_first, is_wide = processes.rank() == 0, any(layer.width > WIDE_ABOVE for layer in learner.recipe.layers)
     if checkpoint and (state := processes.from_first(checkpoint.load(learner.network, say) if is_first else None)):
         learner.restore(state)
         say(f"resuming at step {learner.steps_done} from {checkpoint.path}")
     try:
-        _run(learner, checkpoint, say)
+        with quick_products() if is_wide else nullcontext():
+            _run(learner, checkpoint, say)
     except KeyboardInterrupt:
         if checkpoint and checkpoint.path.exists():
             say("stopped; the same command resumes")

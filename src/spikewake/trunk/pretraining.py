@@ -1,12 +1,8 @@
 """Pre-trains a trunk: the encoder and the lower layers, which words then share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from spikewake.data.copies import without_copies
 from spikewake.data.corpus import hours_of
@@ -15,24 +11,13 @@ from spikewake.errors import TrainingError
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.cards import first_card
-from spikewake.train.loop import optimise
+from spikewake.train.loop import optimise, quick_products
 from spikewake.train.options import FilePath, Folders, Options, paths_of
 from spikewake.train.result import Trained, checked_result
 from spikewake.train.run import Run
 from spikewake.train.teacher import load_teacher
 from spikewake.train.trunk import load_trunk
 from spikewake.trunk.pretrainer import Pretrainer
-
-
-@contextmanager
-def quick_products() -> Iterator[None]:
-    """Lets the heads multiply in 16 bits, where the processor can."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("medium")
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(before)
 
 
 def _describe(held_out: dict[str, Any], recipe: Recipe) -> list[str]:
@@ -63,7 +48,7 @@ def pretrain(sources: Sources, recipe: Recipe, run: Run, kind: type[Pretrainer] 
     card = replace(first_card(sources, recipe, training_set), phones=sorted(training_set.phones.names))
     learner = kind(recipe, parent, training_set, card, run.device, teacher=teacher)
     checkpoint = replace(run, screens=False).checkpoint(recipe, parent, gathered, training_set, teacher)
-    with quick_products():
+    with quick_products():  # for the heads, however narrow the layers
         optimise(learner, checkpoint, run.say)
     if processes.rank() > 0:
         return None
