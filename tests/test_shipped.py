@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from spikewake.recipe import Recipe
 from spikewake.train.trunk import load_trunk
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav"
+ZOO = tomllib.loads((Path(__file__).parents[1] / "zoo" / "models.toml").read_text("utf-8"))
 WORD_END = 2.86
 MOST_BYTES = {"portable": 60_000, "commands": 70_000, "multilingual": 128_000}
 MISSED = {"computer-large": 1, "jarvis-small": 1, "jarvis-large": 1}  # of the sample's takes
@@ -56,13 +58,10 @@ def test_it_ignores_real_speech(hear, sample_corpus):
 @pytest.mark.parametrize("name", NAMES)
 def test_each_is_small_and_made_by_its_recipe(name):
     model, is_large = Model.load(name), name.endswith("-large")
-    assert len(model.to_bytes()) <= MOST_BYTES.get(name, 200_000 if is_large else 56_000)
+    assert len(model.to_bytes()) <= MOST_BYTES.get(name, 1_200_000 if is_large else 56_000)
     assert model.parameters <= 40_000 or name != "commands"
     assert model.stream().state_size() <= (56_000 if model.branches else 40_000 if is_large else 22_000)
-    if (word := WAKE_WORDS.get(name, name)) in SAID:
-        recipe = Recipe.resolve("from-text", "large" if is_large else "small", None, [SAID[word]] * ("croft" in word))
-    else:
-        recipe = Recipe.load("large" if is_large else {"commands": "commands-distilled"}.get(name, word))
+    recipe = Recipe.resolve(ZOO[name.removesuffix("-small")]["recipe"], spellings=["hey my croft"] * ("croft" in name))
     assert set(model.card.credits) > set(recipe.credits)
     assert Recipe.of_card(model.card).for_card() == recipe.for_card()
 

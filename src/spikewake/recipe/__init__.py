@@ -41,6 +41,7 @@ from spikewake.recipe_tables import (
     WordRecipe,
 )
 
+LARGE_DEFAULT = "default-large"
 # Checkpoints are named by how a recipe differs from this, so it stays when the small trunk changes.
 _DEFAULT_LAYERS = [*(LayerRecipe(width=width) for width in (80, 96, 96)), trunks.TOP_LAYER]
 
@@ -245,7 +246,8 @@ class Recipe(Table):
     @classmethod
     def load(cls, source: str | os.PathLike[str], size: Size = DEFAULT_SIZE) -> Self:
         """Opens a shipped recipe by its name, or else a file. The size is that of one that leaves its network open."""
-        return cls.from_table(_on_trunk(read_table(source), _checked(size)), str(source))
+        table = read_table(LARGE_DEFAULT if (source, size) == ("default", "large") else source)
+        return cls.from_table(_on_trunk(table, _checked(size)), str(source))
 
 
 def _checked(size: Size) -> Size:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from spikewake.errors import RecipeError
-from spikewake.recipe import Recipe
+from spikewake.recipe import LARGE_DEFAULT, Recipe
+from spikewake.recipe.reading import read_table
 from spikewake.recipe.trunks import open_trunk
 from spikewake.train.checkpoint.name import Name
 
@@ -44,8 +46,13 @@ def on_earlier_default_trunks(name: Name) -> Iterator[str]:
     """Names each checkpoint that the same command left on another trunk, and how to resume it."""
     if name.recipe.trunk.model != "large" or not any(name.out.parent.glob("*.checkpoint")):
         return
+    usual = Recipe().model_dump()
+    plain = name.recipe.changed(
+        **{x: {key: usual[x][key] for key in keys} for x, keys in read_table(LARGE_DEFAULT).items()}
+    )
+    recipes = [name.recipe] if plain == name.recipe else [name.recipe, plain]
     with suppress(RecipeError):  # layers of one's own have no other size
-        for trunk, remedy in _EARLIER_TRUNKS.items():
-            earlier = name._replace(recipe=name.recipe.on_trunk(trunk), trunk=open_trunk(trunk))
+        for recipe, (trunk, remedy) in product(recipes, _EARLIER_TRUNKS.items()):
+            earlier = name._replace(recipe=recipe.on_trunk(trunk), trunk=open_trunk(trunk))
             for path in filter(Path.exists, [earlier.path(), *released_paths(earlier)]):
                 yield f"{path} is of a {trunk} model; {remedy} resumes it"
