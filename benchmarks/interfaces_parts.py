@@ -44,14 +44,17 @@ def sound(speech: Path, form: str, seconds: float, out: Path) -> None:
     if form == "wav":
         repeat_to_length(speech, out, seconds / 3600)
         return
-    frame = av.AudioFrame.from_ndarray(np.stack([mono, np.roll(mono, 20) // 2], 1).reshape(1, -1), "s16", "stereo")
-    frame.sample_rate, frame.pts, loop = SAMPLE_RATE, 0, out.with_suffix(".loop")
+    stereo, loop = np.stack([mono, np.roll(mono, 20) // 2], 1), out.with_suffix(".loop")
     kind, codec, rate = ("mp3", "libmp3lame", 44100) if form == "mp3" else ("wav", "pcm_s16le", 48000)
     with av.open(
         loop, "w", kind, container_options={"write_xing": "0", "id3v2_version": "0"} if form == "mp3" else {}
     ) as file:
         stream = file.add_stream(codec, rate, {"b": "96000"} if form == "mp3" else None, layout="stereo")
-        file.mux(stream.encode(frame) + stream.encode(None))
+        for start in range(0, len(stereo), SAMPLE_RATE):  # an encoder refuses a frame of minutes
+            frame = av.AudioFrame.from_ndarray(stereo[start : start + SAMPLE_RATE].reshape(1, -1), "s16", "stereo")
+            frame.sample_rate, frame.pts = SAMPLE_RATE, start
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode(None))
     if form == "stereo":
         repeat_to_length(loop, out, seconds / 3600)
     else:
