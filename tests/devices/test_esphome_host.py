@@ -193,3 +193,13 @@ def test_home_assistant_lists_chooses_and_is_woken(device, example):
     words += map(list, zip(["my words", "my words_1"], ODD_PHRASES, ["zh", "ar"], strict=True))
     assert visit("my words_1") == {"words": words, "before": ["first"], "after": ["my words_1"]}
     assert visit("first", "wait") == {"words": words, "before": ["my words_1"], "after": ["first"], "woken": "Alexa"}
+
+
+def test_two_channels_and_edges_are_as_in_python(device, example):
+    silence = np.zeros_like(example)
+    samples = np.stack([np.concatenate([np.roll(example, 2000), example]), np.concatenate([example, silence])], 1)
+    with device(samples, STEREO=1, EDGES=1, KEEP_ON=1) as (process, _):
+        log = log_until(process, "^@played")
+    first, second = Detector("alexa-small", channels=2).process(samples)
+    wanted = [(channel, round(16000 * x.start), round(16000 * x.end)) for channel, x in ((1, first), (0, second))]
+    assert [tuple(map(int, line.split())) for line in re.findall(r"(?m)^@edges (.*)", log)] == wanted

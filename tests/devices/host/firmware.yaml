@@ -10,6 +10,8 @@ esphome:
     - lambda: |-
         api::global_api_server->set_port(atoi(getenv("PORT")));
         if (getenv("KEEP_ON")) id(wake).set_stop_after_detection(false);
+        if (getenv("STEREO")) id(source).add_channel(1);
+        if (getenv("EDGES")) id(wake).set_edges(true);
     - if:
         condition: {lambda: 'return getenv("SENSITIVITY");'}
         then:
@@ -54,6 +56,7 @@ safe_mode:
 
 spikewake:
   id: wake
+  microphone: {id: source, microphone: player}
   models:
     - {model: alexa, id: first}
     - {model: computer, id: second, sensitivity: high}
@@ -61,6 +64,9 @@ spikewake:
     - model: my words.model
   on_wake_word_detected:
     - lambda: printf("@heard %zu %s\n", id(player).played, wake_word.c_str());
+    - lambda: |-
+        const sw_detection &found = id(wake).get_detection();
+        printf("@edges %d %d %d\n", (int) found.channel, (int) found.start, (int) found.end);
     - if:
         condition: {lambda: 'return getenv("RESTART");'}
         then: spikewake.start

@@ -28,6 +28,7 @@ from .typed import text_to_model
 Config = dict[str, Any]
 
 DEPENDENCIES = ["microphone"]
+CONF_EDGES = "edges"
 CONF_ENABLED = "enabled"
 CONF_MODELS = "models"
 CONF_ON_WAKE_WORD_DETECTED = "on_wake_word_detected"
@@ -92,12 +93,13 @@ _BLOCK_SCHEMA = cv.All(
     cv.Schema(
         {
             cv.GenerateID(): cv.declare_id(Detector),
-            cv.Optional(CONF_MICROPHONE, default={}): microphone.microphone_source_schema(),
+            cv.Optional(CONF_MICROPHONE, default={}): microphone.microphone_source_schema(max_channels=2),
             cv.Required(CONF_MODELS): cv.All(
                 cv.ensure_list(text_to_model, cv.maybe_simple_value(MODEL_SCHEMA, key=CONF_MODEL)),
                 cv.Length(min=1, max=MAX_MODELS),
                 _check_names,
             ),
+            cv.Optional(CONF_EDGES, default=False): cv.boolean,
             cv.Optional(CONF_STOP_AFTER_DETECTION, default=True): cv.boolean,
             cv.Optional(CONF_ON_WAKE_WORD_DETECTED): automation.validate_automation(single=True),
             cv.Optional("vad"): cv.invalid("spikewake has no voice detector, and sleeps in steady sound: remove this"),
@@ -152,6 +154,7 @@ async def to_code(config: Config) -> None:
     source = await microphone.microphone_source_to_code(config[CONF_MICROPHONE])
     detector = cg.new_Pvariable(config[CONF_ID], source)
     await cg.register_component(detector, config)
+    cg.add(detector.set_edges(config[CONF_EDGES]))
     cg.add(detector.set_stop_after_detection(config[CONF_STOP_AFTER_DETECTION]))
     for place, model in enumerate(config[CONF_MODELS]):
         has_own_threshold = CONF_SENSITIVITY in model or CONF_THRESHOLD in model

@@ -59,12 +59,14 @@ bool Detector::start_runtime_() {
       return false;
   }
   const auto count = static_cast<int32_t>(loaded.size());
-  this->state_bytes_ = sw_shared_state_size(loaded.data(), count);
+  const int options = this->edges_ ? SW_WITH_EDGES : 0;
+  this->channels_ = this->microphone_->get_audio_stream_info().get_channels();
+  this->state_bytes_ = sw_detector_size(loaded.data(), count, this->channels_, options);
   size_t room = this->state_bytes_ + alignof(uint64_t);  // the ESP32's heap aligns only to 4 bytes
   void *memory = RAMAllocator<uint8_t>(RAMAllocator<uint8_t>::PREFER_INTERNAL).allocate(room);
   if (memory != nullptr && std::align(alignof(uint64_t), this->state_bytes_, memory, room) != nullptr)
-    this->state_ = sw_init_shared(loaded.data(), count, memory, this->state_bytes_);
-  return this->state_ != nullptr;
+    this->runtime_ = sw_detector_init(loaded.data(), count, this->channels_, options, memory, this->state_bytes_);
+  return this->runtime_ != nullptr;
 }
 
 bool Detector::start_task_() {
@@ -101,9 +103,10 @@ void Detector::loop() {
   for (const Detection &detection : detections) {
     if (detection.stream != this->stream_)
       continue;
-    const std::string &word = this->words_[detection.word]->get_wake_word();
+    const sw_detection &found = this->latest_ = detection.found;
+    const std::string &word = this->words_[found.word]->get_wake_word();
     ESP_LOGD(TAG, "Detected '%s' after %.2f s with the score %.3f", word.c_str(),
-             static_cast<double>(detection.clock) / SW_SAMPLE_RATE, 1 / (1 + std::exp(detection.score_q8 / -256.0)));
+             static_cast<double>(found.clock) / SW_SAMPLE_RATE, 1 / (1 + std::exp(found.score_q8 / -256.0)));
     if (this->stop_after_detection_)
       this->stop();  // first, so that the automation can start it again
     this->detected_.trigger(word);
@@ -175,13 +178,13 @@ void Detector::listen_() {
       // A reset takes a while, so it follows the stop and does not delay the next start.
       stream = this->stream_;
       lock.unlock();
-      sw_reset(this->state_);
+      sw_detector_reset(this->runtime_);
       lock.lock();
       continue;
     }
     const size_t count = this->buffer_.peek(samples, CHUNK_SAMPLES);
     lock.unlock();
-    this->hear_(samples, count, stream);
+    this->hear_(samples, count / this->channels_, stream);
     lock.lock();
     if (stream == this->stream_)
       this->buffer_.drop(count);
@@ -191,20 +194,14 @@ void Detector::listen_() {
 void Detector::hear_(const int16_t *samples, size_t count, uint32_t stream) {
   int32_t words = 0;
   for (Model *model : this->models_) {
-    model->apply_settings(this->state_, words);
+    model->apply_settings(this->runtime_, words);
     words += static_cast<int32_t>(model->get_words().size());
   }
-  for (size_t used = 0; used < count;) {
-    sw_result best;
-    used += sw_process(this->state_, samples + used, count - used, &best);
-    for (int32_t word = 0; best.fired && word < words; word++) {
-      const sw_result result = sw_word_result(this->state_, word);
-      if (!result.fired)
-        continue;
-      std::lock_guard lock(this->mutex_);
-      this->detections_.push_back({word, result.score_q8, sw_clock(this->state_), stream});
-      App.wake_loop_threadsafe();
-    }
+  for (sw_detection found; sw_detect(this->runtime_, &samples, &count, &found);) {
+    sw_find_edges(this->runtime_, &found);
+    std::lock_guard lock(this->mutex_);
+    this->detections_.push_back({found, stream});
+    App.wake_loop_threadsafe();
   }
 }
 

@@ -41,6 +41,10 @@ class Detector : public Component
 
   void add_model(Model *model, bool has_own_threshold);
   void set_stop_after_detection(bool stop) { this->stop_after_detection_ = stop; }
+  /// Before the setup. It then holds the last 2.5 s of sound, to find where each word began and ended.
+  void set_edges(bool edges) { this->edges_ = edges; }
+  /// The latest word, for its automation. Times are in samples since the start; the edges need `set_edges`.
+  const sw_detection &get_detection() const { return this->latest_; }
   Trigger<std::string> *get_wake_word_detected_trigger() { return &this->detected_; }
 
   void start() { this->running_ = !this->is_failed(); }
@@ -60,8 +64,7 @@ class Detector : public Component
 
  protected:
   struct Detection {
-    int32_t word, score_q8;
-    uint64_t clock;
+    sw_detection found;
     uint32_t stream;
   };
 
@@ -77,11 +80,13 @@ class Detector : public Component
   std::vector<Model *> models_, adjustable_;
   std::vector<WakeWord *> words_;  // as the runtime numbers them
   Trigger<std::string> detected_;
-  bool stop_after_detection_{true};
+  bool stop_after_detection_{true}, edges_{false};
+  sw_detection latest_{};
+  int32_t channels_{1};
   std::atomic<bool> running_{false}, updating_{false};
   uint32_t reported_overruns_{0};
   size_t state_bytes_{0};
-  sw_state *state_{nullptr};  // after setup, only the task touches it
+  sw_detector *runtime_{nullptr};  // after setup, only the task touches it
 
   std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;

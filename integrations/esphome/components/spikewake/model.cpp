@@ -65,17 +65,19 @@ const sw_model *Model::load() {
   return nullptr;
 }
 
-void Model::apply_settings(sw_state *state, int32_t first_word) {
+void Model::apply_settings(sw_detector *detector, int32_t first_word) {
   const int32_t sensitivity = this->new_sensitivity_.exchange(UNCHANGED);
   const int32_t threshold_q8 = this->new_threshold_q8_.exchange(UNCHANGED);
-  int32_t number = first_word;
-  for (const WakeWord &word : this->words_) {
-    sw_enable_word(state, number, word.is_enabled());
-    if (sensitivity != UNCHANGED)
-      sw_set_sensitivity(state, number, static_cast<sw_sensitivity>(sensitivity));
-    if (threshold_q8 != UNCHANGED)
-      sw_set_word_threshold(state, number, threshold_q8);
-    number++;
+  for (int32_t channel = 0; sw_state *state = sw_detector_stream(detector, channel); channel++) {
+    int32_t number = first_word;
+    for (const WakeWord &word : this->words_) {
+      sw_enable_word(state, number, word.is_enabled());
+      if (sensitivity != UNCHANGED)
+        sw_set_sensitivity(state, number, static_cast<sw_sensitivity>(sensitivity));
+      if (threshold_q8 != UNCHANGED)
+        sw_set_word_threshold(state, number, threshold_q8);
+      number++;
+    }
   }
 }
 

@@ -52,8 +52,8 @@ class Model {
 
   /// Null, with the cause in the log, if the runtime refuses the file.
   const sw_model *load();
-  /// The state numbers the words of all its models, and this one's start at `first_word`.
-  void apply_settings(sw_state *state, int32_t first_word);
+  /// The detector numbers the words of all its models, and this one's start at `first_word`.
+  void apply_settings(sw_detector *detector, int32_t first_word);
 
  protected:
   static constexpr int32_t UNCHANGED = INT32_MIN;

@@ -11,7 +11,7 @@ namespace esphome::spikewake {
 /// Samples, first in and first out. The caller holds a lock.
 class RingBuffer {
  public:
-  static constexpr size_t CAPACITY = 4096;  // 256 ms
+  static constexpr size_t CAPACITY = 4096;  // 256 ms of one channel. It is even, so pairs stay whole
 
   size_t size() const { return this->size_; }
 

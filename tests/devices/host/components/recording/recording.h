@@ -24,7 +24,7 @@ class Recording : public microphone::Microphone, public Component {
 
   void setup() override {
     setvbuf(stdout, nullptr, _IOLBF, 0);
-    this->audio_stream_info_ = audio::AudioStreamInfo(atoi(getenv("BITS")), 1, 16000);
+    this->audio_stream_info_ = audio::AudioStreamInfo(atoi(getenv("BITS")), getenv("STEREO") ? 2 : 1, 16000);
     this->fast_.start();
   }
 
@@ -35,7 +35,7 @@ class Recording : public microphone::Microphone, public Component {
       std::this_thread::sleep_for(std::chrono::microseconds(50));
     if (!was_heard || !this->is_heard_ || !this->is_running())
       return;
-    const size_t width = this->audio_stream_info_.samples_to_bytes(1);
+    const size_t width = this->audio_stream_info_.frames_to_bytes(1);
     std::vector<uint8_t> bytes(atoi(getenv("CHUNK")) * width);
     bytes.resize(fread(bytes.data(), 1, bytes.size(), stdin));
     if (bytes.empty())
