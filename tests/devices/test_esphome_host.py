@@ -203,3 +203,39 @@ def test_two_channels_and_edges_are_as_in_python(device, example):
     first, second = Detector("alexa-small", channels=2).process(samples)
     wanted = [(channel, round(16000 * x.start), round(16000 * x.end)) for channel, x in ((1, first), (0, second))]
     assert [tuple(map(int, line.split())) for line in re.findall(r"(?m)^@edges (.*)", log)] == wanted
+
+
+@pytest.fixture(scope="module")
+def voice_pe(with_command, tool, address, tmp_path_factory):
+    tool("g++")
+    folder = tmp_path_factory.mktemp("voice-pe")
+    (folder / "components").mkdir()  # a user's own, which must not hide ours
+    shutil.copy(HOST / "my_voice_pe.yaml", folder)
+    done = with_command(folder, "-s", "tests", HOST, "-s", "address", address, "compile", "my_voice_pe.yaml")
+    assert done.returncode == 0, done.stdout
+    assert not re.search(r"(spikewake|voice-pe)\S*: warning", done.stdout)
+    return folder / ".esphome/build/like-voice-pe/.pioenvs/like-voice-pe/program"
+
+
+def test_voice_pe_offers_its_stock_words_and_a_typed_one(device, voice_pe, example):
+    with device(example, voice_pe) as (process, port):
+        log_until(process, r"setup\(\) finished")
+        client = PROGRAMS / "python", HOST / "home_assistant.py", str(port), "alexa"
+        report = json.loads(subprocess.check_output(client, env=environment(), timeout=120))
+    words = {"okay_nabu": "Okay Nabu", "hey_jarvis": "Hey Jarvis", "hey_mycroft": "Hey Mycroft", "alexa": "Alexa"}
+    assert report == {"words": [[*x, "en"] for x in words.items()], "before": ["okay_nabu"], "after": ["alexa"]}
+
+
+def test_voice_pe_hears_a_typed_word_as_its_select_says(play, voice_pe, takes):
+    levels = {"Slightly sensitive": "low", "Moderately sensitive": "medium", "Very sensitive": "high"}
+    typed = Model.from_text("alexa", size="small")
+    wanted = {option: expected(takes, typed, level) for option, level in levels.items()}
+    assert len(set(map(tuple, wanted.values()))) == 3
+    assert {option: play(takes, program=voice_pe, TYPED=1, OPTION=option)[0] for option in levels} == wanted
+
+
+def test_voice_pe_hears_stop_only_while_a_timer_rings(play, voice_pe, stops):
+    wanted = expected(stops, "stop")
+    assert wanted != expected(stops, "stop", "low")
+    assert play(stops, program=voice_pe, RINGING=1, OPTION="Slightly sensitive")[0] == wanted
+    assert play(stops, program=voice_pe, OPTION="Slightly sensitive")[0] == []
