@@ -51,7 +51,8 @@ class Codec:
         with av.open(file := io.BytesIO(), "w", self.container, options=options) as out:
             fastest = {"compression_level": "0" if self.name == "libopus" else "9"}
             stream = cast(av.AudioStream, out.add_stream(self.name, self.rate, fastest))
-            stream.layout, stream.bit_rate = av.AudioLayout("mono"), self.bit_rate
+            codec = stream.codec_context
+            codec.layout, codec.bit_rate = av.AudioLayout("mono"), self.bit_rate
             out.mux([*stream.encode(frame), *stream.encode()])
         resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
         with av.open(io.BytesIO(file.getvalue()), "r", self.container) as coded:
