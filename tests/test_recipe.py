@@ -78,11 +78,19 @@ def test_a_card_names_a_voice_without_its_folder():
     assert recipe.for_card()["synthesis"]["voices"] == ["mine.onnx", "en_US-john-medium"]
 
 
-@pytest.mark.parametrize("name", ["default", "alexa", "smart-mirror"])
+@pytest.mark.parametrize("name", ["from-text", "alexa", "smart-mirror"])
 def test_a_size_changes_the_layers_and_nothing_else(name):
     small, large, layers = Recipe.load(name, "small"), Recipe.load(name).sized("large"), len(open_trunk("large").layers)
     assert (large.trunk.model, large.trunk.frozen_layers, len(large.layers)) == ("large", layers - 1, layers)
     assert large.sized("small") == small == small.sized("small")
+
+
+@pytest.mark.parametrize("trunk", ["", "[trunk]\nmodel = 'large'"])
+def test_the_large_trunk_brings_defaults_under_a_recipe_s_own_keys(load, trunk):
+    own, large = {"noise": 0.1}, Recipe.load("default-large")
+    assert load(f"[augment]\nnoise = 0.1\n{trunk}") == large.changed(augment=own)
+    assert large == Recipe.load("default") != Recipe()
+    assert Recipe.load("default", "small") == Recipe().sized("small")
 
 
 @pytest.mark.parametrize("table", [{"layers": [{}]}, {"trunk": {"frozen": 1}}, {"trunk": {"model": "speech"}}])

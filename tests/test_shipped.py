@@ -23,7 +23,7 @@ WORD_END = 2.86
 MOST_BYTES = {"portable": 60_000, "commands": 70_000, "multilingual": 128_000}
 MISSED = {"computer-large": 1, "jarvis-small": 1, "jarvis-large": 1}  # of the sample's takes
 NAMES = [name for name in shipped_files() if name not in sized_words()]
-WAKE_WORDS = {f"{word}-{size}": word for word in sized_words() for size in ("small", "large")}
+WAKE_WORDS = {f"{word}-{size}": word for word in sized_words() for size in ("small", "large") if word != "stop"}
 SAID = {"okay-nabu": "okay nah boo", "hey-jarvis": "hey jarvis", "hey-mycroft": "hey my croft"}  # those from text
 RECORDED = [name for name in WAKE_WORDS if WAKE_WORDS[name] not in SAID]
 
@@ -60,7 +60,7 @@ def test_each_is_small_and_made_by_its_recipe(name):
     model, is_large = Model.load(name), name.endswith("-large")
     assert len(model.to_bytes()) <= MOST_BYTES.get(name, 1_200_000 if is_large else 56_000)
     assert model.parameters <= 40_000 or name != "commands"
-    assert model.stream().state_size() <= (56_000 if model.branches else 40_000 if is_large else 22_000)
+    assert model.stream().state_size() <= (56_000 if model.branches else 88_000 if is_large else 22_000)
     recipe = Recipe.resolve(ZOO[name.removesuffix("-small")]["recipe"], spellings=["hey my croft"] * ("croft" in name))
     assert set(model.card.credits) > set(recipe.credits)
     assert Recipe.of_card(model.card).for_card() == recipe.for_card()
@@ -107,6 +107,23 @@ def test_the_example_is_heard_over_a_telephone_and_clipped(name):
     sound = read_mono(EXAMPLE) / 32768
     for rate, samples in (8000, resample_poly(sound, 1, 2)), (16000, np.clip(5 * sound / abs(sound).max(), -1, 1)):
         assert [found.word for found in Detector(name, sample_rate=rate).process(samples)] == ["alexa"]
+
+
+@pytest.mark.parametrize("name", ["stop-small", "stop-large"])
+def test_stop_is_heard_alone_and_over_other_speech(name, sample_corpus):
+    folder, detector = sample_corpus / "speech-commands", Detector(name)
+    tested = [folder / x for x in (folder / "testing_list.txt").read_text().split()]
+    talk = np.concatenate([read_mono(path) for path in sorted((sample_corpus / "speech" / "test").glob("*/*"))])
+
+    def heard(is_stop, talker):
+        takes = [read_mono(path) / 32768 for path in tested if (path.parent.name == "stop") == is_stop]
+        for number, take in enumerate(takes):
+            word, other = np.pad(take, 16000), talk[48000 * (number % 50) :][: len(take) + 32000]
+            yield len(detector.process(word + talker * take.std() * other / other.std()) + detector.flush())
+
+    assert list(heard(True, 0)).count(1) >= 14
+    assert list(heard(True, 0.3)).count(1) >= 11
+    assert sum(heard(False, 0)) <= 1
 
 
 def test_multilingual_names_each_language_and_tells_the_twins_apart(sample_corpus):

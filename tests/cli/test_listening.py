@@ -96,6 +96,7 @@ def plug_in(monkeypatch):
         microphone, listening = map(importlib.import_module, ["spikewake.live.microphone", "spikewake.live.listen"])
         monkeypatch.setattr(microphone, "sounddevice", audio)
         monkeypatch.setattr(microphone, "time", SimpleNamespace(monotonic=lambda: audio.now))
+        importlib.import_module("spikewake.live.loopback")  # or it would keep the short wait for later tests
         monkeypatch.setattr(microphone, "STALL_S", 0.1)
         monkeypatch.setattr(microphone, "BACKLOG_S", 60)
         monkeypatch.setattr(listening, "RETRY_S", 0)

@@ -10,10 +10,10 @@ from conftest import CHECKOUT
 from spikewake import Detector, LiveDetector, Model
 from spikewake.errors import ModelError
 from spikewake.model import SHIPPED, shipped_models
-from spikewake.model.names import sized_words
+from spikewake.model.names import sized_words, whole_file
 
 EXAMPLE = str(CHECKOUT / "examples" / "alexa.wav")
-FILES = {"small": SHIPPED / "alexa.model", "large": SHIPPED / "alexa-large.model"}
+FILES = {"small": SHIPPED / "alexa.model", "large": SHIPPED / "alexa-large.top"}
 each_way = pytest.mark.parametrize(
     ("name", "size", "meant"),
     [
@@ -34,7 +34,7 @@ def flags(size):
 def test_in_python(name, size, meant):
     live = LiveDetector(name, size=size, audio=EXAMPLE)
     for model in Model.load(name, size), *Detector(name, size=size).models, *live.detector.models:
-        assert model.to_bytes() == FILES[meant].read_bytes()
+        assert model.to_bytes() == whole_file(FILES[meant])
 
 
 @each_way
@@ -42,8 +42,9 @@ def test_detect_and_info(run, name, size, meant):
     def heard(*options):
         return json.loads(run("detect", "--json", *options, EXAMPLE).stdout)
 
-    assert heard("--model", name, *flags(size)) == heard("--model", str(FILES[meant])) | {"model": name}
-    assert run("info", "--json", name, *flags(size)).stdout == run("info", "--json", str(FILES[meant])).stdout
+    Path("copy.model").write_bytes(whole_file(FILES[meant]))
+    assert heard("--model", name, *flags(size)) == heard("--model", "copy.model") | {"model": name}
+    assert run("info", "--json", name, *flags(size)).stdout == run("info", "--json", "copy.model").stdout
 
 
 @pytest.mark.parametrize(("size", "name"), [(None, "alexa"), ("small", "alexa-small")])
@@ -57,8 +58,8 @@ def test_evaluate_names_the_model_that_it_measured(run, size, name):
 
 def test_a_size_moves_only_the_bare_names():
     detector = Detector(["alexa", "jarvis-large", "commands"], size="small")
-    files = FILES["small"], SHIPPED / "jarvis-large.model", SHIPPED / "commands.model"
-    assert [model.to_bytes() for model in detector.models] == [file.read_bytes() for file in files]
+    files = FILES["small"], SHIPPED / "jarvis-large.top", SHIPPED / "commands.model"
+    assert [model.to_bytes() for model in detector.models] == list(map(whole_file, files))
 
 
 @pytest.mark.parametrize("name", ["alexa-large", "commands", "beep.model"])
@@ -79,5 +80,5 @@ def test_an_unknown_size_is_an_error():
 def test_each_shipped_file_is_listed_once(run, size):
     rows = [json.loads(line) for line in run("info", "--list", "--json", "--size", size).stdout.splitlines()]
     assert [row["name"] for row in rows] == shipped_models(size)
-    assert len(rows) == len(list(SHIPPED.glob("*.model")))
+    assert len(rows) == len(list(SHIPPED.iterdir()))
     assert set(sized_words()) < {row["name"] for row in rows}

@@ -60,6 +60,9 @@ def _short_trainings(monkeypatch, tmp_path, tmp_path_factory):
 
     monkeypatch.setattr(Recipe, "from_table", classmethod(shortened))
     monkeypatch.setattr("spikewake.word.summary.has_failed", lambda _: False)  # two steps learn nothing
+    monkeypatch.setattr(  # nor to score the word above any other sound
+        "spikewake.word.fine_tuning.tuning.true_words", lambda _, __, sounds, ___: np.zeros((2, len(sounds)), bool)
+    )
     monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "data")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path_factory.getbasetemp() / "manual-cache")
     monkeypatch.delenv("SPIKEWAKE_CACHE", raising=False)

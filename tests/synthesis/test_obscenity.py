@@ -2,12 +2,12 @@
 
 import codecs
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import spikewake
+from spikewake.model.names import SHIPPED, TRUNKS
 from spikewake.synthesis.language import Language, bare
 from spikewake.synthesis.near_misses import near_misses
 from spikewake.synthesis.script import WordScript
@@ -43,7 +43,7 @@ def test_no_invented_word_sounds_like_one():
     assert not any(re.search(f"(?<!t){sounds}(?!ʃ)", bare(script.invented(0).phonemes)) for _ in range(500))
 
 
-@pytest.mark.parametrize("path", sorted(Path(spikewake.__file__).parent.rglob("*.model")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted([*SHIPPED.iterdir(), *TRUNKS.glob("*.model")]), ids=lambda path: path.stem)
 def test_no_shipped_card_has_one(path):
     card = spikewake.Model.load(path).card
     assert not ENGLISH.is_obscene(

@@ -15,7 +15,7 @@ from spikewake.model import Card
 from spikewake.model.names import DEFAULT_SIZE, SIZES, Size
 from spikewake.model.words import MOST_BRANCHES, MOST_WORDS
 from spikewake.recipe import trunks
-from spikewake.recipe.reading import read_table
+from spikewake.recipe.reading import merged, read_table
 from spikewake.recipe_tables import (
     AugmentRecipe,
     BatchRecipe,
@@ -246,8 +246,10 @@ class Recipe(Table):
     @classmethod
     def load(cls, source: str | os.PathLike[str], size: Size = DEFAULT_SIZE) -> Self:
         """Opens a shipped recipe by its name, or else a file. The size is that of one that leaves its network open."""
-        table = read_table(LARGE_DEFAULT if (source, size) == ("default", "large") else source)
-        return cls.from_table(_on_trunk(table, _checked(size)), str(source))
+        table = _on_trunk(read_table(source), _checked(size))
+        if "layers" not in table and isinstance(trunk := table.get("trunk"), dict) and trunk.get("model") == "large":
+            table = merged(read_table(LARGE_DEFAULT), table)
+        return cls.from_table(table, str(source))
 
 
 def _checked(size: Size) -> Size:

@@ -28,10 +28,10 @@ def _parsed(path: Path, name: str) -> dict[str, Any]:
         raise RecipeError(f"{name} is not valid TOML: {fault}") from None
 
 
-def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Tables merge key by key. A list, such as the layers, replaces the whole list."""
     both = (key for key in own if isinstance(own[key], dict) and isinstance(base.get(key), dict))
-    return base | own | {key: _merged(base[key], own[key]) for key in both}
+    return base | own | {key: merged(base[key], own[key]) for key in both}
 
 
 def read_table(source: str | os.PathLike[str]) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def read_table(source: str | os.PathLike[str]) -> dict[str, Any]:
     wanted, folder, name = source, Path(), str(source)
     for _ in range(1 + MOST_EXTENDED):
         path = SHIPPED / f"{wanted}.toml" if wanted in shipped_recipes() else folder / wanted
-        table = _merged(_parsed(path, name), table)
+        table = merged(_parsed(path, name), table)
         if (base := table.pop("extends", None)) is None:
             return table
         if not (isinstance(base, str) and base and "\0" not in base):

@@ -46,10 +46,9 @@ def on_earlier_default_trunks(name: Name) -> Iterator[str]:
     """Names each checkpoint that the same command left on another trunk, and how to resume it."""
     if name.recipe.trunk.model != "large" or not any(name.out.parent.glob("*.checkpoint")):
         return
-    usual = Recipe().model_dump()
-    plain = name.recipe.changed(
-        **{x: {key: usual[x][key] for key in keys} for x, keys in read_table(LARGE_DEFAULT).items()}
-    )
+    usual, own = Recipe().model_dump(mode="json"), name.recipe.model_dump(mode="json")
+    brought = read_table(LARGE_DEFAULT).items()
+    plain = name.recipe.changed(**{x: {k: usual[x][k] for k in keys if own[x][k] == keys[k]} for x, keys in brought})
     recipes = [name.recipe] if plain == name.recipe else [name.recipe, plain]
     with suppress(RecipeError):  # layers of one's own have no other size
         for recipe, (trunk, remedy) in product(recipes, _EARLIER_TRUNKS.items()):
