@@ -58,6 +58,7 @@ SW_DSP_2(sw_pair, sw_saturated_sub2, "qsub16 %0, %1, %2")
 SW_DSP_2(sw_pair, sw_excess2, "uqsub16 %0, %1, %2") /* max(a - b, 0), unsigned */
 SW_DSP_1(sw_pair, sw_positive2, "usat16 %0, #1, %1") /* 1 if a > 0, else 0 */
 SW_DSP_1(sw_pair, sw_rectify2, "usat16 %0, #15, %1") /* max(a, 0) */
+SW_DSP_2(sw_pair, sw_negative2, "and %0, %2, %1, lsr #15") /* 1 if a < 0, else 0, where b is 1 */
 SW_DSP_2(sw_pair, sw_add_times_i, "sasx %0, %1, %2") /* a + ib, as complex numbers */
 SW_DSP_2(sw_pair, sw_sub_times_i, "ssax %0, %1, %2")
 SW_DSP_2(sw_pair, sw_halved_add_times_i, "shasx %0, %1, %2")
@@ -83,6 +84,7 @@ SW_DSP_3(int32_t, sw_high_product_plus, "smlatt %0, %1, %2, %3")
 SW_DSP_3(int32_t, sw_top_product_plus, "smmlar %0, %1, %2, %3") /* sw_scale(a, b, 32) + c, for int32 a and b */
 SW_DSP_2(int32_t, sw_scale_low, "smulwb %0, %1, %2")              /* a * b.low >> 16, for an int32 a */
 SW_DSP_2(int32_t, sw_scale_high, "smulwt %0, %1, %2")
+SW_DSP_3(int32_t, sw_byte_distances_plus, "usada8 %0, %1, %2, %3")
 SW_DSP_1(int32_t, sw_saturate_word, "ssat %0, #16, %1")
 
 SW_INLINE sw_pair sw_swap(sw_pair a) { return a << 16 | a >> 16; }
@@ -120,7 +122,7 @@ SW_INLINE void sw_store_two(sw_pair *at, sw_pair first, sw_pair second) {
     __asm__("strd %1, %2, %0" : "=m"(*(sw_two_in_memory *)at) : "r"(first), "r"(second));
 }
 
-/* These four move the pointer on in the same instruction, which the compiler seldom does in an unrolled loop. */
+/* These five move the pointer on in the same instruction, which the compiler seldom does in an unrolled loop. */
 SW_INLINE sw_two sw_next_two(const sw_pair **at) {
     sw_two two;
     __asm__ volatile("ldrd %0, %1, [%2], #8" : "=&r"(two.first), "=&r"(two.second), "+r"(*at) : : "memory");
@@ -141,6 +143,10 @@ SW_INLINE int32_t sw_next_half(const int16_t **at) {
 
 SW_INLINE void sw_put_pair(sw_pair **at, sw_pair pair) {
     __asm__ volatile("str %1, [%0], #4" : "+&r"(*at) : "r"(pair) : "memory");
+}
+
+SW_INLINE void sw_put_two(sw_pair **at, sw_pair first, sw_pair second) {
+    __asm__ volatile("strd %1, %2, [%0], #8" : "+&r"(*at) : "r"(first), "r"(second) : "memory");
 }
 
 /* The high half of at[0] and the low half of at[1]. */
@@ -173,11 +179,11 @@ SW_INLINE void sw_store_four(sw_pair **to, sw_four four) {
 
 /* The C library's memcpy and memset may go byte by byte. `count` is a multiple of 4. `to` may overlap from below. */
 SW_INLINE void sw_copy_pairs(sw_pair *to, const sw_pair *from, int32_t count) {
-    SW_REPEAT(count / 4, sw_store_four(&to, sw_load_four(&from)));
+    SW_REPEAT(count >> 2, sw_store_four(&to, sw_load_four(&from)));
 }
 
 SW_INLINE void sw_clear_pairs(sw_pair *to, int32_t count) {
-    SW_REPEAT(count / 4, sw_store_four(&to, (sw_four){{0, 0, 0, 0}}));
+    SW_REPEAT(count >> 2, sw_store_four(&to, (sw_four){{0, 0, 0, 0}}));
 }
 
 #endif

@@ -71,7 +71,7 @@ void sw_floor_step(const sw_front_end *front_end, sw_floor_state *state, const i
     }
     state->started = 1;
 #ifdef SW_DSP
-    if (sw_frame_size(front_end) % 2 == 0) {
+    if (sw_frame_size(front_end) % 4 == 0) {
         dsp_follow(front_end, (const sw_pair *)levels_q8, (sw_pair *)state->previous_q8, (sw_pair *)state->floor_q8,
                    (sw_pair *)state->features_q8);
         return;

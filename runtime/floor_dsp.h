@@ -11,26 +11,38 @@ SW_INLINE sw_pair add_levels2(sw_pair a_q8, sw_pair b_q8) {
     return sw_add2(larger, sw_highs(sw_low_product(closeness, closeness), sw_high_product(closeness, closeness)));
 }
 
-/* Two loops, since one would run out of registers. The features hold the smoothed levels in between. */
+SW_INLINE sw_pair moved2(sw_pair before, sw_pair level, sw_pair fall, sw_pair rise) {
+    return sw_min2(sw_max2(level, sw_sub2(before, fall)), sw_add2(before, rise));
+}
+
+/* It takes several loops, since one would run out of registers. The features hold the smoothed levels in between. */
 SW_KERNEL void dsp_follow(const sw_front_end *front_end, const sw_pair *levels_q8, sw_pair *previous_q8,
                           sw_pair *floor_q8, sw_pair *features_q8) {
-    const int32_t pairs = sw_frame_size(front_end) >> 1;
     const sw_pair *earlier_q8 = front_end->smooth ? previous_q8 : levels_q8;
-    sw_pair *smoothed_q8 = features_q8;
-    SW_REPEAT(pairs, {
-        const sw_pair now = sw_next_pair(&levels_q8);
-        sw_put_pair(&smoothed_q8, sw_sub2(add_levels2(now, sw_next_pair(&earlier_q8)), SW_BOTH(256)));
-        sw_put_pair(&previous_q8, now);
-    });
+    const sw_pair *end = features_q8 + (sw_frame_size(front_end) >> 1);
+    sw_pair *feature = features_q8, *noise_q8 = floor_q8;
+    do {
+        const sw_two now = sw_next_two(&levels_q8), earlier = sw_next_two(&earlier_q8);
+        sw_put_two(&previous_q8, now.first, now.second);
+        sw_put_two(&feature, sw_sub2(add_levels2(now.first, earlier.first), SW_BOTH(256)),
+                   sw_sub2(add_levels2(now.second, earlier.second), SW_BOTH(256)));
+    } while (feature != end);
+
     const sw_pair fall = SW_BOTH(front_end->fall_q8), rise = SW_BOTH(front_end->rise_q8);
     const sw_pair minimum = SW_BOTH(front_end->minimum_q8), margin = SW_BOTH(front_end->margin_q8);
+    feature = features_q8;
+    do {
+        const sw_two level = sw_load_two(feature), before = sw_load_two(noise_q8);
+        const sw_pair first = sw_max2(moved2(before.first, level.first, fall, rise), minimum);
+        const sw_pair second = sw_max2(moved2(before.second, level.second, fall, rise), minimum);
+        sw_put_two(&noise_q8, first, second);
+        sw_put_two(&feature, add_levels2(level.first, sw_add2(first, margin)),
+                   add_levels2(level.second, sw_add2(second, margin)));
+    } while (feature != end);
+
     const uint32_t relative_q16 = (uint32_t)front_end->relative_q8 << 8;
-    for (sw_pair *feature = features_q8; feature != smoothed_q8;) {
-        const sw_pair level = *feature;
-        sw_pair noise = *floor_q8;
-        noise = sw_max2(sw_min2(sw_max2(level, sw_sub2(noise, fall)), sw_add2(noise, rise)), minimum);
-        *floor_q8++ = noise;
-        *feature++ = sw_sub2(add_levels2(level, sw_add2(noise, margin)),
-                             sw_lows(sw_scale_low(relative_q16, noise), sw_scale_high(relative_q16, noise)));
+    for (feature = features_q8; relative_q16 && feature != end; feature++) {
+        const sw_pair noise = *floor_q8++;
+        *feature = sw_sub2(*feature, sw_lows(sw_scale_low(relative_q16, noise), sw_scale_high(relative_q16, noise)));
     }
 }

@@ -51,21 +51,28 @@ typedef struct {
 } band_job;
 
 /* Each band's weighted sum and its level. It needs every register, so it is in assembly. The job's first five are in
- * r8 to r12 and its others on the stack. A band's sum is in r0 and r1, its count in r2 and its powers in r7. */
+ * r8 to r12 and its others on the stack, below two zeros. A band's sum is in r0 and r1, its count in r2 and its powers
+ * in r7. A turn takes 16 powers, and a band's first turn starts as late as its count asks. */
 #define WEIGH(power) "ldrb lr, [r11], #1\n umlal r0, r1, " power ", lr\n"
+#define FOUR_POWERS(n) n "4: ldmia r7!, {r3-r6}\n" WEIGH("r3") n "3:" WEIGH("r4") n "2:" WEIGH("r5") n "1:" WEIGH("r6")
+#define FEWER_POWERS(n)                                                                           \
+    n "5: ldmia r7!, {r6}\n b " n "1f\n" n "6: ldmia r7!, {r5, r6}\n b " n "2f\n"                 \
+    n "7: ldmia r7!, {r4-r6}\n b " n "3f\n"
 SW_NAKED void dsp_levels(SW_UNUSED const band_job *job) {
     __asm__(".syntax unified\n"
-            "push {r4-r11, lr}\n ldmia r0!, {r8-r12}\n ldmia r0, {r3-r6}\n push {r3-r6}\n"
-            "1: ldrsh r2, [r8], #2\n ldrsh r7, [r9], #2\n add r7, r4, r7, lsl #2\n movs r0, #0\n movs r1, #0\n"
-            "lsls r3, r2, #31\n bpl 2f\n ldr r3, [r7], #4\n" WEIGH("r3")
-            "2: bcc 3f\n ldmia r7!, {r3, r4}\n" WEIGH("r3") WEIGH("r4")
-            "3: lsrs r2, r2, #2\n beq 5f\n"
-            "4: ldmia r7!, {r3-r6}\n" WEIGH("r3") WEIGH("r4") WEIGH("r5") WEIGH("r6") "subs r2, #1\n bne 4b\n"
-            "5: ldmia sp, {r3-r6}\n ldrsh r2, [r10], #2\n cbnz r1, 8f\n cbz r0, 7f\n"
+            "push {r4-r11, lr}\n movs r1, #0\n movs r2, #0\n push {r1, r2}\n"
+            "ldmia r0!, {r8-r12}\n ldmia r0, {r3-r6}\n push {r3-r6}\n"
+            "1: ldrsh r2, [r8], #2\n ldrsh r7, [r9], #2\n add r7, r4, r7, lsl #2\n ldrd r0, r1, [sp, #16]\n"
+            "and r3, r2, #15\n tbb [pc, r3]\n"
+            "2: .irp start, 44, 15, 16, 17, 14, 25, 26, 27, 24, 35, 36, 37, 34, 45, 46, 47\n"
+            ".byte (\\start\\()f - 2b) / 2\n .endr\n"
+            FEWER_POWERS("1") FEWER_POWERS("2") FEWER_POWERS("3") FEWER_POWERS("4")
+            FOUR_POWERS("4") FOUR_POWERS("3") FOUR_POWERS("2") FOUR_POWERS("1") "subs r2, #16\n bgt 44b\n"
+            "ldmia sp, {r3-r6}\n ldrsh r2, [r10], #2\n cbnz r1, 8f\n cbz r0, 7f\n"
             "6: clz r1, r0\n lsls r0, r1\n ubfx r0, r0, #23, #8\n ldrb r0, [r5, r0]\n sub r2, r2, r1, lsl #8\n"
             "add r0, r2\n add r0, r6\n usat r0, #14, r0\n"
             "7: strh r0, [r12], #2\n cmp r12, r3\n bne 1b\n"
-            "add sp, #16\n pop {r4-r11, pc}\n"
+            "add sp, #24\n pop {r4-r11, pc}\n"
             "8: lsrs r0, r0, #8\n orr r0, r0, r1, lsl #24\n add r2, r2, #2048\n b 6b\n");
 }
 
