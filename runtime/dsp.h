@@ -58,6 +58,7 @@ SW_DSP_2(sw_pair, sw_saturated_sub2, "qsub16 %0, %1, %2")
 SW_DSP_2(sw_pair, sw_excess2, "uqsub16 %0, %1, %2") /* max(a - b, 0), unsigned */
 SW_DSP_1(sw_pair, sw_positive2, "usat16 %0, #1, %1") /* 1 if a > 0, else 0 */
 SW_DSP_1(sw_pair, sw_rectify2, "usat16 %0, #15, %1") /* max(a, 0) */
+SW_DSP_1(sw_pair, sw_rectify2_to_14_bits, "usat16 %0, #14, %1")
 SW_DSP_2(sw_pair, sw_negative2, "and %0, %2, %1, lsr #15") /* 1 if a < 0, else 0, where b is 1 */
 SW_DSP_2(sw_pair, sw_add_times_i, "sasx %0, %1, %2") /* a + ib, as complex numbers */
 SW_DSP_2(sw_pair, sw_sub_times_i, "ssax %0, %1, %2")
@@ -122,12 +123,18 @@ SW_INLINE void sw_store_two(sw_pair *at, sw_pair first, sw_pair second) {
     __asm__("strd %1, %2, %0" : "=m"(*(sw_two_in_memory *)at) : "r"(first), "r"(second));
 }
 
-/* These five move the pointer on in the same instruction, which the compiler seldom does in an unrolled loop. */
-SW_INLINE sw_two sw_next_two(const sw_pair **at) {
-    sw_two two;
-    __asm__ volatile("ldrd %0, %1, [%2], #8" : "=&r"(two.first), "=&r"(two.second), "+r"(*at) : : "memory");
-    return two;
-}
+/* These move the pointer on in the same instruction, which the compiler seldom does in an unrolled loop. */
+#define SW_TWO_MOVES(next, put, bytes)                                                            \
+    SW_INLINE sw_two next(const sw_pair **at) {                                                   \
+        sw_two two;                                                                               \
+        __asm__ volatile("ldrd %0, %1, [%2], #" bytes : "=&r"(two.first), "=&r"(two.second), "+r"(*at) : : "memory"); \
+        return two;                                                                               \
+    }                                                                                             \
+    SW_INLINE void put(sw_pair **at, sw_pair first, sw_pair second) {                             \
+        __asm__ volatile("strd %1, %2, [%0], #" bytes : "+&r"(*at) : "r"(first), "r"(second) : "memory"); \
+    }
+SW_TWO_MOVES(sw_next_two, sw_put_two, "8")
+SW_TWO_MOVES(sw_next_two_down, sw_put_two_down, "-8")
 
 SW_INLINE sw_pair sw_next_pair(const sw_pair **at) {
     sw_pair pair;
@@ -143,10 +150,6 @@ SW_INLINE int32_t sw_next_half(const int16_t **at) {
 
 SW_INLINE void sw_put_pair(sw_pair **at, sw_pair pair) {
     __asm__ volatile("str %1, [%0], #4" : "+&r"(*at) : "r"(pair) : "memory");
-}
-
-SW_INLINE void sw_put_two(sw_pair **at, sw_pair first, sw_pair second) {
-    __asm__ volatile("strd %1, %2, [%0], #8" : "+&r"(*at) : "r"(first), "r"(second) : "memory");
 }
 
 /* The high half of at[0] and the low half of at[1]. */

@@ -75,14 +75,14 @@ SW_KERNEL int32_t count_spikes(const sw_word *spikes, int32_t words) {
 static void encode(const sw_encoder *encoder, sw_encoder_state *state, const int16_t *features_q8, int vectors) {
     const int32_t bands = encoder->channels, outputs = encoder->outputs;
     int16_t *spikes = state->spikes;
-    if (!state->started && encoder->residual) sw_copy_samples(state->coarse_q8, features_q8, bands);
-    state->started = 1;
 #ifdef SW_DSP
     if (encoder->residual && bands % 8 == 0) {
         dsp_encode(encoder, state, (const sw_pair *)features_q8);
         return;
     }
 #endif
+    if (!state->started && encoder->residual) sw_copy_samples(state->coarse_q8, features_q8, bands);
+    state->started = 1;
     vectors = vectors && bands % 8 == 0;
     if (!state->pooled) clear_spikes((sw_word *)spikes, (outputs + 1) / 2);
     if (encoder->residual) SW_CHOOSE(vectors, mark_moves_by_lanes, mark_moves)(encoder, state, features_q8);

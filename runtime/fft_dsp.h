@@ -83,15 +83,13 @@ SW_INLINE sw_two split(sw_pair point, sw_pair mirror, sw_pair w) {
 SW_KERNEL void take_powers(const sw_pair *low, sw_pair *power) {
     const sw_pair *high = low + 255, *w = (const sw_pair *)split_twiddles;
     sw_pair *mirrored = power + 255;
-    for (; low < high; low += 16, high -= 16, w += 16, power += 16, mirrored -= 16) {
-        SW_UNROLL for (int k = 0; k < 16; k += 2) {
-            const sw_two points = sw_load_two(low + k), mirrors = sw_load_two(high - k), turns = sw_load_two(w + k);
-            const sw_two a = split(points.first, mirrors.second, turns.first);
-            const sw_two b = split(points.second, mirrors.first, turns.second);
-            sw_store_two(power + k, a.first, b.first);
-            sw_store_two(mirrored - k, b.second, a.second);
-        }
-    }
+    do SW_UNROLL for (int i = 0; i < 8; i++) {
+        const sw_two points = sw_next_two(&low), mirrors = sw_next_two_down(&high), turns = sw_next_two(&w);
+        const sw_two a = split(points.first, mirrors.second, turns.first);
+        const sw_two b = split(points.second, mirrors.first, turns.second);
+        sw_put_two(&power, a.first, b.first);
+        sw_put_two_down(&mirrored, b.second, a.second);
+    } while (low < high);
     *power = sw_dot(*low, *low);
 }
 

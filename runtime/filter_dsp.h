@@ -14,7 +14,7 @@ typedef struct {
     int32_t zeros[4];
     uint32_t pairs_or_start; /* the pairs of taps, which the kernel turns into where its run of them starts */
     sw_pair *out;
-    const int8_t *row_ends[SW_MAX_FILTER_TAPS]; /* of each slot's weights, with the last slot last */
+    sw_pair row_ends[SW_MAX_FILTER_TAPS + 1]; /* of each slot's weights, with the last slot last, and a spare */
 } sw_filter_job;
 
 /* Four neurons at a time, counting up to 0. It needs every register, so it is in assembly. The sums are in r0, r1, r2
@@ -37,15 +37,18 @@ SW_NAKED void sw_filter_fours(SW_UNUSED sw_filter_job *job, SW_UNUSED const sw_p
             "pop {r4-r11, pc}\n");
 }
 
+/* Two at a time, so it may write one too many. */
+SW_INLINE void sw_list_rows(sw_pair *to, const sw_pair *end, uintptr_t row, int32_t width) {
+    for (; to < end; row += 2 * width) sw_put_two(&to, row + width, row + 2 * width);
+}
+
 SW_KERNEL void sw_filter_sums(sw_pair *out, const int8_t *filter, const sw_pair *history, int32_t width, int32_t taps,
                               int32_t newest) {
     sw_filter_job job;
-    const int8_t **end = job.row_ends + SW_MAX_FILTER_TAPS, **first = end - taps, **row;
+    sw_pair *end = job.row_ends + SW_MAX_FILTER_TAPS, *first = end - taps;
     SW_UNROLL for (int i = 0; i < 4; i++) job.zeros[i] = 0;
     job.pairs_or_start = (uint32_t)taps / 2, job.out = out;
-    row = first + newest;
-    do *row++ = filter += width;
-    while (row != end);
-    for (row = first; newest > 0; newest--) *row++ = filter += width;
+    sw_list_rows(first, first + newest, (uintptr_t)(filter + (taps - newest) * width), width);
+    sw_list_rows(first + newest, end, (uintptr_t)filter, width);
     sw_filter_fours(&job, history, -width);
 }

@@ -13,11 +13,16 @@
 static int32_t pending_steps(const sw_layer *layer) { return (layer->taps + layer->stride - 1) / layer->stride; }
 
 void sw_layer_place(const sw_layer *layer, sw_layer_state *state, int32_t *shared_sums, sw_arena *arena) {
+    const int32_t operations = layer->filter_taps + 2 + !!layer->recurrent + 2 * !!layer->adapt_step_q10;
     state->pending = layer->taps == 1 ? shared_sums : sw_take(arena, pending_steps(layer) * layer->width, 4);
     state->history = SW_TAKE_ALIGNED(arena, 2 * layer->filter_taps * layer->width);
     state->membrane_q10 = sw_take(arena, layer->width, 2);
     state->adaptation_q10 = sw_take(arena, layer->adapt_step_q10 ? layer->width : 0, 2);
     state->spikes = sw_take(arena, layer->width, 2);
+    state->operations = (uint16_t)(operations * layer->width);
+#ifdef SW_DSP
+    state->fills_words = (uint8_t)layer_fills_words(layer);
+#endif
 }
 
 /* Moves the finished sums into the filter's history, and the later ones up a place. */
@@ -173,7 +178,7 @@ static void update(const sw_layer *layer, sw_layer_state *state, const sw_synaps
     int16_t *newest;
     state->newest = (int16_t)((state->newest ? state->newest : layer->filter_taps) - 1);
 #ifdef SW_DSP
-    if (layer_fills_words(layer)) {
+    if (state->fills_words) {
         newest = sw_history_slot(state->history, state->newest);
         if (!is_direct || !sw_sum_spikes(synapses, newest, 4 * layer->filter_taps, context)) {
             add_input(layer, state, *synapses, context);
@@ -195,14 +200,16 @@ static void update(const sw_layer *layer, sw_layer_state *state, const sw_synaps
 }
 
 int sw_layer_step(const sw_layer *layer, sw_layer_state *state, const int16_t *spikes, sw_context *context) {
-    const int ends_step = state->phase + 1 == layer->stride;
-    if (state->membrane_q10) {
-        const sw_synapses synapses = {layer->weights, spikes, layer->inputs, layer->input_levels, layer->width};
-        const int32_t operations = layer->filter_taps + 2 + !!layer->recurrent + 2 * !!layer->adapt_step_q10;
-        if (ends_step) update(layer, state, &synapses, context);
-        else add_input(layer, state, synapses, context);
-        if (ends_step) context->work.neuron_operations += (uint32_t)(operations * layer->width);
+    const sw_synapses synapses = {layer->weights, spikes, layer->inputs, layer->input_levels, layer->width};
+    if (state->phase + 1 < layer->stride) {
+        if (state->membrane_q10) add_input(layer, state, synapses, context);
+        state->phase++;
+        return 0;
     }
-    state->phase = (int16_t)(ends_step ? 0 : state->phase + 1);
-    return ends_step;
+    if (state->membrane_q10) {
+        context->work.neuron_operations += state->operations;
+        update(layer, state, &synapses, context);
+    }
+    state->phase = 0;
+    return 1;
 }

@@ -30,9 +30,9 @@ int32_t sw_network_scratch(const sw_network *network) {
 }
 
 int sw_network_step(const sw_network *network, sw_network_state *state, const int16_t *spikes, sw_context *context) {
-    for (int32_t i = 0; i < network->layer_count; i++) {
-        if (!sw_layer_step(&network->layers[i], &state->layers[i], spikes, context)) return 0;
-        spikes = state->layers[i].spikes;
+    const sw_layer *layer = network->layers, *end = layer + network->layer_count;
+    for (sw_layer_state *own = state->layers; layer != end; spikes = own++->spikes) {
+        if (!sw_layer_step(layer++, own, spikes, context)) return 0;
     }
     sw_readout_step(&network->readout, &state->readout, spikes, context);
     return 1;

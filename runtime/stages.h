@@ -76,7 +76,9 @@ typedef struct {
 /* A layer that an earlier model runs has only its phase, and that model's spikes. */
 typedef struct {
     int16_t phase, newest;
-    int is_fed; /* by routers, which add to `pending` */
+    uint8_t is_fed;      /* by routers, which add to `pending` */
+    uint8_t fills_words; /* so that the DSP loops take it */
+    uint16_t operations; /* of its neurons in a step */
     int32_t *pending;
     int16_t *history, *membrane_q10, *adaptation_q10, *spikes;
 } sw_layer_state;
@@ -267,6 +269,7 @@ int32_t sw_sleep_step(const sw_model *model, sw_sleep_state *state, const int16_
  * The vector and DSP paths take a tapered frame at its start, and put the powers at SW_POWERS_AT. The DSP path reads it
  * only up to sw_frame_end. The plain path tapers the slopes itself, and puts the power of bin k in word 2k + 1. */
 #define SW_POWERS_AT 528 /* in int16 */
+#define SW_SHORTEST_FRAME (3 * SW_FFT_SIZE / 4)
 typedef struct {
     const int16_t *slopes, *taper_q15;
     int32_t window, shift;
@@ -274,7 +277,7 @@ typedef struct {
 SW_INLINE int32_t sw_tapered(const sw_frame *frame, int32_t n) {
     return sw_round(frame->slopes[n] * frame->taper_q15[n], (int)frame->shift);
 }
-SW_INLINE int32_t sw_frame_end(int32_t window) { return sw_max((window + 7) & -8, 3 * SW_FFT_SIZE / 4); }
+SW_INLINE int32_t sw_frame_end(int32_t window) { return sw_max((window + 7) & -8, SW_SHORTEST_FRAME); }
 void sw_packed_powers(int16_t *work, int32_t window);
 void sw_plain_powers(sw_word *work, const sw_frame *frame);
 

@@ -77,6 +77,25 @@ def test_models_that_take_every_dsp_loop_match_the_reference(on_board):
     assert lively >= 9
 
 
+@pytest.mark.parametrize("width", [16, 20, 80])
+def test_fifteen_levels_match_the_reference(on_board, width):
+    """Layers of 15 levels and whole eights have a loop of their own."""
+    rng, (model, samples) = np.random.default_rng(width), word_filling(1)
+    front = model.front_end
+    spikes = reference.encoder(model.encoder, reference.floor(front, reference.spectrum(front, samples)))
+    layer = random_models.layer(rng, spikes, 1, [width], [1], [4])
+    gain = random_models.fitted(8.0 * layer.gain_q28, np.int32)
+    layer = replace(layer, levels=15, gain_q28=gain, recurrence=None, adaptation=None, reset_to_zero=False)
+    spikes = reference.layer(layer, spikes)
+    assert set(spikes.flat) == set(range(16))
+    top = random_models.layer(rng, spikes, 1, [16], [1], [2])
+    output = random_models.dense(rng, reference.layer(top, spikes), 1)
+    model = replace(model, layers=(layer, top), readout=Readout(1, None, output))
+    expected = reference.run(model, samples)
+    assert len(set(expected["score_q8"])) > 20
+    assert_array_equal(on_board(model, samples), expected)
+
+
 def test_shipped_models_match_python_on_real_audio(on_board, sample_corpus):
     folders = "wake/alexa/test", "wake/computer/test", "speech/test/librispeech", "words/zh/test", "noise/test"
     files = [min(path for path in (sample_corpus / folder).rglob("*") if path.is_file()) for folder in folders]
@@ -103,7 +122,7 @@ def test_alexa_keeps_to_its_budget(tool, sample_corpus, tmp_path):
     flash, statics = board.footprint()
     assert 40_000 < flash <= 80_000
     assert model.stream().state_size() < statics + max(speech.stack_bytes, quiet.stack_bytes) <= 24_000
-    assert 1e6 < speech.per_second <= 2.4e6  # the plain loops would take over 4e6
+    assert 1e6 < speech.per_second <= 2.2e6  # the plain loops would take over 4e6
     assert speech.per_second < three.per_second <= 1.4 * speech.per_second
     assert 0 < quiet.per_second <= 80_000
     assert 3e6 < board.count("spiking", Model.from_text(scenes["TEN_PHRASES"], size="small"), sound).per_second <= 7e6
