@@ -29,6 +29,13 @@ SPIKEWAKE = sys.executable, "-m", "spikewake"
 DETECT = *SPIKEWAKE, "detect", "--json"
 WORDS = "alexa", "computer", "jarvis", "smart-mirror"
 SMALL, LARGE = ([f"{word}-{size}" for word in WORDS] for size in ("small", "large"))
+ROOMS = "kitchen", "bedroom", "bathroom", "garden", "garage", "office", "attic", "cellar", "hallway", "balcony"
+PHRASES = [
+    f"{verb} the {room} {thing}"
+    for room in ROOMS
+    for thing in ("window", "curtains", "shutters", "cupboard", "skylight")
+    for verb in ("open", "close")
+]
 SHORT_HOURS = 3 / 3600
 OURS_LONGER = 12  # times as much of the same speech as a peer hears, or ours would be too short to time
 
@@ -90,9 +97,24 @@ class Bench:
 
     def words(self) -> Iterator[Row]:
         eight = SMALL + self._part("other-heads", self.folder, *SMALL).splitlines()
-        for name, models in ("one word", SMALL[:1]), ("four", SMALL), ("eight", eight), ("a large one", LARGE[:1]):
+        for name, models in ("one word", SMALL[:1]), ("four", SMALL), ("eight", eight), ("a large one", LARGE[-1:]):
             hours = self.other_hours
             yield _scaled("`detect`", f"{hours:g} h, WAV, {name}", partial(self._detect_long, "wav", models), hours)
+
+    def typed(self) -> Iterator[Row]:
+        def run(hours: float, count: float) -> Cost:
+            return self._detect(self._sound("wav", hours), *(f"--text={text}" for text in PHRASES[: round(count)]))
+
+        hours = self.other_hours
+        yield _scaled("`detect`", f"{hours:g} h, WAV, a typed phrase", partial(run, count=1), hours)
+        yield _scaled("`detect`", f"{hours:g} h, WAV, 100 typed phrases", partial(run, hours), 100, "a phrase")
+
+    def echo(self) -> Iterator[Row]:
+        def run(hours: float) -> Cost:
+            return measure(_texts(sys.executable, PARTS, "echo", self._sound("wav", 1 / 30), 3600 * hours))
+
+        hours = self.other_hours / 2
+        yield _scaled("`LiveDetector`", f"{hours:g} h, cancelling an echo", run, hours)
 
     def python(self) -> Iterator[Row]:
         for kind in "bytes", "int16", "float32":
@@ -109,9 +131,9 @@ class Bench:
         seconds = max(self.seconds // 3, 5)
         hours = seconds / 3600
 
-        def load(stream_hours: float) -> Cost:
+        def load(page: list[str], stream_hours: float) -> Cost:
             """It also judges the delay, which takes idle cores and is not asked here."""
-            options = f"--streams={round(stream_hours / hours)}", f"--seconds={seconds}"
+            options = f"--streams={round(stream_hours / hours)}", f"--seconds={seconds}", *page
             table = subprocess.run(_texts(sys.executable, SERVE_LOAD, *options), stdout=subprocess.PIPE, text=True)
             if len(lines := table.stdout.splitlines()) < 2:
                 raise click.ClickException("serve_load.py gave no result")
@@ -119,7 +141,8 @@ class Bench:
             return Cost(float(share.rstrip("%")) / 100 * seconds, float(megabytes), 0)
 
         job = f"{self.streams} streams for {seconds} s, once started"
-        yield _scaled("`serve`", job, load, self.streams * hours, "an hour of a stream")
+        for name, page in ("`serve`", []), ("`serve --web`, in use", ["--page"]):
+            yield _scaled(name, job, partial(load, page), self.streams * hours, "an hour of a stream")
 
     def browser(self) -> Iterator[Row]:
         def tab(job: str, hours: float) -> Cost:
@@ -165,7 +188,7 @@ class Bench:
             "microWakeWord": partial(self._feed, "microwakeword"),
             "`detect`, one word": partial(self._detect_long, "wav", SMALL[:1]),
             "`detect`, four words": partial(self._detect_long, "wav", SMALL),
-            "`detect`, a large one": partial(self._detect_long, "wav", LARGE[:1]),
+            "`detect`, a large one": partial(self._detect_long, "wav", LARGE[-1:]),
         }
         chunked = {
             "Porcupine's Python package, 32 ms chunks": partial(self._feed, "porcupine-package"),
@@ -233,7 +256,9 @@ def _against_peers(turns: list[list[float]], index: int) -> tuple[str, str, str]
     return _figure(statistics.median(rates)), f"1/{times:.1f}" if index > 1 else "", ", ".join(map(_figure, rates))
 
 
-GROUPS = ["wav", "formats", "words", "python", "listen", "serve", "browser", "evaluate", "export", "peers"]
+GROUPS = [
+    "wav", "formats", "words", "typed", "python", "echo", "listen", "serve", "browser", "evaluate", "export", "peers"
+]  # fmt: skip
 HOURS = click.FloatRange(0.01)
 
 

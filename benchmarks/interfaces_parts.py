@@ -4,16 +4,19 @@ import json
 import shutil
 import tempfile
 import wave
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 
 import click
 import numpy as np
 from detect_cost import repeat_to_length
 
-from spikewake.units import SAMPLE_RATE
+from spikewake.units import SAMPLE_RATE, Array
 
 CHUNK_SAMPLES = SAMPLE_RATE // 100
+ECHO_CHUNK_SAMPLES = SAMPLE_RATE // 10
 LOOP_SECONDS = 120  # that are converted to another format, and then repeated
 EXAMPLE, WORD_IN_EXAMPLE = Path(__file__).parents[1] / "examples" / "alexa.wav", slice(32_000, 52_000)
 FILE = click.Path(path_type=Path)
@@ -114,6 +117,26 @@ def feed(engine: str, wav: str) -> None:
                 )
             for chunk in chunks:
                 hear(chunk)
+
+
+@main.command()
+@click.argument("wav", type=FILE)
+@click.argument("seconds", type=float)
+def echo(wav: Path, seconds: float) -> None:
+    """Listens for so long to the looped WAV, under the echo of a playback of it backward."""
+    from spikewake import LiveDetector
+    from spikewake.audio import read_blocks
+
+    speech = np.concatenate([block[0] for block in read_blocks(wav)])
+    played = speech[::-1].copy()
+    heard = speech // 4 + np.roll(played, SAMPLE_RATE // 10) // 2
+
+    def looped(sound: Array) -> Iterator[Array]:
+        chunks = np.split(sound, range(ECHO_CHUNK_SAMPLES, len(sound), ECHO_CHUNK_SAMPLES))
+        return islice(cycle(chunks), round(seconds * SAMPLE_RATE / ECHO_CHUNK_SAMPLES))
+
+    for _ in LiveDetector("alexa-small", audio=looped(heard), playback=looped(played)):
+        pass
 
 
 @main.command()
