@@ -86,8 +86,5 @@ nav:
   - Results:
       - results/shipped-models.md
       - results/own-words.md
-      - results/microcontroller.md
-      - results/microcontroller-peer.md
-      - results/cpu.md
-      - results/sleep.md
+      - results/cost.md
       - results/research.md

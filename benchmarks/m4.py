@@ -1,4 +1,4 @@
-"""Instructions for each second of audio on an emulated Cortex-M4, as the tables of docs/results/cost.md.
+"""Instructions for each second of audio on an emulated Cortex-M4, for docs/results/cost.md.
 
 It needs arm-none-eabi-gcc with newlib and qemu-system-arm, and for the other chips riscv64-unknown-elf-gcc,
 xtensa-lx106-elf-gcc and qemu-system-riscv32.
@@ -145,7 +145,7 @@ def report(model: Model, corpus: Path, seconds: int, folder: Path) -> None:
         "Instructions a second in a quiet room": shipped["Quiet room"].per_second,
         "Instructions in the busiest 10 ms chunk": max(count.longest_chunk for count in shipped.values()),
     }
-    click.echo("For docs/results/cost.md\n\n| | |\n|---|--:|")
+    click.echo("| | |\n|---|--:|")
     click.echo("\n".join(f"| {name} | {value:,.0f} |" for name, value in figures.items()))
     report_several(board, sounds["Speech"], folder)
 

@@ -1,4 +1,4 @@
-"""Instructions on an emulated Cortex-M4 beside microWakeWord's, as the table of docs/results/cost.md.
+"""Instructions on an emulated Cortex-M4 beside microWakeWord's, for docs/results/cost.md.
 
 FEATURES is the unpacked source archive of pymicro-features 2.0.2, which holds its front end. This needs what m4.py
 needs, the C++ library of arm-none-eabi-gcc, and pymicro-wakeword 2.5.0 for the stock model.
