@@ -254,7 +254,6 @@ class SearchRecipe(Table):
 class TrainingRecipe(Table):
     steps: int = Field(2500, ge=1)
     epochs: float = Field(0, ge=0, le=10_000)
-    reuse: float = Field(1, ge=1, le=100)
     loss: Literal["peak", "ctc", "clip"] = "peak"
     rule: Literal["bptt", "dfa", "local"] = "bptt"
     learning_rate: float = Field(0.01, gt=0, le=1)

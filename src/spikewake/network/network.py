@@ -22,40 +22,23 @@ class Network(nn.Module):
             else Stack(inputs, recipe.layers, recipe.readout, words, training)
         )
         self.listener = Stack(inputs, listener.layers, listener.readout, words, training) if listener.layers else None
-        self._frozen = 0
         self._phone_layers = recipe.phones.layers if phones else []
         self.phones = nn.ModuleList(nn.Linear(recipe.layers[number].width, phones) for number in self._phone_layers)
 
     def freeze_layers(self, count: int) -> None:
         """The lowest layers keep their weights and their statistics."""
-        self._frozen = count
         for layer in self.main.layers[:count]:
             layer.eval().requires_grad_(False)
 
-    def _encoded(self, features: Tensor, opened: Tensor | None) -> Spikes:
-        spikes: Spikes = self.encoder(features)
-        if opened is None or not opened.any():
-            return spikes
-        is_open = torch.arange(spikes.values.shape[1], device=opened.device) >= opened[:, None]
-        return Spikes(spikes.values * is_open[..., None])
-
-    @torch.no_grad()
-    def frozen_activity(self, features: Tensor, opened: Tensor | None = None) -> list[Spikes]:
-        """The spikes of each frozen layer."""
-        stages = [self._encoded(features, opened)]
-        for layer in self.main.layers[: self._frozen]:
-            stages.append(Spikes(layer(stages[-1]).values))
-        return stages[1:]
-
-    def forward(self, features: Tensor | Spikes, opened: Tensor | None = None) -> tuple[Response, Response | None]:
+    def forward(self, features: Tensor, opened: Tensor | None = None) -> tuple[Response, Response | None]:
         """Features [clips, frames, frame size] to the responses of the main stack and of the listener.
 
         The encoder's spikes are held back until the step `opened` [clips].
-        Spikes in place of features are the last frozen layer's, and only the stack above hears them.
         """
-        if isinstance(features, Spikes):
-            return self.main(features, self._frozen), None
-        spikes = self._encoded(features, opened)
+        spikes = self.encoder(features)
+        if opened is not None and opened.any():
+            is_open = torch.arange(spikes.values.shape[1], device=opened.device) >= opened[:, None]
+            spikes = Spikes(spikes.values * is_open[..., None])
         main = self.main(spikes)
         if self._phone_layers:
             named = [head(main.activity[n].values) for head, n in zip(self.phones, self._phone_layers, strict=True)]

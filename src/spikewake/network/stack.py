@@ -44,10 +44,9 @@ class Stack(nn.Module):
             feedback += [nn.Linear(readout.hidden, words)] if readout.hidden else []
             self.feedback = nn.ModuleList(feedback).requires_grad_(False)
 
-    def forward(self, spikes: Spikes, first: int = 0) -> Response:
-        """The spikes enter the layer `first`."""
+    def forward(self, spikes: Spikes) -> Response:
         stages = [spikes]
-        for number, layer in enumerate(self.layers[first:]):
+        for number, layer in enumerate(self.layers):
             # Under "local", the encoder learns with the first layer.
             is_joined = self.rule == "bptt" or (self.rule == "local" and number == 0)
             stages.append(layer(stages[-1] if is_joined else _cut(stages[-1])))

@@ -96,7 +96,7 @@ class Learner(ABC):
         if self.recipe.readout.dropout or self.recipe.listener.readout.dropout or self.recipe.trunk.drops:
             torch.manual_seed(int(rng.integers(2**32)) + processes.rank())
 
-    def _losses(self, features: torch.Tensor | Spikes, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
+    def _losses(self, features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, list[Spikes]]:
         """Each window's loss, and each layer's spikes."""
         main, listener = self._forward(features, targets.opened)
         activity = [*main.activity, *(listener.activity if listener else ())]

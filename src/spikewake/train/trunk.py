@@ -50,7 +50,7 @@ def usual_thresholds(recipe: Recipe, base: Model | None = None) -> ForWordsRecip
     return Recipe.of_card(model.card).for_words if model and trunk.frozen_layers else ForWordsRecipe()
 
 
-def with_dropout(spikes: Spikes, share: float, is_training: bool = True) -> Spikes:
+def _with_dropout(spikes: Spikes, share: float, is_training: bool) -> Spikes:
     """Silences neurons for a whole window, so that the word does not lean on the few that tell synthetic voices."""
     windows, _, width = spikes.values.shape
     return Spikes(spikes.values * functional.dropout(spikes.values.new_ones(windows, 1, width), share, is_training))
@@ -71,7 +71,5 @@ def load_trunk_layers(network: Network, trunk: Model, recipe: Recipe, features: 
             layer.adopt_statistics(spikes)
         spikes = layer(spikes)
     if recipe.trunk.drops:
-        # Spikes that are made ahead, with no gradient, get their dropout each time that they are used.
-        network.main.layers[recipe.trunk.frozen_layers - 1].register_forward_hook(
-            lambda _, __, fired: with_dropout(fired, recipe.trunk.dropout, network.training and torch.is_grad_enabled())
-        )
+        last = network.main.layers[recipe.trunk.frozen_layers - 1]
+        last.register_forward_hook(lambda _, __, fired: _with_dropout(fired, recipe.trunk.dropout, network.training))

@@ -18,9 +18,7 @@ from spikewake.network import Network, Spikes
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.learner import Learner
-from spikewake.train.trunk import with_dropout
 from spikewake.units import Array
-from spikewake.word.reuse import MOST_BATCHES, Pool, can_reuse
 from spikewake.word.scan import highest_peaks
 
 MINING_ROUNDS_KEPT = 3
@@ -49,8 +47,6 @@ class Trainer(Learner):
             training_set.confusables,
             training_set.near_misses,
         )
-        self._reuses = recipe.training.reuse > 1 and can_reuse(recipe, bool(phones.count))
-        self._pools: dict[int, Pool] = {}  # only the latest, by its number
         torch.manual_seed(recipe.training.seed)
         network = build(recipe, len(training_set.words), phones.count)
         super().__init__(recipe, trunk, training_set, card, device, planner, network, teacher)
@@ -60,30 +56,10 @@ class Trainer(Learner):
         rng = np.random.default_rng([training.seed, self.steps_done])
         if self.has_ended_one_of(training.mining_rounds + 1):
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
-        if self._reuses:
-            return self._step_from(self._pool(), rng)
         features, targets = self._windows(self._plan(rng))
         self._seed_dropout(rng)
         losses, activity = self._losses(features, targets)
         return self._learn(losses), activity
-
-    def _step_from(self, pool: Pool, rng: np.random.Generator) -> tuple[torch.Tensor, list[Spikes]]:
-        spikes, targets = pool.draw(rng)
-        self._seed_dropout(rng)
-        losses, activity = self._losses(with_dropout(spikes, self.recipe.trunk.dropout), targets)
-        return self._learn(losses), [*pool.activity, *activity]
-
-    def _pool(self) -> Pool:
-        """No pool outlasts a round of mining, so a resumed run makes the same one again."""
-        training = self.recipe.training
-        rounds, batches = training.mining_rounds + 1, self.steps / training.reuse
-        pools = rounds * math.ceil(batches / rounds / MOST_BATCHES)
-        if (number := self.steps_done * pools // self.steps) not in self._pools:
-            self._pools.clear()
-            rng = np.random.default_rng([training.seed, self.steps, number])
-            windows = (self._windows(self._plan(rng)) for _ in range(math.ceil(batches / pools)))
-            self._pools[number] = Pool(self.network, windows)
-        return self._pools[number]
 
     def _plan(self, rng: np.random.Generator) -> Batch:
         return self._planner.plan(rng, np.concatenate(self.mined))
