@@ -140,7 +140,7 @@ def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak, 
 
 def test_a_guessed_pronunciation_is_spelled_out_and_the_takes_correct_it(train, voice, any_model_passes):
     result = train("hey mycroft", "--voice", voice, "--samples", "guessed")
-    for words in ("HAY MIH-krawft", '"mycroft" is not in the dictionary', 'HAY my KRAWFT, spell it "hey my croft"'):
+    for words in ("HAY MIH-krawft", '"mycroft" is a rare word', 'HAY my KRAWFT, spell it "hey my croft"'):
         assert words in result.stderr
     train("hey mycroft", "--say", "hey my croft", "--voice", voice, "--samples", "corrected")
     recipe = TINY.replace("takes = 8", "takes = 8\nespeak = false") + "[batch]\nseconds = 2.52\n"

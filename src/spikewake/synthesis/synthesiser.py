@@ -134,9 +134,7 @@ class Synthesiser:
         """Says so if the pronunciation is only a guess."""
         if self._settings.spellings or not (unknown := unknown_words(self._text, self._language)):
             return
-        self._say(
-            f'"{unknown[0]}" is not in the dictionary, so its sound is a guess. --samples DIR saves takes to hear'
-        )
+        self._say(f'"{unknown[0]}" is a rare word, so its sound is a guess. --samples DIR saves takes to hear')
         for other in readings(self._text, self._language)[1:]:
             self._say(f'  if it is {shown(other, self._language)}, spell it "{other}", as with --say')
 

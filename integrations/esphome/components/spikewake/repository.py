@@ -19,6 +19,7 @@ CLONE = (Path(__file__).parent / "../../../..").resolve()
 RUNTIME, NAMES = CLONE / "runtime", CLONE / "src/spikewake/model/names.py"
 FORMAT_VERSION = 3
 MAX_FILE_BYTES = 4 << 20
+MOST_USUAL_BYTES = 400_000  # above every model that is made for a chip
 _START = struct.Struct("<4sIII12xi")  # the header, and the front end up to its microphones
 
 
@@ -53,6 +54,10 @@ def find_model(value: object) -> Path:
         round(len(data) / 1000),
         shlex.quote(names["full_name"](path.stem, names["CHIP_SIZE"]) if path in shipped.values() else source),
     )
+    if len(data) > MOST_USUAL_BYTES:
+        logging.getLogger(__name__).warning(
+            "%s is made for a computer, and may be too large or slow for a chip. Make it with --size small", source
+        )
     if _START.unpack_from(data)[1] == 1:
         logging.getLogger(__name__).warning(
             "%s is in format 1, so it may miss a word in the 2 s after each start. "
