@@ -76,7 +76,14 @@ def test_a_name_can_say_its_size_and_the_log_says_what_it_needs(esphome, folder)
     said = esphome(folder, "config", "device.yaml").stdout
     assert f"alexa-large needs {round(len(large) / 1000)} kB of flash" in said
     assert "spikewake info jarvis-small" in said
-    assert re.findall(r"(\S+) is made for a computer", said) == ["alexa-large"]
+
+
+def test_a_file_that_is_made_for_a_computer_gets_a_warning(esphome, folder):
+    for size in ("small", "large"):
+        Model.from_text("hey marble", size=size).save(folder / f"{size}.model")
+    (folder / "device.yaml").write_text(with_models("small.model", "large.model"))
+    said = esphome(folder, "config", "device.yaml").stdout
+    assert re.findall(r"(\S+) is made for a computer", said) == ["large.model"]
 
 
 def test_the_add_on_needs_only_the_repositorys_address(esphome, folder, address):

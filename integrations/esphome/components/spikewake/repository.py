@@ -54,7 +54,7 @@ def find_model(value: object) -> Path:
         round(len(data) / 1000),
         shlex.quote(names["full_name"](path.stem, names["CHIP_SIZE"]) if path in shipped.values() else source),
     )
-    if len(data) > MOST_USUAL_BYTES:
+    if len(data) > MOST_USUAL_BYTES and path not in shipped.values():  # a shipped one's name says so
         logging.getLogger(__name__).warning(
             "%s is made for a computer, and may be too large or slow for a chip. Make it with --size small", source
         )
