@@ -77,9 +77,12 @@ def test_every_recipe_and_setting_loads():
 
 
 def test_the_short_page_of_recipes_has_the_true_defaults():
-    rows = re.findall(r"(?m)^\| `([\w.]+)` \| `(.*?)` \|", (CHECKOUT / "docs/reference/recipes.md").read_text("utf-8"))
-    assert rows
-    assert Recipe.from_table(tomllib.loads("\n".join(f"{key} = {value}" for key, value in rows))) == Recipe()
+    page = (CHECKOUT / "docs/reference/recipes.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| `([\w.]+)` \| `([^`]*)`(?:; large `([^`]*)`)? \|", page)
+    assert any(large for *_, large in rows)
+    assert Recipe.from_table(tomllib.loads("\n".join(f"{key} = {value}" for key, value, _ in rows))) == Recipe()
+    stated = tomllib.loads("\n".join(f"{key} = {large or value}" for key, value, large in rows if "." in key))
+    assert Recipe.load("default").changed(**stated) == Recipe.load("default")
 
 
 def test_the_page_of_all_keys_has_the_true_defaults():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import spikewake
-from spikewake.model.names import SHIPPED, TRUNKS
+from spikewake.model.names import SHIPPED, TRUNKS, whole_file
 from spikewake.synthesis.language import Language, bare
 from spikewake.synthesis.near_misses import near_misses
 from spikewake.synthesis.script import WordScript
@@ -45,7 +45,7 @@ def test_no_invented_word_sounds_like_one():
 
 @pytest.mark.parametrize("path", sorted([*SHIPPED.iterdir(), *TRUNKS.glob("*.model")]), ids=lambda path: path.stem)
 def test_no_shipped_card_has_one(path):
-    card = spikewake.Model.load(path).card
+    card = spikewake.Model.from_bytes(whole_file(path)).card
     assert not ENGLISH.is_obscene(
         " ".join(re.findall(r"[^\W\d_]+", repr((card.words, card.recipe, card.figures, card.credits))))
     )
