@@ -32,6 +32,7 @@ int in_use(Stream *self);
 PyObject *run(Stream *self, PyObject *source, Work work, int32_t row_length, int32_t stride, size_t item_size);
 
 PyObject *plain_pcm(PyObject *module, PyObject *const *args, Py_ssize_t count);
+PyObject *stream_fire_layer(Stream *self, PyObject *args);
 
 extern PyMethodDef stream_methods[], channels_methods[], front_end_methods[];
 

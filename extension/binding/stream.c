@@ -236,6 +236,7 @@ PyMethodDef stream_methods[] = {
     {"logits", (PyCFunction)stream_logits, METH_O, NULL},
     {"process_levels", (PyCFunction)stream_process_levels, METH_O, NULL},
     {"process_logits", (PyCFunction)stream_process_logits, METH_O, NULL},
+    {"fire_layer", (PyCFunction)stream_fire_layer, METH_VARARGS, NULL},
     {"sibling", (PyCFunction)stream_sibling, METH_NOARGS, NULL},
     {"reset", (PyCFunction)stream_reset, METH_NOARGS, NULL},
     WORD_METHODS,

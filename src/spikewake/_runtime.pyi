@@ -26,6 +26,8 @@ class Stream:
         """Enters after the spectrum, with frames from `FrontEndKernel.levels`. It never sleeps."""
     def process_logits(self, logits_q8: _Int16Buffer, /) -> bytearray:
         """Runs the trigger alone. The records' clock is 0."""
+    def fire_layer(self, layer: int, steps: int, below: _Int16Buffer, out: NDArray[np.int16], /) -> None:
+        """Runs one layer alone on spikes [clips, steps, inputs], each clip from rest. It resets the stream."""
     def sibling(self) -> Stream:
         """A new stream, as if from the same bytes, which it shares and does not check again."""
     def reset(self) -> None:

@@ -206,6 +206,13 @@ class TrunkRecipe(Table):
     layers: int = Field(3, ge=1, le=8)
     frozen: int = Field(3, ge=0, le=8)
     dropout: float = Field(0.12, ge=0, lt=1)
+    encoder: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.frozen_layers and not self.encoder:
+            raise ValueError("frozen layers need their own encoder: set frozen = 0")
+        return self
 
     @property
     def frozen_layers(self) -> int:

@@ -10,6 +10,7 @@ import tunes
 
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.errors import RecipeError
+from spikewake.features.log_mel import db_to_q8
 from spikewake.model import Model
 from spikewake.network import Network
 from spikewake.network.dequantise import network_of
@@ -44,6 +45,18 @@ def test_layers_that_learn_on_start_as_they_were(trained, trunk, training_set_fo
     for new, old in zip(trainer.model().layers, trained.layers, strict=True):
         assert new.gain_q28 == pytest.approx(old.gain_q28, rel=0.02, abs=2)
         assert new.bias_q10 == pytest.approx(old.bias_q10, rel=0.02, abs=10)
+
+
+def test_layers_that_learn_on_may_get_other_steps_from_the_encoder(trained, trunk, training_set_for):
+    steps, on_trunk = {"coarse_db": 9.0, "fine_db": 3.0}, {"model": trunk, "layers": 2, "frozen": 0}
+    found = {}
+    for takes_encoder in (True, False):
+        recipe = tunes.recipe(encoder=steps, trunk=on_trunk | {"encoder": takes_encoder})
+        trainer = Trainer(recipe, load_trunk(recipe), training_set_for(recipe), trained.card, torch.device("cpu"))
+        found[takes_encoder] = trainer.model().encoder.coarse_q8
+    assert found == {True: trained.encoder.coarse_q8, False: db_to_q8(9.0)}
+    with pytest.raises(RecipeError, match="frozen layers need their own encoder"):
+        tunes.recipe(trunk=on_trunk | {"frozen": 1, "encoder": False})
 
 
 @pytest.mark.parametrize("width", [8, 15])

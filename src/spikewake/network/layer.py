@@ -1,5 +1,7 @@
 """The one spiking layer. Its recipe's options give the paper's, the field design's and the default networks."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -51,6 +53,7 @@ class SpikingLayer(nn.Module):
         self.recurrent = nn.Parameter(_uniform(-1, 1, width, width) / (2 * width**0.5)) if recipe.recurrent else None
         adaptation = torch.stack([_uniform(0.02, 0.2, width), _uniform(0.6, 0.95, width)]).logit()
         self.adapt_logits = nn.Parameter(adaptation) if recipe.adaptive else None
+        self.integers: Callable[[Tensor], Tensor] | None = None  # of a frozen layer: the runtime runs it on a CPU
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("variance", torch.ones(width))
 
@@ -104,6 +107,8 @@ class SpikingLayer(nn.Module):
         check_shape("SpikingLayer", spikes.values, "clips", "steps", self.inputs)
         if (steps := spikes.values.shape[1]) < self.recipe.stride:
             raise ValueError(f"SpikingLayer needs at least {self.recipe.stride} steps for its stride, not {steps}")
+        if self.integers and spikes.values.is_cpu:
+            return Spikes(self.integers(spikes.values))
         below, own = self.unfold(spikes), self._in_use()
         if more:
             below = Spikes(torch.cat([below.values, more[0]], 2))
