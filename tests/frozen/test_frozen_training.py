@@ -89,3 +89,17 @@ def test_a_word_on_the_trunk_that_was_released_as_large_stays_on_it(tmp_path):
     assert earlier.load(Network(old), print)["steps_done"] == 7
     (tmp_path / "mine.toml").write_text('[trunk]\nmodel = "medium"')
     assert Recipe.load(tmp_path / "mine.toml") == old
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_a_word_on_the_trunk_that_was_released_as_small_resumes_on_it(size, tmp_path):
+    """The name is that which the release gave the checkpoint of its default recipe."""
+    name = json.loads((HERE / "on-small.json").read_bytes())["checkpoint"]
+    training_set, said = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio"), []
+    (tmp_path / "mine.toml").write_text('[trunk]\nmodel = "dense"')
+    old, new = Recipe.load(tmp_path / "mine.toml"), Recipe.load("default", size)
+    torch.save({"format": 1, "steps_done": 7, "network": Network(old).state_dict()}, tmp_path / name)
+    earlier, later = (Checkpoint(tmp_path / "a.model", x, load_trunk(x), training_set) for x in (old, new))
+    assert later.load(Network(new), said.append) is None
+    assert said[0].endswith('a recipe with trunk.model = "dense" resumes it')
+    assert earlier.load(Network(old), print)["steps_done"] == 7

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import tunes
+from conftest import CHECKOUT
 
 from spikewake.data.corpus import NO_CLIPS
 from spikewake.errors import RecipeError
@@ -97,7 +98,10 @@ def test_a_trunk_of_another_shape_is_refused(trunk, changes, part):
 def test_the_shipped_trunk_is_the_default_unless_the_recipe_has_its_own_network():
     assert Recipe.from_table({"language": "de"}).trunk.model == "large"
     trunk = load_trunk(Recipe.from_table({"language": "de"}).sized("small"))
-    assert Recipe.from_table(trunk.card.recipe | {"credits": trunk.card.credits}) == Recipe.load("trunk")
+    made_by = Recipe.load(CHECKOUT / "zoo" / "recipes" / "small.toml").changed(trunk={"model": "dense.model"})
+    assert Recipe.of_card(trunk.card).for_card() == made_by.for_card()
+    card = load_trunk(Recipe.from_table({"trunk": {"model": "dense"}})).card
+    assert Recipe.from_table(card.recipe | {"credits": card.credits}) == Recipe.load("trunk")
     for name in ("medium", "tonal"):
         card = load_trunk(Recipe.from_table({"trunk": {"model": name}})).card
         assert Recipe.from_table(card.recipe | {"credits": card.credits}) == Recipe.load(f"trunk-{name}")

@@ -38,7 +38,14 @@ def test_a_large_word_is_shipped_without_its_trunk_and_opens_whole(tmp_path):
 
 def test_a_model_is_made_after_all_that_it_needs():
     assert list(ZOO["lineage"](["commands"], False)) == ["commands-large", "commands"]
-    assert list(ZOO["lineage"](["commands"], True)) == ["speech", "small", "medium", "commands-large", "commands"]
+    assert list(ZOO["lineage"](["commands"], True)) == [
+        "speech",
+        "dense",
+        "small",
+        "medium",
+        "commands-large",
+        "commands",
+    ]
     assert all("parent" not in MODELS[next(ZOO["lineage"]([name], True))] for name in MODELS)
 
 

@@ -12,7 +12,8 @@ from spikewake.recipe.trunks import open_trunk
 from spikewake.train.checkpoint.name import Name
 
 # The trunks that a command which now gets `large` had in a release, and what gives them again.
-_EARLIER_TRUNKS = {"small": "--size small", "medium": 'a recipe with trunk.model = "medium"'}
+_EARLIER_TRUNKS = {"small": "--size small"} | {x: f'a recipe with trunk.model = "{x}"' for x in ("dense", "medium")}
+_RELEASED_NAMES = {"dense": "small", "medium": "large"}
 # The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
 _FIRST_DEFAULTS: dict[str, dict[str, object]] = {
     "trunk": {"model": "speech", "dropout": None},
@@ -33,25 +34,34 @@ def _as_first_released(recipe: Recipe) -> Recipe:
     return Recipe.from_table(table)
 
 
+def _with_trunk_named(recipe: Recipe, name: str) -> Recipe:
+    return recipe.model_copy(update={"trunk": recipe.trunk.model_copy(update={"model": name})})
+
+
 def released_paths(name: Name) -> Iterator[Path]:
     """The latest first. Release 0.1 left the trunk out, so there only the frozen weights can show that it fits."""
     recipe = name.recipe
-    if recipe.trunk.model == "medium":
-        trunk = recipe.trunk.model_copy(update={"model": "large"})
-        yield name._replace(recipe=recipe.model_copy(update={"trunk": trunk})).path()
+    if released := _RELEASED_NAMES.get(recipe.trunk.model):
+        yield name._replace(recipe=_with_trunk_named(recipe, released)).path()
     yield name._replace(recipe=_as_first_released(recipe), trunk=None).path()
+
+
+def _earlier_recipes(recipe: Recipe) -> Iterator[Recipe]:
+    """What the same command meant in a release."""
+    if recipe.trunk.model == "small":
+        yield _with_trunk_named(recipe, "dense")
+    elif recipe.trunk.model == "large":
+        usual, own = Recipe().model_dump(mode="json"), recipe.model_dump(mode="json")
+        brought = read_table(LARGE_DEFAULT).items()
+        plain = recipe.changed(**{x: {k: usual[x][k] for k in keys if own[x][k] == keys[k]} for x, keys in brought})
+        with suppress(RecipeError):  # layers of one's own have no other size
+            for meant, trunk in product([recipe] if plain == recipe else [recipe, plain], _EARLIER_TRUNKS):
+                yield meant.on_trunk(trunk)
 
 
 def on_earlier_default_trunks(name: Name) -> Iterator[str]:
     """Names each checkpoint that the same command left on another trunk, and how to resume it."""
-    if name.recipe.trunk.model != "large" or not any(name.out.parent.glob("*.checkpoint")):
-        return
-    usual, own = Recipe().model_dump(mode="json"), name.recipe.model_dump(mode="json")
-    brought = read_table(LARGE_DEFAULT).items()
-    plain = name.recipe.changed(**{x: {k: usual[x][k] for k in keys if own[x][k] == keys[k]} for x, keys in brought})
-    recipes = [name.recipe] if plain == name.recipe else [name.recipe, plain]
-    with suppress(RecipeError):  # layers of one's own have no other size
-        for recipe, (trunk, remedy) in product(recipes, _EARLIER_TRUNKS.items()):
-            earlier = name._replace(recipe=recipe.on_trunk(trunk), trunk=open_trunk(trunk))
-            for path in filter(Path.exists, [earlier.path(), *released_paths(earlier)]):
-                yield f"{path} is of a {trunk} model; {remedy} resumes it"
+    for recipe in _earlier_recipes(name.recipe) if any(name.out.parent.glob("*.checkpoint")) else ():
+        earlier = name._replace(recipe=recipe, trunk=open_trunk(trunk := recipe.trunk.model))
+        for path in filter(Path.exists, [earlier.path(), *released_paths(earlier)]):
+            yield f"{path} is of a {trunk} model; {_EARLIER_TRUNKS[trunk]} resumes it"

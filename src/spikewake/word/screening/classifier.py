@@ -55,7 +55,7 @@ def _some(clips: Array, most: int) -> Array:
 
 
 def short_training(recipe: Recipe, trunk: Model | None, front_end: FrontEnd) -> tuple[Recipe, Model | None]:
-    """The classifier's recipe and trunk: the small ones if they can be, since those learn a word fastest."""
+    """The classifier's recipe and trunk: the screening ones if they can be, since those learn a word fastest."""
     if design((default := screening_recipe()).front_end).pack() == front_end.pack():
         trunk = trunk if recipe.trunk.model == default.trunk.model else load_trunk(default)
         recipe = default.changed(batch={"seconds": recipe.batch.seconds}, training={"seed": recipe.training.seed})

@@ -29,12 +29,12 @@ def _warped(matches: Array, last_steps: int) -> Array:
 
 
 def screening_recipe() -> Recipe:
-    """The recipe that screens takes, whatever the size of the training: the small trunk is the quickest."""
-    return Recipe.load("default", "small")
+    """The recipe that screens takes, whatever the size of the training: a narrow trunk is the quickest."""
+    return Recipe.from_table({"trunk": {"model": "dense"}})
 
 
 class TemplateMatcher:
-    """It compares the spikes of the small trunk's upper layers, or without it the features."""
+    """It compares the spikes of the screening trunk's upper layers, or without it the features."""
 
     def __init__(self, cache: FeatureCache, ordinary: Segments, trunk: Model | None) -> None:
         """What `ordinary` sounds have in common counts for little."""
