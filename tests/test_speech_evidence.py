@@ -1,6 +1,7 @@
 """Silence, hum and music are no evidence of a rate in speech. Here the real detector of speech judges real voices."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from spikewake.model import STEP, score_to_q8
 from spikewake.recipe import Recipe
 from spikewake.word.calibrate import held_out_figures, with_thresholds
 
-MODEL = Model.load("alexa-small")
+MODEL = Model.load(Path(__file__).parent / "frozen" / "alexa.model")  # so that no retraining moves the peaks
 SHOWN, NOT_SHOWN = 150, 40  # rates an hour: the first needs 72 s of speech, and the second 270 s
 
 

@@ -2,7 +2,7 @@
 
 The models with a .csv have random weights. Between them they have every section and option of the format; one model
 cannot, since branches exclude a listener and strides exclude both. Their steps came from the integer reference.
-`typed` is in format 3, `settling` in format 2, and the others in format 1.
+`typed` is in format 3, `settling` and `alexa` in format 2, and the others in format 1.
 """
 
 from dataclasses import replace
@@ -29,6 +29,11 @@ def test_a_model_gives_the_same_steps(name):
     assert (model.card.words[0], model.card.languages[0]) == ("北京", "zh")
     detections = Detector(model, channels=samples.shape[1]).process(samples)
     assert [round(16000 * found.time) for found in detections] == expected["clock"][expected["fired"] > 0].tolist()
+
+
+def test_a_released_word_hears_the_example_beside_a_word_on_another_trunk():
+    sound = np.hstack([*read_blocks(HERE.parents[1] / "examples" / "alexa.wav")])[0]
+    assert [found.word for found in Detector([HERE / "alexa.model", "jarvis-small"]).process(sound)] == ["alexa"]
 
 
 @pytest.mark.parametrize("name", ["trained", "languages"])

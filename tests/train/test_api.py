@@ -47,7 +47,7 @@ def test_a_failed_training_raises_and_keeps_its_model(audio, tmp_path):
 
 
 def test_each_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
-    """The judges of the takes use the small one."""
+    """Screening uses `dense`, whose card names `small`."""
     trunks._shipped.cache_clear()
     opened, load, walk = [], trunk.Model.load, listing._walk
     monkeypatch.setattr(trunk.Model, "load", lambda path: opened.append(path.name) or load(path))
@@ -58,7 +58,7 @@ def test_each_trunk_is_loaded_and_each_folder_is_read_once(audio, monkeypatch):
     recipe = TOO_SHORT.from_table({"training": {"steps": 1}, "synthesis": {"takes": 0}, "augment": {"spliced": 0}})
     with pytest.raises(TrainingFailed):
         train_word("tune", recipe=recipe, out="a.model", **audio)
-    assert sorted(opened) == ["large.model", "other", "small.model", "word"]
+    assert sorted(opened) == ["dense.model", "large.model", "other", "small.model", "word"]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tunes
 from beeps import beep_model, encode
 
-from spikewake import Detector, ModelError
+from spikewake import Detector, Model, ModelError
 from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import TrainingError
 from spikewake.files.fingerprints import fingerprint_of, unpack_fingerprints
@@ -32,8 +33,9 @@ def heard(model, sounds):
     return sum(bool(Detector(model).process(sound)) for sound in sounds)
 
 
-def test_false_accepts_fall_and_the_word_stays(trained, refined):
-    rng = np.random.default_rng(3)
+def test_false_accepts_fall_and_the_word_stays(refined):
+    """The model is `trained` with seed 12, stored: how it scores lookalikes differs from one processor to the next."""
+    trained, rng = Model.load(Path(__file__).with_name("tune.model")), np.random.default_rng(3)
     lookalikes = [tunes.hum(rng, (3, *tunes.WORD[1:])) for _ in range(30)]
     takes = [tunes.hum(rng, tunes.WORD) for _ in range(20)]
     peaks = [np.frombuffer(trained.stream().process(sound), STEP)["score_q8"].max() for sound in lookalikes]

@@ -1,6 +1,7 @@
 """Several languages in one model, on hummed tunes. Each language hums in notes of its own."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,8 +166,12 @@ def test_a_language_and_then_a_word_are_added_and_the_old_branches_keep_every_bi
         Extension(model).fit(recipe_for(["señal"], 1))
 
 
-def test_a_mistake_is_unlearned_by_its_own_branch_alone(model, root, tmp_path):
-    """One branch was added later, and has another shape than the card's recipe gives."""
+def test_a_mistake_is_unlearned_by_its_own_branch_alone(root, tmp_path):
+    """One branch was added later, and has another shape than the card's recipe gives.
+
+    The model is `model` with seed 1, stored: its mistakes differ from one processor to the next.
+    """
+    model = Model.load(Path(__file__).with_name("two_languages.model"))
     extension, rng = Extension(model), np.random.default_rng(4)
     other_shape = recipe_for(["señal"], 1, layers=[{"width": 6}, {"width": 5, "adaptive": True}])
     model = trained_on(root, extension.fit(other_shape), extension)
