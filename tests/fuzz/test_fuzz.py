@@ -28,7 +28,8 @@ def test_a_short_seeded_run(missing, models, tmp_path):
     if not (asked and any(Path(asked).glob("libclang_rt.fuzzer*"))):
         missing("clang and its libFuzzer are needed")
     inputs = fuzzing.write_inputs(tmp_path / "inputs", models)
-    command = fuzzing.command(fuzzing.build(tmp_path), inputs, "-seed=1", "-runs=400", "-print_funcs=0")
+    memory = "-rss_limit_mb=0", "-malloc_limit_mb=2048"  # Linux gives a child the peak RSS of this process as its own
+    command = fuzzing.command(fuzzing.build(tmp_path), inputs, "-seed=1", "-runs=400", "-print_funcs=0", *memory)
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr[-5000:]
     assert len(list(inputs.iterdir())) > len(models) + 1, "no mutation reached anything new"
