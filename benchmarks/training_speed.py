@@ -23,9 +23,10 @@ from spikewake.network.readout import CountReadout
 from spikewake.recipe import Recipe
 from spikewake.recipe_tables import LayerRecipe, ReadoutRecipe
 
-CLIPS, FRAMES, INPUT_RATE = 64, 100, 0.07
+FRAMES, INPUT_RATE = 100, 0.07
 NARROW_REACH = 0.1  # thresholds; another learning rule, so it has rows of its own
 LEAK = 0.8  # one for a whole layer, which is all that SpikingJelly learns
+FUSABLE = {"levels": 1, "surrogate_slope": 2, "surrogate_reach": 64}  # SpikingJelly has GPU kernels for these
 AGREEMENT = 0.1  # gradients agree to 1e-6, or to a few percent if rounding flips a spike
 
 
@@ -50,16 +51,18 @@ def paper_shape(widths: list[int], head: int, reach: float = 64) -> Shape:
     return Shape(320, layers, ReadoutRecipe(window=1, hidden=head), 35)
 
 
-def default_shape() -> Shape:
-    recipe = Recipe().sized("small")
-    layers = [layer.model_copy(update={"leak": [statistics.mean(layer.leak)] * 2}) for layer in recipe.layers[:3]]
+def trunk_shape(size: str, **options: object) -> Shape:
+    recipe = Recipe().sized(size)
+    layers = [x.model_copy(update={"leak": [statistics.mean(x.leak)] * 2, **options}) for x in recipe.layers[:-1]]
     return Shape(Encoder(recipe.front_end.bands, recipe.encoder).outputs, layers, recipe.readout, 1)
 
 
 SHAPES = {
     "Tiny": paper_shape([64, 48], 48),
     "Large": paper_shape([896, 448], 256),
-    "Default": default_shape(),
+    "Trunk small": trunk_shape("small"),
+    "Trunk large, fusable": trunk_shape("large", **FUSABLE),
+    "No filter or norm, fusable": trunk_shape("large", filter_taps=1, batch_norm=False, gain=1, **FUSABLE),
     "Tiny, narrow surrogate": paper_shape([64, 48], 48, NARROW_REACH),
     "Large, narrow surrogate": paper_shape([896, 448], 256, NARROW_REACH),
 }
@@ -181,6 +184,7 @@ class SpikingJellyLayer(PeerLayer):
 
         super().__init__(layer)
         recipe = self.recipe
+        is_fusable = recipe.model_dump(include=set(FUSABLE)) == FUSABLE
 
         class Surrogate(surrogate.SurrogateFunctionBase):
             @staticmethod
@@ -191,7 +195,7 @@ class SpikingJellyLayer(PeerLayer):
             init_tau=1 / (1 - float(self.leak[0])),
             decay_input=False,
             v_reset=None,
-            surrogate_function=Surrogate(),
+            surrogate_function=surrogate.SoftSign(2.0) if is_fusable else Surrogate(),
             detach_reset=True,
             step_mode="m" if self.recurrent is None else "s",
         )
@@ -227,12 +231,12 @@ PEERS = {"snnTorch": SnnTorchLayer, "SpikingJelly": SpikingJellyLayer}
 class Race:
     """Our network and its copies, checked to give the same gradient."""
 
-    def __init__(self, shape: Shape, rate: float, peers: list[str], device: torch.device) -> None:
+    def __init__(self, shape: Shape, rate: float, peers: list[str], device: torch.device, clips: int) -> None:
         torch.manual_seed(0)
         ours = Ours(shape).to(device)
-        inputs = (torch.rand(CLIPS, FRAMES, shape.inputs) < INPUT_RATE).float().to(device)
+        inputs = (torch.rand(clips, FRAMES, shape.inputs) < INPUT_RATE).float().to(device)
         self.rates, self.live = ours.calibrate(inputs, rate)
-        self.target = torch.randn(CLIPS, 1 if shape.pooled else FRAMES, shape.words).to(device)
+        self.target = torch.randn(clips, 1 if shape.pooled else FRAMES, shape.words).to(device)
         time_first = inputs.transpose(0, 1).contiguous()
         self.runners = [(ours, inputs), *((Peer(ours, PEERS[name]).to(device), time_first) for name in peers)]
         for name, (network, given) in zip(["spikewake", *peers], self.runners, strict=True):
@@ -291,19 +295,20 @@ def versions(peers: list[str]) -> str:
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--only", type=click.Choice(list(SHAPES)), multiple=True, help="Time these networks alone.")
 @click.option("--threads", "thread_counts", type=click.IntRange(1), multiple=True, default=[1, 2], show_default=True)
-def main(quick: bool, device: str, only: tuple[str, ...], thread_counts: tuple[int, ...]) -> None:
+@click.option("--clips", type=click.IntRange(1), default=64, show_default=True)
+def main(quick: bool, device: str, only: tuple[str, ...], thread_counts: tuple[int, ...], clips: int) -> None:
     if device == "cuda" and not torch.cuda.is_available():
         raise click.ClickException("PyTorch sees no CUDA device")
     peers = ["snnTorch"] if quick else list(PEERS)
     hardware = torch.cuda.get_device_name() if device == "cuda" else _kernels.instruction_set_in_use()
-    click.echo(f"{versions(peers)}, {hardware}. Median ms a step: {CLIPS} clips of {FRAMES} frames.\n")
+    click.echo(f"{versions(peers)}, {hardware}. Median ms a step: {clips} clips of {FRAMES} frames.\n")
     click.echo(f"| Network | Firing, % | Threads | spikewake | {' | '.join(peers)} |\n|{'---|' * (4 + len(peers))}")
     torch.set_flush_denormal(True)  # for the peers' sake: our kernels do it for themselves
     for name in ["Tiny"] if quick else only or SHAPES:
         narrow = SHAPES[name].layers[0].surrogate_reach == NARROW_REACH
-        for rate in [0.03] if quick or narrow else [0.03, 0.1]:
+        for rate in [0.03] if quick or narrow or device == "cuda" else [0.03, 0.1]:
             torch.set_num_threads(1)
-            race = Race(SHAPES[name], rate, peers, torch.device(device))
+            race = Race(SHAPES[name], rate, peers, torch.device(device), clips)
             for threads in [1] if quick or device == "cuda" else thread_counts:
                 if threads > 1 and not cores_are_free(threads):
                     click.echo(f"{name} is not timed on {threads} threads: that many cores are not free", err=True)
@@ -311,10 +316,10 @@ def main(quick: bool, device: str, only: tuple[str, ...], thread_counts: tuple[i
                 torch.set_num_threads(threads)
                 # One thread's CPU time is its wall time, less the waits for other programs.
                 clock = time.thread_time if threads == 1 and device == "cpu" else time.perf_counter
-                ours, *others = race.run(10 if quick else 3, clock)
+                ours, *others = race.run(10 if quick else 1 if device == "cuda" else 3, clock)
                 label = f"{name} ({percentages(race.live)}% live)" if narrow else name
                 cells = [label, percentages(race.rates), str(threads)]
-                cells += [f"{1e3 * ours:.1f}", *(f"{1e3 * other:.0f} ({other / ours:.1f}x)" for other in others)]
+                cells += [f"{1e3 * ours:.1f}", *(f"{1e3 * other:.1f} ({other / ours:.1f}x)" for other in others)]
                 click.echo(f"| {' | '.join(cells)} |")
     if quick:
         click.echo(json.dumps({"ratio": round(others[0] / ours, 2)}))

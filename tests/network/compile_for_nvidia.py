@@ -8,10 +8,10 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from spikewake.network.fused import gpu
+from spikewake.network.fused import gpu, gpu_search
 from spikewake.network.spikes import Firing
 
-TYPES = {torch.Tensor: "*fp32", torch.nn.Parameter: "*fp32", int: "i32", float: "fp32"}
+TYPES = {torch.float32: "*fp32", torch.int32: "*i32", torch.int8: "*i8", int: "i32", float: "fp32"}
 
 
 def compile_instead(kernel, _span, *arguments):
@@ -21,7 +21,7 @@ def compile_instead(kernel, _span, *arguments):
         if parameter.is_constexpr or value is None or (type(value) is int and value == 1):
             signature[parameter.name], constants[parameter.name] = "constexpr", value
         else:
-            signature[parameter.name] = TYPES[type(value)]
+            signature[parameter.name] = TYPES[getattr(value, "dtype", type(value))]
     compiled = triton.compile(ASTSource(kernel, signature, constants), GPUTarget("cuda", 80, 32), {"num_stages": 1})
     print(kernel.__name__, len(compiled.asm["cubin"]))
 
@@ -31,8 +31,11 @@ def leaf(*shape):
 
 
 if __name__ == "__main__":
-    gpu._launch = compile_instead
+    gpu._launch = gpu_search._launch = compile_instead
     for steps, options in ((6, True), (1, False)):
         gpu.encode(leaf(2, steps, 40), leaf(2), 0.75 * options, 3 if options else 1).sum().backward()
         firing = Firing(15, options, options, 3, 64)
-        gpu._fire(leaf(2, steps, 70), leaf(5, 70), leaf(70, 70) if options else None, firing).values.sum().backward()
+        filtered, _ = gpu._Filter.apply(leaf(2, steps, 70), leaf(12 if options else 2, 70))
+        gpu._Fire.apply(filtered, leaf(5, 70), leaf(70, 70) if options else None, firing)[0].sum().backward()
+        phones = torch.ones(1, steps, steps, dtype=torch.int32)
+        gpu_search.BestPaths.apply(leaf(1, 12, steps, 16), phones, torch.stack([phones] * 2, 3)).sum().backward()

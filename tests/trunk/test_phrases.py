@@ -9,7 +9,7 @@ from spikewake.data.phones import PhoneLabels
 from spikewake.model.search import ENDS_WORD
 from spikewake.network.search import SearchReadout
 from spikewake.text import ENGLISH
-from spikewake.trunk.losses import phone_losses, search_losses
+from spikewake.trunk.losses import _masked_phone_losses, phone_losses, search_losses
 from spikewake.trunk.phrases import SHORTEST, Phrases
 from spikewake.trunk.thresholds import _fitted_worth
 
@@ -89,7 +89,8 @@ def test_the_loss_teaches_a_readout_to_find_phrases():
     assert found[0] < 0.2 and found[-1] > 0.8
 
 
-def test_a_phone_competes_only_in_its_own_language():
+@pytest.mark.parametrize("phone_losses", [phone_losses, _masked_phone_losses])
+def test_a_phone_competes_only_in_its_own_language(phone_losses):
     head, usual = torch.nn.Linear(1, 5), torch.tensor([True, False, True, True, False])
     torch.nn.init.zeros_(head.weight), torch.nn.init.zeros_(head.bias)
     losses, is_named = phone_losses(head, torch.ones(1, 4, 1), torch.tensor([[0, 4, -1, 1]]), usual)

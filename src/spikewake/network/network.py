@@ -36,7 +36,7 @@ class Network(nn.Module):
         The encoder's spikes are held back until the step `opened` [clips].
         """
         spikes = self.encoder(features)
-        if opened is not None and opened.any():
+        if opened is not None and (opened.is_cuda or opened.any()):  # asking would wait for the GPU
             is_open = torch.arange(spikes.values.shape[1], device=opened.device) >= opened[:, None]
             spikes = Spikes(spikes.values * is_open[..., None])
         main = self.main(spikes)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from spikewake.network.spikes import Firing, LayerParameters, Spikes
+from spikewake.units import Array
 
 FUSED = {"cpu": "fused.cpu", "cuda": "fused.gpu"}  # device type to module; any other device runs the plain loops
 
@@ -28,3 +29,9 @@ def _load(device: torch.device) -> Kernels:
 
 def operations_for(tensor: Tensor) -> Kernels:
     return _load(tensor.device)
+
+
+def on_device(values: Tensor | Array, device: torch.device) -> Tensor:
+    """From pinned memory, a copy need not wait until the GPU has done all before it."""
+    tensor = torch.as_tensor(values)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor

@@ -1,7 +1,5 @@
 """The encoder and the layer as plain PyTorch loops: the definition that the fused kernels are tested against."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -113,18 +111,18 @@ def fire(inputs: Tensor, folded: Tensor, recurrent: Tensor | None, firing: Firin
     return Spikes(values, values.sum(1), torch.stack([step.potential.detach() for step in steps], 1), firing)
 
 
+def statistics_of(currents: Tensor) -> Tensor:
+    """The mean and the variance, [2, width]."""
+    return torch.stack(torch.var_mean(currents, (0, 1), correction=0)[::-1])
+
+
 def layer(
-    below: Spikes,
-    parameters: LayerParameters,
-    statistics: Tensor | None,
-    gain: float,
-    firing: Firing,
-    time_loop: Callable[[Tensor, Tensor, Tensor | None, Firing], Spikes] = fire,
+    below: Spikes, parameters: LayerParameters, statistics: Tensor | None, gain: float, firing: Firing
 ) -> tuple[Spikes, Tensor]:
     """A layer's spikes, and the mean and variance [2, width] that it used: the batch's, if `statistics` is None."""
     currents = below.values @ parameters.weights
     if parameters.filter is not None:
         currents = _filter(currents, parameters.filter)
     if statistics is None:
-        statistics = torch.stack(torch.var_mean(currents, (0, 1), correction=0)[::-1])
-    return time_loop(currents, fold(parameters, gain, *statistics), feedback(parameters), firing), statistics.detach()
+        statistics = statistics_of(currents)
+    return fire(currents, fold(parameters, gain, *statistics), feedback(parameters), firing), statistics.detach()

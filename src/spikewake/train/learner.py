@@ -86,11 +86,9 @@ class Learner(ABC):
         return torch.from_numpy(features_of(self.training_set.cache.front_end, log_mel))
 
     def _windows(self, batch: Batch, threads: int = 0) -> tuple[torch.Tensor, Targets]:
-        """This process's share."""
-        features = self._features(batch.mix_plan.rows(self._own), threads).to(self.device)
-        return features, Targets(
-            *(torch.from_numpy(getattr(batch, x)[self._own]).to(self.device) for x in Targets._fields)
-        )
+        """This process's share, still on the processor."""
+        features = self._features(batch.mix_plan.rows(self._own), threads)
+        return features, Targets(*(torch.from_numpy(getattr(batch, x)[self._own]) for x in Targets._fields))
 
     def _seed_dropout(self, rng: np.random.Generator) -> None:
         if self.recipe.readout.dropout or self.recipe.listener.readout.dropout or self.recipe.trunk.drops:

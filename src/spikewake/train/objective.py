@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spikewake.network.operations import on_device
 from spikewake.network.stack import Response
 from spikewake.recipe import Recipe
 
@@ -26,6 +27,9 @@ class Targets(NamedTuple):
     absent: Tensor
     opened: Tensor
     is_near_miss: Tensor
+
+    def to(self, device: torch.device) -> "Targets":
+        return Targets(*(on_device(x, device) for x in self))
 
 
 def word_scores(logits: Tensor, hold: int) -> Tensor:

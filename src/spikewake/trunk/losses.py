@@ -8,7 +8,9 @@ from torch.nn import functional
 
 from spikewake.data.phones import UNKNOWN
 from spikewake.model.search import ENDS_WORD
+from spikewake.network.operations import on_device
 from spikewake.network.search import GROUP, NO_PATH, SearchReadout, best_paths
+from spikewake.train.objective import NEVER
 from spikewake.trunk.phrases import Spoken
 from spikewake.units import Array
 
@@ -18,12 +20,21 @@ CLEARLY_OTHER = 2.5  # phones that differ. A nearer rival counts for less, since
 YES_OR_NO = 0.3  # beside the ranking. Alone, it would answer the same for every phrase
 
 
+def _masked_phone_losses(head: nn.Linear, spikes: Tensor, labels: Tensor, usual: Tensor) -> tuple[Tensor, Tensor]:
+    """On a GPU, picking the rows takes longer than computing them all."""
+    logits = head(spikes).masked_fill(usual != usual[labels][..., None], NEVER)
+    losses = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=UNKNOWN, reduction="none")
+    return losses.view_as(labels), (logits.argmax(2) == labels).long()
+
+
 def phone_losses(head: nn.Linear, spikes: Tensor, labels: Tensor, usual: Tensor) -> tuple[Tensor, Tensor]:
     """Cross entropy at each of [windows, steps], and whether the phone is named. Both are 0 without a label.
 
     A `usual` phone competes only with the others of these, since Mandarin's many would take most of the time.
     A word's training has one softmax over all phones instead, in train/objective.py.
     """
+    if labels.is_cuda:
+        return _masked_phone_losses(head, spikes, labels, usual)
     losses, is_named = torch.zeros(labels.numel(), device=labels.device), labels.new_zeros(labels.numel())
     for among in (usual, ~usual):
         if not len(rows := ((labels != UNKNOWN) & among[labels]).flatten().nonzero()[:, 0]):
@@ -61,16 +72,18 @@ def search_losses(
     """Each window's loss, how many phrases it has, and how many of them beat every rival that is clearly another."""
     own, rivals = _by_group(spoken.phones), _by_group(spoken.rivals)
     phones = np.concatenate([own, rivals], 1)
-    anywhere = np.broadcast_to((0, spikes.shape[1]), (*rivals.shape, 2))
+    anywhere = np.full((*rivals.shape, 2), spikes.shape[1], np.int32)
+    anywhere[..., 0] = 0
     window = torch.arange(len(spikes), device=spikes.device)[:, None]
-    scores = best_paths(readout.tables(spikes), phones, np.concatenate([_by_group(spoken.spans), anywhere], 1))
-    scores = scores + readout.worth_of(phones)[window[:, 0] // GROUP]
+    spans = np.concatenate([_by_group(spoken.spans), anywhere], 1, dtype=np.int32)
+    scores = best_paths(readout.tables(spikes), phones, spans)
+    scores = scores + readout.worth_of(phones).repeat_interleave(GROUP, 0)[: len(spikes)]
 
     each = spoken.phones.shape[1]
     right = scores.gather(1, window % GROUP * each + torch.arange(each, device=spikes.device))
     wrong, chosen = scores[:, own.shape[1] :].topk(BEST_RIVALS)
     best = rivals[np.arange(len(spikes))[:, None] // GROUP, chosen.cpu().numpy()]
-    weights = wrong.new_tensor(_otherness(best, spoken.heard))
+    weights = on_device(_otherness(best, spoken.heard).astype(np.float32), wrong.device)
 
     exists, weighted = right > NO_PATH, wrong + (weights + 1e-9).log()
     right = right.masked_fill(~exists, 0)

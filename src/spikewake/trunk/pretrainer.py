@@ -1,8 +1,8 @@
 """The pre-training loop: the layers name phones in noise and echo, and the top one finds phrases or words."""
 
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -17,12 +17,14 @@ from spikewake.model import Card, Model
 from spikewake.model.search import Search
 from spikewake.network import Spikes
 from spikewake.network.dequantise import load_dense
+from spikewake.network.operations import on_device
 from spikewake.recipe import Recipe
 from spikewake.text import ENGLISH
 from spikewake.train.learner import Learner
 from spikewake.train.loop import firing_rates
 from spikewake.train.objective import Targets, activity_losses, phone_weight
 from spikewake.train.quantise import quantise_search
+from spikewake.trunk.ahead import in_a_thread, in_processes
 from spikewake.trunk.losses import phone_losses, search_losses
 from spikewake.trunk.network import TrunkNetwork
 from spikewake.trunk.phrases import Phrases, Spoken, symbols_of
@@ -38,6 +40,9 @@ class Example(NamedTuple):
     features: Tensor
     targets: Targets
     spoken: Spoken | None
+
+    def to(self, device: torch.device) -> "Example":
+        return Example(on_device(self.features, device), self.targets.to(device), self.spoken)
 
 
 class Pretrainer(Learner):
@@ -71,8 +76,6 @@ class Pretrainer(Learner):
             load_dense(network.search.tables, parent.readout.tables)
         planner = TrunkPlanner(recipe, training_set, training_set.negatives, self._phrases)
         super().__init__(recipe, parent, training_set, card, device, planner, network, teacher)
-        self._ahead = ThreadPoolExecutor(1)
-        self._made: dict[int, Future[Example]] = {}
 
     def _head_outputs(self) -> int:
         return self._phones.count
@@ -88,12 +91,14 @@ class Pretrainer(Learner):
         rng = np.random.default_rng([self.recipe.training.seed, step])
         return self._example(self._plan(rng), rng)
 
+    @cached_property
+    def _examples(self) -> Iterator[Example]:
+        ahead = in_processes if self.device.type == "cuda" else in_a_thread
+        return ahead(self._example_of, range(self.steps_done, self.steps))
+
     def step(self) -> tuple[Tensor, list[Spikes]]:
-        """Another thread makes the next batch meanwhile."""
-        now = self.steps_done
-        self._made = {x: self._made.get(x) or self._ahead.submit(self._example_of, x) for x in (now, now + 1)}
-        self._seed_dropout(np.random.default_rng([self.recipe.training.seed, now, 1]))
-        losses, activity = self._example_losses(self._made[now].result())
+        self._seed_dropout(np.random.default_rng([self.recipe.training.seed, self.steps_done, 1]))
+        losses, activity = self._example_losses(next(self._examples).to(self.device))
         return self._learn(losses), activity
 
     def _phone_losses(self, activity: list[Spikes], labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -106,17 +111,21 @@ class Pretrainer(Learner):
 
     def _example_losses(self, example: Example) -> tuple[Tensor, list[Spikes]]:
         features, targets, spoken = example
-        if spoken and self.network.search:
+        if self.network.search:
             main, _ = self._forward(features, targets.opened)
-            activity, hopeless = main.activity, self.recipe.search.hopeless * (self._progress >= GIVES_UP_FROM)
-            found = search_losses(self.network.search, activity[-1].values, spoken, hopeless)[0]
-            losses = self.recipe.search.weight * found + activity_losses(main, targets, self.recipe)
+            losses, activity = activity_losses(main, targets, self.recipe), main.activity
         else:
             losses, activity = self._losses(features, targets)
-        if not self._names_phones:  # the heads still need a gradient, or other processes would wait for it
-            return losses + 0 * sum(weights.sum() for weights in self.network.phones.parameters()), activity
-        named = self._phone_losses(activity, targets.phones)[0].mean((1, 2))
-        return losses + phone_weight(self.recipe, self._progress) * named, activity
+        if self._names_phones:
+            named = self._phone_losses(activity, targets.phones)[0].mean((1, 2))
+            losses = losses + phone_weight(self.recipe, self._progress) * named
+        else:  # the heads still need a gradient, or other processes would wait for it
+            losses = losses + 0 * sum(weights.sum() for weights in self.network.phones.parameters())
+        if spoken and self.network.search:  # last, since it waits for a GPU
+            hopeless = self.recipe.search.hopeless * (self._progress >= GIVES_UP_FROM)
+            found = search_losses(self.network.search, activity[-1].values, spoken, hopeless)[0]
+            losses = losses + self.recipe.search.weight * found
+        return losses, activity
 
     def model(self) -> Model:
         model = super().model()
@@ -142,7 +151,7 @@ class Pretrainer(Learner):
         sums, phrases = torch.zeros(3, len(self.recipe.phones.layers), device=self.device), np.zeros(2, int)
         self.network.eval()
         for rng in map(np.random.default_rng, range(HELD_OUT_BATCHES)):
-            features, targets, spoken = self._example(planner.plan(rng), rng)
+            features, targets, spoken = self._example(planner.plan(rng), rng).to(self.device)
             activity, is_held_out = self.network(features, targets.opened)[0].activity, targets.word < 0
             losses, is_named = self._phone_losses(activity, targets.phones)
             labels = targets.phones[..., PHONE_STEPS]

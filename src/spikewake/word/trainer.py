@@ -15,6 +15,7 @@ from spikewake.data.training_set import TrainingSet
 from spikewake.model import Card, Model
 from spikewake.model.stages import Trigger
 from spikewake.network import Network, Spikes
+from spikewake.network.operations import on_device
 from spikewake.recipe import Recipe
 from spikewake.train import processes
 from spikewake.train.learner import Learner
@@ -58,7 +59,7 @@ class Trainer(Learner):
             self.mined = [*self.mined, self._mine(rng)][-MINING_ROUNDS_KEPT:]
         features, targets = self._windows(self._plan(rng))
         self._seed_dropout(rng)
-        losses, activity = self._losses(features, targets)
+        losses, activity = self._losses(on_device(features, self.device), targets.to(self.device))
         return self._learn(losses), activity
 
     def _plan(self, rng: np.random.Generator) -> Batch:

@@ -110,6 +110,56 @@ def encode_grad(
 
 
 @triton.jit
+def filter_currents(
+    currents: tl.tensor,  # [clips, steps, width], as is `out`
+    weights: tl.tensor,  # [taps, width], newest first
+    out: tl.tensor,
+    steps: tl.tensor,
+    width: tl.tensor,
+    taps: tl.tensor,
+    ROWS: tl.constexpr,  # a power of two that holds the taps
+    BLOCK: tl.constexpr,
+) -> None:
+    n, tap = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK), tl.arange(0, ROWS)[:, None]
+    first, real = tl.program_id(0).to(tl.int64) * steps * width + n, (tap < taps) & (n < width)[None, :]
+    own = tl.load(weights + tap * width + n[None, :], real, 0.0)
+    for t in range(steps):
+        earlier = tl.load(currents + first[None, :] + (t - tap) * width, real & (tap <= t), 0.0)
+        tl.store(out + first + t * width, tl.sum(earlier * own, 0), n < width)
+
+
+@triton.jit
+def filter_grad(
+    grad: tl.tensor,  # [clips, steps, width], as are the next three
+    currents: tl.tensor,
+    filtered: tl.tensor,
+    of_currents: tl.tensor,
+    weights: tl.tensor,
+    by_statistics: tl.tensor,  # [3, width]: the mean, and what each value gets from it and from the variance
+    of_weights: tl.tensor,  # [clips, taps, width]
+    steps: tl.tensor,
+    width: tl.tensor,
+    taps: tl.tensor,
+    ROWS: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    clip, n = tl.program_id(0).to(tl.int64), tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+    first, tap = clip * steps * width + n, tl.arange(0, ROWS)[:, None]
+    real = (tap < taps) & (n < width)[None, :]
+    own, sums = tl.load(weights + tap * width + n[None, :], real, 0.0), tl.zeros([ROWS, BLOCK], tl.float32)
+    mean = tl.load(by_statistics + n, n < width, 0.0)[None, :]
+    by_mean = tl.load(by_statistics + width + n, n < width, 0.0)[None, :]
+    by_variance = tl.load(by_statistics + 2 * width + n, n < width, 0.0)[None, :]
+    for t in range(steps):
+        at, exists = first[None, :] + (t + tap) * width, real & (t + tap < steps)
+        later = tl.load(grad + at, exists, 0.0) + by_mean + by_variance * (tl.load(filtered + at, exists, 0.0) - mean)
+        later = tl.where(exists, later, 0.0)
+        sums += later * tl.load(currents + first + t * width, n < width, 0.0)[None, :]
+        tl.store(of_currents + first + t * width, tl.sum(later * own, 0), n < width)
+    tl.store(of_weights + (clip * taps + tap) * width + n[None, :], sums, real)
+
+
+@triton.jit
 def _times_matrix(
     row: tl.tensor, matrix: tl.tensor, column: tl.tensor, wanted: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr
 ) -> tl.tensor:
@@ -173,6 +223,7 @@ def fire(
 @triton.jit
 def fire_grad(
     grad: tl.tensor,
+    of_counts: tl.tensor,  # [clips, width]
     folded: tl.tensor,
     recurrent: tl.tensor,  # [to, from], or None
     potentials: tl.tensor,
@@ -196,6 +247,7 @@ def fire_grad(
             at, real = row + n, n < width
             continues = real & (back > 0)
             potential, of_spikes = tl.load(potentials + at, real, 0.0), tl.load(grad + at, real, 0.0)
+            of_spikes += tl.load(of_counts + clip * width + n, real, 0.0)
             live = (potential >= low) & (potential <= high)
             of_membrane = tl.load(of_potentials + at + width, continues, 0.0)
             of_membrane *= tl.load(folded + 2 * width + n, real, 0.0)
@@ -214,3 +266,44 @@ def fire_grad(
             if of_adaptations is not None:
                 tl.store(of_adaptations + at, tl.load(folded + 4 * width + n, real, 0.0) * later - now, real)
         tl.debug_barrier()
+
+
+@triton.jit
+def fold_grad(
+    of_potentials: tl.tensor,  # [clips, steps, width], as are the next five
+    inputs: tl.tensor,
+    potentials: tl.tensor,
+    adaptations: tl.tensor,  # or None, with the next
+    of_adaptations: tl.tensor,
+    of_inputs: tl.tensor,
+    folded: tl.tensor,
+    of_folded: tl.tensor,  # [clips, NEURON_PARAMETERS, width]
+    steps: tl.tensor,
+    width: tl.tensor,
+    levels: tl.tensor,
+    TO_ZERO: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    """From the gradients of the potentials to those of the inputs, and each clip's share of the parameters'."""
+    clip, n = tl.program_id(0).to(tl.int64), tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+    real, zero = n < width, tl.zeros([BLOCK], tl.float32)
+    scale, before, adaptation = tl.load(folded + n, real, 0.0), zero, zero
+    of_scale, of_shift, of_leak, of_adapt_step, of_adapt_leak = zero, zero, zero, zero, zero
+    for t in range(steps):
+        at, fired = (clip * steps + t) * width + n, tl.clamp(tl.floor(before), 0.0, levels)
+        now = tl.load(of_potentials + at, real, 0.0)
+        of_scale, of_shift = of_scale + now * tl.load(inputs + at, real, 0.0), of_shift + now
+        of_leak += now * _after_reset(before, fired, TO_ZERO)
+        before = tl.load(potentials + at, real, 0.0)
+        if adaptations is not None:
+            of_adaptation = tl.load(of_adaptations + at, real, 0.0)
+            of_adapt_step += of_adaptation * fired
+            of_adapt_leak += of_adaptation * adaptation
+            adaptation = tl.load(adaptations + at, real, 0.0)
+        tl.store(of_inputs + at, now * scale, real)
+    row = of_folded + clip * 5 * width + n
+    tl.store(row, of_scale, real)
+    tl.store(row + width, of_shift, real)
+    tl.store(row + 2 * width, of_leak, real)
+    tl.store(row + 3 * width, of_adapt_step, real)
+    tl.store(row + 4 * width, of_adapt_leak, real)
