@@ -1,7 +1,6 @@
 """Silence, hum and music are no evidence of a rate in speech. Here the real detector of speech judges real voices."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +20,7 @@ from spikewake.model import STEP, score_to_q8
 from spikewake.recipe import Recipe
 from spikewake.word.calibrate import held_out_figures, with_thresholds
 
-MODEL = Model.load(Path(__file__).parent / "frozen" / "alexa.model")  # so that no retraining moves the peaks
+MODEL = Model.load("alexa-small")
 SHOWN, NOT_SHOWN = 150, 40  # rates an hour: the first needs 72 s of speech, and the second 270 s
 
 
@@ -97,9 +96,9 @@ def false_accepts(sample_corpus):
     return lambda thresholds_q8: (peaks_q8[:, None] >= thresholds_q8).sum(axis=0)
 
 
-def around(rng, seed):
-    """Other sound for both sides of an utterance. The higher the seed, the more there is."""
-    return [other_sound(rng, rng.uniform(0.1, 4 ** (1 + seed))) for _ in range(2)]
+def around(rng, amount):
+    """Other sound for both sides of an utterance."""
+    return [other_sound(rng, rng.uniform(0.1, 4 ** (1 + amount))) for _ in range(2)]
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -113,12 +112,12 @@ def test_files_of_other_sound_lower_no_threshold(chosen, plain, utterances, tmp_
     assert summary["false_accepts"]["in_speech"] == plain[2]["false_accepts"]["in_speech"]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_other_sound_inside_the_files_is_no_evidence(chosen, plain, false_accepts, utterances, tmp_path, seed):
+@pytest.mark.parametrize(("seed", "amount"), [(0, 0), (1, 1), (2, 0), (3, 0)])
+def test_other_sound_inside_the_files_is_no_evidence(chosen, plain, false_accepts, utterances, tmp_path, seed, amount):
     """What comes just before speech changes its scores, up or down, so a fitted threshold is not the very same."""
     rng, sounds = np.random.default_rng(seed), {}
     for number, speech in enumerate(utterances):
-        before, after = around(rng, seed)
+        before, after = around(rng, amount)
         sounds[f"{number:03}"] = np.concatenate([before, speech, after])
     thresholds_q8, _, summary = chosen(write(tmp_path / "mixed", sounds))
     hours, plain_hours = (x["false_accepts"]["in_speech"]["hours"] for x in (summary, plain[2]))

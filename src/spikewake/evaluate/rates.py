@@ -14,6 +14,8 @@ from spikewake.units import Array
 TAIL_PEAKS = 30
 TAIL_PEAKS_AN_HOUR = 300  # any more are the bulk of the peaks, which falls off far more slowly than the tail
 FARTHEST_Q8 = 3 * 256  # a fit is not trusted further than this above the highest peak, or above a score of 0.5
+UNDILUTED = 1.4  # recordings of speech last up to so many times their speech
+MOST_CAUTION = 4
 RATE_FACTORS = {"low": 0.25, "medium": 1, "high": 4}  # each sensitivity's false accepts, as a multiple of the recipe's
 OFFSETS_Q8 = 64, 384  # a sensitivity must differ audibly from the next, and a fitted tail is not trusted further
 
@@ -24,6 +26,15 @@ class Evidence(NamedTuple):
     peaks_q8: Array  # in all of it
     speech_peaks_q8: Array
     speech_hours: float
+    with_speech_hours: float = 0  # the whole length of the pieces of audio that hold it
+
+    @property
+    def caution(self) -> float:
+        """What the aimed rate is divided by, where other sound fills much of the pieces that hold the speech.
+
+        Such sound changes the scores of the speech beside it, and so moves the fit by chance in either direction.
+        """
+        return min(max(self.with_speech_hours / (UNDILUTED * self.speech_hours), 1) ** 2, MOST_CAUTION)
 
 
 def rate_interval(count: int, hours: float) -> tuple[float, float]:
@@ -81,8 +92,8 @@ def choose_threshold(evidence: Evidence, per_hour: float, usual_q8: int, margin:
     Audio of any kind can raise that, by passing it more often than the speech allows, but only speech can lower it.
     It aims at `per_hour` divided by `margin`.
     """
-    peaks_q8, speech_peaks_q8, hours = evidence
-    aimed = per_hour / margin
-    threshold_q8 = threshold_for(speech_peaks_q8, hours, aimed) if hours >= hours_needed(per_hour) else usual_q8
-    too_many = peaks_q8[max(1, math.floor(hours * aimed)) :]  # a single peak may be chance
+    hours, aimed, threshold_q8 = evidence.speech_hours, per_hour / margin, usual_q8
+    if hours >= hours_needed(per_hour):
+        threshold_q8 = threshold_for(evidence.speech_peaks_q8, hours, aimed / evidence.caution)
+    too_many = evidence.peaks_q8[max(1, math.floor(hours * aimed)) :]  # a single peak may be chance
     return min(int(too_many.max(initial=threshold_q8 - 1)) + 1, np.iinfo(np.int16).max)

@@ -103,6 +103,7 @@ class Result:
     words: dict[str, WordResult]
     hours: float  # of audio without the words
     speech_hours: float  # in that audio
+    with_speech_hours: float  # the whole length of its pieces that hold speech
     work_per_second: Work  # in that audio
     asleep: float  # the share of that audio's steps in which the spectrum and the network were skipped
     noise_files: int  # 0 means pink noise

@@ -19,7 +19,7 @@ STANDARD_NAMES = [condition.name for condition in STANDARD_CONDITIONS]
 def summarise(result: Result, word: str, per_hour: float) -> Summary:
     """`per_hour` is the rate of false accepts to find a threshold for."""
     conditions, negatives = result.words[word].conditions, result.words[word].negatives
-    evidence = Evidence(negatives.peaks_q8, negatives.speech_peaks_q8, result.speech_hours)
+    evidence = Evidence(negatives.peaks_q8, negatives.speech_peaks_q8, result.speech_hours, result.with_speech_hours)
     wanted_q8 = choose_threshold(evidence, per_hour, result.own_threshold_q8)
     rows = {
         name: {

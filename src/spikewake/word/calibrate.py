@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spikewake.data.corpus import log_mel_of
+from spikewake.data.corpus import hours_of, log_mel_of
 from spikewake.data.training_set import TrainingSet
 from spikewake.data.voice_activity import LINGERS_S, in_speech
 from spikewake.evaluate.clips import classify
@@ -73,7 +73,8 @@ def _evidence(model: Model, training_set: TrainingSet, per_hour: float, threads:
         speech_q8 = np.fromiter(itertools.islice(spoken, most), np.int32)
     if not has_voice.all():
         other_q8 = highest_peaks(model, cache, clips[~has_voice], most, threads)[0]
-    return Evidence(np.sort(np.concatenate([peaks_q8, other_q8]))[::-1], speech_q8, hours)
+    all_q8 = np.sort(np.concatenate([peaks_q8, other_q8]))[::-1]
+    return Evidence(all_q8, speech_q8, hours, hours_of(clips[has_voice], cache))
 
 
 def _usual_q8(model: Model, recipe: Recipe, training_set: TrainingSet, base: Model | None) -> int:
