@@ -179,7 +179,7 @@ class Recipe(Table):
     def on_trunk(self, name: str) -> Self:
         """The same recipe on another shipped trunk, which brings its own network."""
         table = self.model_dump(exclude={"layers": True, "trunk": {"layers", "frozen"}})
-        if self.trunk.model not in (*SIZES, "dense", "medium") or self != self.from_table(table):
+        if self.trunk.model not in (*SIZES, *trunks.EARLIER_DEFAULTS) or self != self.from_table(table):
             raise RecipeError("the recipe has its own layers or trunk, so its size cannot be chosen")
         usual = self.from_table({"trunk": {"model": self.trunk.model}}).model_dump(include={"front_end", "encoder"})
         table = {key: x for key, x in table.items() if x != usual.get(key)}  # the other trunk brings its own

@@ -10,6 +10,7 @@ from spikewake.model import Model
 from spikewake.model.names import TRUNKS, full_name
 from spikewake.recipe_tables import LayerRecipe
 
+EARLIER_DEFAULTS = {"dense": "small", "medium": "large"}  # the name that each had in a release
 LAYER_SHAPE = "taps", "stride", "filter_taps", "levels", "reset", "recurrent", "adaptive"  # beside the width
 ENCODER_STEPS = "coarse_db", "fine_db", "learning_rate"  # a trunk brings its own, so they are no part of its shape
 TOP_LAYER = LayerRecipe(width=64, filter_taps=20)

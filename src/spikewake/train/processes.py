@@ -52,6 +52,10 @@ def count() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
+def on_this_machine() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
 def from_first(value: Value) -> Value:
     """The first process's value, in every process."""
     values = [value]

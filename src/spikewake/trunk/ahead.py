@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import torch
 from torch.utils.data import DataLoader, Dataset
@@ -13,7 +13,7 @@ Made = TypeVar("Made")
 CORES_FOR_THE_GPU = 2  # one launches its kernels, and one copies the batches
 
 
-class _ByStep(Dataset[Made], Generic[Made]):
+class _ByStep(Dataset[Made]):
     def __init__(self, make: Callable[[int], Made]) -> None:
         self._make = make
 
@@ -30,14 +30,15 @@ def in_a_thread(make: Callable[[int], Made], steps: range) -> Iterator[Made]:
 
 
 def in_processes(make: Callable[[int], Made], steps: range) -> Iterator[Made]:
-    """A GPU learns as fast as a dozen cores can mix. Triton needs Linux, so the workers can fork."""
+    """For a GPU, which one core cannot keep busy. Triton needs Linux, so the workers can fork."""
     loader = DataLoader(
         _ByStep(make),
         batch_size=None,
         sampler=steps,
-        num_workers=max(1, processes.cores() // max(1, torch.cuda.device_count()) - CORES_FOR_THE_GPU),
+        num_workers=max(1, processes.cores() // processes.on_this_machine() - CORES_FOR_THE_GPU),
         collate_fn=lambda made: made,
         pin_memory=torch.cuda.is_available(),
         multiprocessing_context="fork",
+        generator=torch.Generator(),  # or it would draw from dropout's
     )
     return iter(loader)

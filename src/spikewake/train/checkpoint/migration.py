@@ -8,12 +8,11 @@ from pathlib import Path
 from spikewake.errors import RecipeError
 from spikewake.recipe import LARGE_DEFAULT, Recipe
 from spikewake.recipe.reading import read_table
-from spikewake.recipe.trunks import open_trunk
+from spikewake.recipe.trunks import EARLIER_DEFAULTS, open_trunk
 from spikewake.train.checkpoint.name import Name
 
 # The trunks that a command which now gets `large` had in a release, and what gives them again.
-_EARLIER_TRUNKS = {"small": "--size small"} | {x: f'a recipe with trunk.model = "{x}"' for x in ("dense", "medium")}
-_RELEASED_NAMES = {"dense": "small", "medium": "large"}
+_EARLIER_TRUNKS = {"small": "--size small"} | {x: f'a recipe with trunk.model = "{x}"' for x in EARLIER_DEFAULTS}
 # The defaults of release 0.1 that have changed since, and None for the keys that it lacked.
 _FIRST_DEFAULTS: dict[str, dict[str, object]] = {
     "trunk": {"model": "speech", "dropout": None},
@@ -41,7 +40,7 @@ def _with_trunk_named(recipe: Recipe, name: str) -> Recipe:
 def released_paths(name: Name) -> Iterator[Path]:
     """The latest first. Release 0.1 left the trunk out, so there only the frozen weights can show that it fits."""
     recipe = name.recipe
-    if released := _RELEASED_NAMES.get(recipe.trunk.model):
+    if released := EARLIER_DEFAULTS.get(recipe.trunk.model):
         yield name._replace(recipe=_with_trunk_named(recipe, released)).path()
     yield name._replace(recipe=_as_first_released(recipe), trunk=None).path()
 
