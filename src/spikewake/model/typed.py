@@ -23,7 +23,7 @@ MOST_IGNORED, MOST_WAYS = 128, 8  # with MOST_WORDS and the chains from takes, u
 MOST_SPARE, SPARE_PHONES = 128, 32  # empty words, and the room that each brings
 LESS_LIKELY_Q8 = -128
 ANOTHER_WORD_S = 0.45  # after one fired
-COMPETE_S = 0.24  # a phrase can pass its threshold before its last sound, which may be another phrase's
+COMPETE_S = 0.36  # a phrase can pass its threshold before its last word has ended, which may be another phrase's
 
 _Ways = dict[str, dict[bytes, int]]  # each phrase's chains, the best first: their phones and their offset_q8
 
