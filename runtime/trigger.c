@@ -1,6 +1,8 @@
 /* Logits to detections: one event each time that a score reaches its threshold. */
 #include "stages.h"
 
+#define SHARED_STEPS 5 /* that a typed word may overlap the one before it, whose end is only known roughly */
+
 static int32_t averaged(const sw_trigger *trigger, int32_t average_q8, int32_t margin_q8) {
     return sw_add_logs(average_q8 - trigger->keep_q8, -sw_add_logs(0, -margin_q8) - trigger->take_q8);
 }
@@ -23,6 +25,13 @@ int32_t sw_margin_q8(const int16_t *logits_q8, int32_t words, int32_t word) {
 
 static int may_fire(const sw_word_settings *word, const sw_trigger_state *memory) {
     return word->enabled && (word->opened_by < 0 || memory->since_opening < word->open_until);
+}
+
+/* Or "kitchen lights" and any sound after it would give "lights on" too. */
+static int reuses_last_word(const sw_model_state *running, int32_t word) {
+    const sw_model *model = running->model;
+    const int32_t since_its_end = model->trigger.refractory - running->trigger.cooldown + 1 + model->trigger.hold;
+    return model->search.phones && running->search.kept[word].age > since_its_end + SHARED_STEPS;
 }
 
 void sw_trigger_step(sw_model_state *running, const int16_t *logits_q8) {
@@ -49,6 +58,7 @@ void sw_trigger_step(sw_model_state *running, const int16_t *logits_q8) {
     memory->word = word;
     memory->since_opening += memory->since_opening < SW_LONGEST_OPEN_MS;
     fired = memory->run == trigger->hold && memory->cooldown <= (word == memory->fired_word ? 0 : trigger->sooner);
+    if (fired && memory->cooldown) fired = !reuses_last_word(running, word);
     if (fired) memory->fired_word = word, memory->cooldown = trigger->refractory;
     else if (memory->cooldown > 0) memory->cooldown--;
 

@@ -184,7 +184,9 @@ def with_search(rng, model, spikes):
     chains = tuple(chain(rng, int(word), phones) for word in owners)
     top = Search(names, tables, worth, pick(rng, 1, 2, 3, 8), words, chains, pick(rng, 0, 5, 70))
     logits = reference.search(top, reference.readout(Readout(1, None, tables), spikes))
-    return replace(model, readout=top, card=card(words), trigger=trigger(rng, logits))
+    own = trigger(rng, logits)
+    own = pick(rng, own, replace(own, refractory=30, sooner=30))  # only the age of its path then holds a word back
+    return replace(model, readout=top, card=card(words), trigger=own)
 
 
 def card(words):

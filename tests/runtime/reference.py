@@ -341,10 +341,10 @@ def path_ages(stage, outputs):
     return ages
 
 
-def trigger(stage, logits, live=None, waits=None):
+def trigger(stage, logits, live=None, waits=None, ages=None):
     """Returns STEP records with no clock. Their `score_q8` is the margin.
 
-    `waits` gives some words their wake word, and the steps for which it opens them.
+    `waits` gives some words their wake word, and the steps for which it opens them. `ages` are a search's.
     """
     steps, fired_at = np.zeros(len(logits), STEP), {}
     run, last_word, last_fired, fired_word, yes, no = 0, None, -np.inf, None, -32768, 0
@@ -361,6 +361,8 @@ def trigger(stage, logits, live=None, waits=None):
         closed = m - fired_at.get(wake, -np.inf) > opened
         run = 0 if dead or closed or margin < stage.threshold_q8 else run + 1 if word == last_word else 1
         fired = run == stage.hold and m - last_fired > stage.refractory - stage.sooner * (word != fired_word)
+        if ages is not None and m - last_fired <= stage.refractory:
+            fired = fired and ages[m, word] <= m - last_fired + stage.hold + 5
         last_word, last_fired, fired_word = (word, m, word) if fired else (word, last_fired, fired_word)
         fired_at |= {word: m} if fired else {}
         steps[m] = 0, margin, word, fired
@@ -429,6 +431,7 @@ def step_logits(model, samples, of_tables=search):
 
 def run_and_live(model, samples, waits=None):
     logits, live = step_logits(model, samples)
-    steps = trigger(model.trigger, logits, live, waits)
+    ages = step_logits(model, samples, path_ages)[0] if isinstance(model.readout, Search) else None
+    steps = trigger(model.trigger, logits, live, waits, ages)
     steps["clock"] = model.front_end.window - model.front_end.hop + model.step_samples * np.arange(1, len(steps) + 1)
     return steps, live

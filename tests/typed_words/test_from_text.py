@@ -53,6 +53,13 @@ def test_only_the_likeliest_phrase_fires_and_another_can_soon_follow(heard):
     assert heard(model, "S IY T . . . S IY T") == ["seat"]
 
 
+def test_a_word_of_one_phrase_does_not_start_another(heard):
+    model, motto = Model.from_text(["see motto", "motto seat"]), "M AA T OW"
+    assert heard(model, f"{motto} . . . . . S IY T") == ["motto seat"]
+    assert heard(model, f"S IY {motto} . . . . . S IY T") == ["see motto"]
+    assert heard(model, f"S IY {motto} {motto} . . S IY T") == ["see motto", "motto seat"]
+
+
 def test_an_ignored_phrase_gives_no_event(heard):
     model = Model.from_text("no team", ignored=["no teen"])
     assert chains(model)[1] == (RIVAL, "N OW, T IY N", 0)
