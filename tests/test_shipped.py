@@ -61,7 +61,9 @@ def test_each_is_small_and_made_by_its_recipe(name):
     assert len(model.to_bytes()) <= MOST_BYTES.get(name, 1_200_000 if is_large else 56_000)
     assert model.parameters <= 40_000 or name != "commands"
     assert model.stream().state_size() <= (56_000 if model.branches else 88_000 if is_large else 22_000)
-    recipe = Recipe.resolve(ZOO[name.removesuffix("-small")]["recipe"], spellings=["hey my croft"] * ("croft" in name))
+    own = ZOO[name.removesuffix("-small")]["recipe"]
+    own = Path(__file__).parents[1] / "zoo" / "recipes" / own if own.endswith(".toml") else own
+    recipe = Recipe.resolve(own, spellings=["hey my croft"] * ("croft" in name))
     assert set(model.card.credits) > set(recipe.credits)
     assert Recipe.of_card(model.card).for_card() == recipe.for_card()
 

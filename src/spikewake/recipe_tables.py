@@ -256,6 +256,7 @@ class SearchRecipe(Table):
     weight: float = Field(0, ge=0)
     alone: Share = 0.3
     hopeless: Share = 0
+    margin: float = Field(3, ge=1, le=100)
 
 
 class TrainingRecipe(Table):

@@ -138,8 +138,8 @@ class Pretrainer(Learner):
         """With the thresholds of its search, if it has one."""
         if not self._phrases:
             return self.model()
-        per_hour = self.recipe.trigger.false_accepts_per_hour
-        return with_thresholds(self.model(), self.network, self.training_set, self._phrases, per_hour)
+        per_hour, margin = self.recipe.trigger.false_accepts_per_hour, self.recipe.search.margin
+        return with_thresholds(self.model(), self.network, self.training_set, self._phrases, per_hour, margin)
 
     @torch.no_grad()
     def held_out_figures(self) -> dict[str, Any]:

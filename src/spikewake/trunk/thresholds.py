@@ -23,7 +23,6 @@ from spikewake.units import Array
 PHRASES, MOST_HOURS = 6000, 16
 ROW_FRAMES, ROWS_AT_ONCE = 600, 32  # a row gives each phrase one peak
 KEPT_PEAKS = 80
-MARGIN = 3  # half of the phrases err more than the fit says, and some far more
 SHRINKAGE = 2  # of what a pair of phones adds to its two phones' own worth
 
 
@@ -72,7 +71,7 @@ def _fitted_worth(phones: Array, wanted: Array, entries: int) -> Array:
 
 
 def with_thresholds(
-    model: Model, network: TrunkNetwork, training_set: TrainingSet, phrases: Phrases, per_hour: float
+    model: Model, network: TrunkNetwork, training_set: TrainingSet, phrases: Phrases, per_hour: float, margin: float
 ) -> Model:
     """Each chain's worth then puts its threshold at a score of 0.5. The speech is all that pre-training had."""
     assert isinstance(model.readout, Search)
@@ -83,7 +82,7 @@ def with_thresholds(
     peaks = _highest_peaks(network.eval(), training_set, clips, phrases, phones)
     is_rare = np.array([len(own) > len(max(peaks, key=len)) // 2 for own in peaks])
     needed_q8 = {
-        name: np.array([threshold_for(own.astype(int), hours, per_hour * factor / MARGIN) for own in peaks])[is_rare]
+        name: np.array([threshold_for(own.astype(int), hours, per_hour * factor / margin) for own in peaks])[is_rare]
         for name, factor in RATE_FACTORS.items()
     }
     worth_q8 = _fitted_worth(phones[is_rare], -needed_q8["medium"], len(model.readout.worth_q8))
