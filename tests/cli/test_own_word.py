@@ -154,7 +154,7 @@ def test_a_shipped_model_learns_to_ignore_a_phrase(run, voice, cache, share_hear
     monkeypatch.setitem(fine_tuning.WITH_PHRASES["training"], "steps", 300)
     model = Model.load("jarvis-small")
     recipe = model.card.recipe | {"synthesis": {"takes": 40}}
-    eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-300))
+    eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-700))
     eager.save(Path("eager.model"))
     common = "--voice", voice, "--cache", str(cache)
     run("train", "harvest", "--samples", "phrase", *common)
