@@ -149,12 +149,12 @@ def test_a_guessed_pronunciation_is_spelled_out_and_the_takes_correct_it(train, 
         assert Model.load(f"{takes}.model").card.recipe["synthesis"]["spellings"] == spellings
 
 
-def test_a_shipped_model_learns_to_ignore_a_phrase(run, voice, cache, share_heard, monkeypatch):
+def test_a_trained_model_learns_to_ignore_a_phrase(run, voice, cache, share_heard, monkeypatch):
     """The phrase is one that the model is sure to take for its word, at a lower threshold."""
     monkeypatch.setitem(fine_tuning.WITH_PHRASES["training"], "steps", 300)
-    model = Model.load("jarvis-small")
+    model = Model.load(Path(__file__).with_name("jarvis.model"))  # jarvis-small as it is without its teacher
     recipe = model.card.recipe | {"synthesis": {"takes": 40}}
-    eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-700))
+    eager = replace(model, card=replace(model.card, recipe=recipe), trigger=replace(model.trigger, threshold_q8=-300))
     eager.save(Path("eager.model"))
     common = "--voice", voice, "--cache", str(cache)
     run("train", "harvest", "--samples", "phrase", *common)
