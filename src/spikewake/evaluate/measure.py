@@ -95,7 +95,7 @@ def measure(
         },
         hours=scorer.samples / SAMPLE_RATE / 3600,
         speech_hours=scorer.speech_hours,
-        with_speech_hours=scorer.with_speech_hours,
+        with_speech_hours=scorer.with_speech_hours(),
         work_per_second=work,
         asleep=asleep,
         noise_files=len(inputs.usable("noise")),

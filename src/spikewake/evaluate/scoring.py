@@ -166,7 +166,7 @@ class NegativeScorer:
     def __init__(self, model: Model, threshold_q8: int, words: Sequence[int], clips: int) -> None:
         self._streams = defaultdict[bool, _Stream](lambda: _Stream(model, threshold_q8, words, clips))
         self._words, self._clips = words, clips
-        self.samples, self.speech_hours, self.with_speech_hours = 0, 0.0, 0.0
+        self.samples, self.speech_hours = 0, 0.0
 
     def hear_all(self, pieces: Iterable[Piece]) -> None:
         """Finding the speech takes longer than the model does, so threads do it a few pieces ahead."""
@@ -184,7 +184,9 @@ class NegativeScorer:
         self._streams[len(voice) > 0].hear(piece, voice)
         self.samples += len(piece.samples)
         self.speech_hours += voice_activity.speech_hours(voice)
-        self.with_speech_hours += (len(voice) > 0) * len(piece.samples) / SAMPLE_RATE / 3600
+
+    def with_speech_hours(self) -> float:
+        return self._streams[True].samples / SAMPLE_RATE / 3600 if True in self._streams else 0.0
 
     def work_per_second(self) -> Work:
         counts = zip(*(each.runner.stream.work() for each in self._streams.values()), strict=True)

@@ -72,8 +72,7 @@ def search_losses(
     """Each window's loss, how many phrases it has, and how many of them beat every rival that is clearly another."""
     own, rivals = _by_group(spoken.phones), _by_group(spoken.rivals)
     phones = np.concatenate([own, rivals], 1)
-    anywhere = np.full((*rivals.shape, 2), spikes.shape[1], np.int32)
-    anywhere[..., 0] = 0
+    anywhere = np.broadcast_to((0, spikes.shape[1]), (*rivals.shape, 2))
     window = torch.arange(len(spikes), device=spikes.device)[:, None]
     spans = np.concatenate([_by_group(spoken.spans), anywhere], 1, dtype=np.int32)
     scores = best_paths(readout.tables(spikes), phones, spans)
