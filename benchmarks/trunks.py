@@ -31,7 +31,7 @@ from spikewake.features.log_mel import features_of, measure_log_mel
 from spikewake.files.listing import list_recordings
 from spikewake.model import Card, Model
 from spikewake.model.search import Search
-from spikewake.network.dequantise import load_dense, load_lower_layers
+from spikewake.network.dequantise import load_dense, load_encoder_and_layers
 from spikewake.network.search import best_paths
 from spikewake.recipe import Recipe
 from spikewake.recipe.trunks import open_trunk
@@ -98,7 +98,7 @@ class Judge:
 
 def typed(trunk: Model, words: list[str]) -> Scorer:
     network = TrunkNetwork(Recipe.of_card(trunk.card), 1, 1).eval()
-    load_lower_layers(network, trunk, len(trunk.layers))
+    load_encoder_and_layers(network, trunk)
     load_dense(network.search.tables, trunk.readout.tables)
     chains = Model.from_text(words).readout.chains
     phones = np.array([list(chain.phones.ljust(LONGEST, b"\0")) for chain in chains])

@@ -46,7 +46,8 @@ def command_for(name: str, corpus: Path, work: Path) -> list[str]:
         words = ["benchmarks/pretrain.py", corpus, phones, out, f"--parent={parent}"]
     else:  # its recipe names its parent, which is a shipped trunk
         words = ["benchmarks/train_shipped.py", corpus, entry["data"], f"--out={out}"]
-        words += [f"--teacher={place_of(entry['teacher'], work)}"] if "teacher" in entry else []
+        if "teacher" in entry and "file" not in MODELS[entry["teacher"]]:  # the recipe finds a shipped one by its name
+            words += [f"--teacher={place_of(entry['teacher'], work)}"]
         words += [f"--phones={phones}"] if entry.get("phones") else []
     return [*map(str, words), f"--recipe={recipe}", *entry.get("options", ())]
 

@@ -84,13 +84,22 @@ def load_router(router: LanguageRouter, stage: branching.Router, above: Sequence
 
 
 @torch.no_grad()
-def load_lower_layers(network: Network, model: Model, count: int) -> None:
-    """Fills the encoder and the first layers of a new network. They stay the same only in `eval` mode."""
+def load_encoder(network: Network, model: Model) -> None:
     coarse, fine = torch.tensor([model.encoder.coarse_q8, model.encoder.fine_q8]) / 256
     network.encoder.rho.copy_(coarse.expm1().log())
     network.encoder.kappa.copy_((fine / coarse).logit(LOGIT_EPSILON))
+
+
+@torch.no_grad()
+def load_layers(network: Network, model: Model, count: int) -> None:
+    """Fills the first layers of a new network. They stay the same only in `eval` mode."""
     for layer, stage in zip(network.main.layers[:count], model.layers[:count], strict=True):
         _load_layer(layer, stage)
+
+
+def load_encoder_and_layers(network: Network, model: Model) -> None:
+    load_encoder(network, model)
+    load_layers(network, model, len(model.layers))
 
 
 @torch.no_grad()
@@ -100,7 +109,7 @@ def load_integers(network: Network, model: Model) -> None:
         raise ModelError("this needs a model without branches or typed words")
     if len(network.main.layers) != len(model.layers):
         raise ModelError("the model's weights do not match its recipe")
-    load_lower_layers(network, model, len(model.layers))
+    load_encoder_and_layers(network, model)
     _load_readout(network.main.readout, model.readout)
 
 
@@ -112,7 +121,7 @@ def on_shared_layers(model: Model, recipe: Recipe, words: int, phones: int) -> t
     assert isinstance(top, Branching)
     if len(main.layers) != len(model.layers) or len(main.routers) < len(top.routers):
         raise ModelError("the model's weights do not match its recipe")
-    load_lower_layers(network, model, len(model.layers))
+    load_encoder_and_layers(network, model)
     network.freeze_layers(len(main.layers))
     network.encoder.requires_grad_(False)
     for router, stage in zip(main.routers, top.routers, strict=False):

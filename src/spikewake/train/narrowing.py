@@ -6,7 +6,7 @@ from torch import Tensor
 
 from spikewake.model import Model
 from spikewake.network import Network, Spikes, SpikingLayer
-from spikewake.network.dequantise import load_lower_layers
+from spikewake.network.dequantise import load_encoder_and_layers
 from spikewake.recipe import Recipe
 
 RIDGE = 1e-3  # of the inputs' mean variance; a neuron may be silent in the batch
@@ -44,9 +44,8 @@ def _take(layer: SpikingLayer, inputs: Spikes, wide: SpikingLayer, wide_inputs: 
 
 @torch.no_grad()
 def load_narrowed(network: Network, trunk: Model, count: int, features: Tensor) -> None:
-    """As `load_lower_layers`, for layers with fewer neurons. `features` show which of them matter."""
-    load_lower_layers(wide := Network(Recipe.of_card(trunk.card)).eval(), trunk, len(trunk.layers))
-    load_lower_layers(network, trunk, 0)
+    """As `load_layers`, for layers with fewer neurons. `features` show which of them matter."""
+    load_encoder_and_layers(wide := Network(Recipe.of_card(trunk.card)).eval(), trunk)
     inputs = wide_inputs = wide.encoder(features)
     theirs = [*wide.main.layers]
     for layer, wide_layer, above in zip(network.main.layers[:count], theirs, [*theirs[1:], None], strict=False):

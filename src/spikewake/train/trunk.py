@@ -1,6 +1,6 @@
 """Starts a network from the lower layers of a model that already knows speech."""
 
-from copy import deepcopy
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,8 +10,8 @@ from spikewake.errors import ModelError, RecipeError
 from spikewake.features.filter_banks import design
 from spikewake.model import Model
 from spikewake.network import Network, Spikes
-from spikewake.network.dequantise import load_lower_layers
-from spikewake.network.integer_layer import IntegerLayer
+from spikewake.network.dequantise import load_encoder, load_layers
+from spikewake.network.integer_layers import IntegerLayers
 from spikewake.network.stack import Stack
 from spikewake.recipe import Recipe
 from spikewake.recipe.trunks import ENCODER_STEPS, LAYER_SHAPE, is_shipped, open_trunk
@@ -63,13 +63,13 @@ def _with_dropout(spikes: Spikes, share: float, is_training: bool) -> Spikes:
 @torch.no_grad()
 def load_trunk_layers(network: Network, trunk: Model, recipe: Recipe, features: Tensor) -> None:
     """The layers that learn on are given the statistics of `features`, which their integers do not hold."""
-    count, own_encoder = recipe.trunk.layers, deepcopy(network.encoder.state_dict())
+    count = recipe.trunk.layers
+    if recipe.trunk.encoder:
+        load_encoder(network, trunk)
     if any(own.width < stage.width for own, stage in zip(recipe.layers[:count], trunk.layers, strict=False)):
         load_narrowed(network, trunk, count, features)
     else:
-        load_lower_layers(network, trunk, count)
-    if not recipe.trunk.encoder:
-        network.encoder.load_state_dict(own_encoder)
+        load_layers(network, trunk, count)
     network.freeze_layers(recipe.trunk.frozen_layers)
     spikes = network.encoder.requires_grad_(False)(features)
     for layer in network.main.layers[:count]:
@@ -78,8 +78,9 @@ def load_trunk_layers(network: Network, trunk: Model, recipe: Recipe, features: 
         spikes = layer(spikes)
     if isinstance(network.main, Stack):
         frozen, is_plain = recipe.trunk.frozen_layers, recipe.training.rule == "bptt" and not network.phones
+        integers = IntegerLayers(trunk)
         for number, layer in enumerate(network.main.layers[:frozen]):
-            layer.integers = IntegerLayer(trunk, number, feeds_floats=number == frozen - 1 or not is_plain)
+            layer.integers = partial(integers.fire, number, feeds_floats=number == frozen - 1 or not is_plain)
     if recipe.trunk.drops:
         last = network.main.layers[recipe.trunk.frozen_layers - 1]
         last.register_forward_hook(lambda _, __, fired: _with_dropout(fired, recipe.trunk.dropout, network.training))

@@ -1,6 +1,7 @@
 """A frozen layer gives, for each clip, the spikes of a new stream."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from unittest import mock
@@ -10,7 +11,7 @@ import pytest
 import torch
 
 from spikewake import Model
-from spikewake.network.integer_layer import IntegerLayer
+from spikewake.network.integer_layers import IntegerLayers
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 
@@ -29,9 +30,10 @@ def streamed(model, rng, steps):
 def test_each_clip_gets_the_spikes_of_a_new_stream(name, threads):
     model, rng = replace(Model.load(name), settle=0), np.random.default_rng(threads)
     stages = [torch.stack(clips) for clips in zip(*(streamed(model, rng, 40) for _ in range(3)), strict=True)]
+    with mock.patch("torch.get_num_threads", return_value=threads):
+        layers = IntegerLayers(model)
     for number, (below, wanted) in enumerate(pairwise(stages)):
-        with mock.patch("torch.get_num_threads", return_value=threads):
-            fired = IntegerLayer(model, number, feeds_floats=True)(below.float())
+        fired = layers.fire(number, below.float(), feeds_floats=True)
         assert wanted.any()
         assert fired.dtype == torch.float32
         assert torch.equal(fired, wanted.float())
@@ -41,7 +43,7 @@ def test_a_stride_starts_anew_with_each_clip():
     strided = Model.load(FROZEN / "strided.model")
     number, stage = next((n, x) for n, x in enumerate(strided.layers) if x.stride > 1)
     below = torch.randint(2, (2, 4 * stage.stride + 1, stage.weights.shape[1]), generator=torch.manual_seed(0))
-    layer = IntegerLayer(strided, number, feeds_floats=False)
+    layer = partial(IntegerLayers(strided).fire, number, feeds_floats=False)
     assert layer(below).shape == (2, 4, stage.width)
     assert torch.equal(layer(below)[1:], layer(below[1:]))
 
