@@ -18,6 +18,7 @@ from spikewake.network import Network, Spikes
 from spikewake.network.operations import on_device
 from spikewake.recipe import Recipe
 from spikewake.train import processes
+from spikewake.train.history import give_history, needs_history
 from spikewake.train.learner import Learner
 from spikewake.units import Array
 from spikewake.word.scan import highest_peaks
@@ -51,6 +52,8 @@ class Trainer(Learner):
         torch.manual_seed(recipe.training.seed)
         network = build(recipe, len(training_set.words), phones.count)
         super().__init__(recipe, trunk, training_set, card, device, planner, network, teacher)
+        if trunk and needs_history(trunk, recipe):
+            give_history(network, recipe)
 
     def step(self) -> tuple[torch.Tensor, list[Spikes]]:
         training = self.recipe.training
