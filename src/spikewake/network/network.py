@@ -25,6 +25,11 @@ class Network(nn.Module):
         self._phone_layers = recipe.phones.layers if phones else []
         self.phones = nn.ModuleList(nn.Linear(recipe.layers[number].width, phones) for number in self._phone_layers)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each layer feeds the next alone, with no branch, feedback or head that reads it too."""
+        return isinstance(self.main, Stack) and self.main.rule == "bptt" and not self.phones
+
     def freeze_layers(self, count: int) -> None:
         """The lowest layers keep their weights and their statistics."""
         for layer in self.main.layers[:count]:

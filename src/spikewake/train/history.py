@@ -38,8 +38,7 @@ def needs_history(trunk: Model, recipe: Recipe) -> bool:
 def give_history(network: Network, recipe: Recipe) -> None:
     """Only the last frozen layer's spikes come back as windows, so it does nothing where a loss may read the others."""
     frozen = network.main.layers[: recipe.trunk.frozen_layers]
-    is_plain = recipe.training.rule == "bptt" and not (recipe.has_branches or network.phones)
-    if not (frozen and is_plain) or any(layer.recipe.stride > 1 for layer in frozen):
+    if not (frozen and network.is_plain) or any(layer.recipe.stride > 1 for layer in frozen):
         return
     end_to_end = _EndToEnd()
     frozen[0].register_forward_pre_hook(end_to_end.join)

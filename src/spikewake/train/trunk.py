@@ -77,10 +77,9 @@ def load_trunk_layers(network: Network, trunk: Model, recipe: Recipe, features: 
             layer.adopt_statistics(spikes)
         spikes = layer(spikes)
     if isinstance(network.main, Stack):
-        frozen, is_plain = recipe.trunk.frozen_layers, recipe.training.rule == "bptt" and not network.phones
-        integers = IntegerLayers(trunk)
+        frozen, integers = recipe.trunk.frozen_layers, IntegerLayers(trunk)
         for number, layer in enumerate(network.main.layers[:frozen]):
-            layer.integers = partial(integers.fire, number, feeds_floats=number == frozen - 1 or not is_plain)
+            layer.integers = partial(integers.fire, number, feeds_floats=number == frozen - 1 or not network.is_plain)
     if recipe.trunk.drops:
         last = network.main.layers[recipe.trunk.frozen_layers - 1]
         last.register_forward_hook(lambda _, __, fired: _with_dropout(fired, recipe.trunk.dropout, network.training))
