@@ -195,6 +195,7 @@ class SynthesisRecipe(Table):
     ignored: _Spellings = []
     voices: list[str] = []
     espeak: bool = True
+    quick: bool = True
     spelled: int = Field(0, ge=0, le=100_000)
     accents: float = Field(0.6, ge=0, le=2)
     recorded_share: Share = 0.75

@@ -4,6 +4,7 @@ import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -121,7 +122,11 @@ def test_the_downloaded_negatives_are_used_without_the_word(train, only_espeak, 
     kept = {file.stem for files in negatives for file in files}
     assert kept == {"clean-1", "clean-2", "clean-3", "other-0", "other-1", "other-2", "other-3", "a"}
     assert [[file.stem for file in files] for files in noise] == [["c"]]
-    assert "95% interval" in train("zap", *only_espeak).stderr
+    with mock.patch("spikewake.word.api.screened", side_effect=lambda kept, *_: kept) as screened:
+        assert "95% interval" in train("zap", *only_espeak).stderr
+        assert not screened.called  # the transcripts have sorted them
+        train("zap", *only_espeak, "--force", "--negatives", str(root / "dev-other"))
+        assert screened.called
 
     def hours(*options):
         return float(re.search(r"([\d.]+) hours of", train("zap", *only_espeak, "--force", *options).stderr)[1])

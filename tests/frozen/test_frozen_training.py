@@ -103,3 +103,13 @@ def test_a_word_on_the_trunk_that_was_released_as_small_resumes_on_it(size, tmp_
     assert later.load(Network(new), said.append) is None
     assert said[0].endswith('a recipe with trunk.model = "dense" resumes it')
     assert earlier.load(Network(old), print)["steps_done"] == 7
+
+
+def test_a_word_that_kokoro_s_own_vocoder_said_resumes_without_quick_synthesis(tmp_path):
+    name = json.loads((HERE / "on-small.json").read_bytes())["checkpoint"]
+    training_set = SimpleNamespace(negatives=NO_CLIPS, fingerprint=lambda: "audio")
+    (tmp_path / "mine.toml").write_text('[trunk]\nmodel = "dense"\n[synthesis]\nquick = false')
+    network = Network(recipe := Recipe.load(tmp_path / "mine.toml"))
+    torch.save({"format": 1, "steps_done": 7, "network": network.state_dict()}, tmp_path / name)
+    checkpoint = Checkpoint(tmp_path / "a.model", recipe, load_trunk(recipe), training_set)
+    assert checkpoint.load(network, print)["steps_done"] == 7

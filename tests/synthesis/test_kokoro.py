@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import soundfile
 
 from spikewake.data.sources import Sources, WordSources
 from spikewake.errors import TrainingError
@@ -25,12 +26,17 @@ def heard(site, monkeypatch):
     heard = []
 
     class Session:
+        def __init__(self, _path, _threads, outputs=()):
+            self.is_cut = outputs == kokoro.BEFORE_ITS_VOCODER
+
         def run(self, _outputs, inputs):
             heard.append(inputs)
+            if self.is_cut:
+                return [np.ones((1, 512, 8), np.float32), np.full((1, 1, 8), 120, np.float32)]
             return [np.ones((1, 2400), np.float32)]
 
     for module in (hub, speakers):
-        monkeypatch.setattr(module, "load_session", lambda *_: Session())
+        monkeypatch.setattr(module, "load_session", Session)
     (site.root / "onnx").mkdir()
     (site.root / "onnx" / "model.onnx").write_bytes(b"weights")
     (site.root / "tokenizer.json").write_text(json.dumps({"model": {"vocab": {x: n for n, x in enumerate(SIGNS)}}}))
@@ -80,9 +86,10 @@ def test_a_folder_with_a_damaged_voice_or_none_is_named(stand_in, tmp_path):
 
 
 @pytest.mark.parametrize(("tag", "leaders"), [("en", {0, 1, 2}), ("es-MX", {2})])
-def test_each_take_is_a_new_blend_that_a_voice_of_the_language_leads(stand_in, heard, tmp_path, tag, leaders):
+@pytest.mark.parametrize("quick", [True, False])
+def test_each_take_is_a_new_blend_that_a_voice_of_the_language_leads(stand_in, heard, tmp_path, tag, leaders, quick):
     found = kokoro.find_kokoro(Language(tag), tmp_path / "cache", print)
-    speaker = speakers.Kokoro(found, np.random.default_rng(0), 1)
+    speaker = speakers.Kokoro(found, np.random.default_rng(0), 1, quick)
     assert all(1400 < len(speaker(Line("", "en", "heɪ dʒˈɑːɹvɪs"))) < 1800 for _ in range(60))
     for inputs in heard:
         [tokens], [style] = inputs["input_ids"], inputs["style"]
@@ -106,7 +113,7 @@ def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out
     synthesisers = [Synthesiser(text, recipe, cache, 1, print) for text in texts]
     sources = Sources([WordSources(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
     word = (voiced := synthesisers[0].add_to(sources, synthesisers)).words[0]
-    assert [len(takes) for takes in word.synthetic] == [40]
+    assert [len(takes) for takes in word.synthetic] == [45]
     assert [group[0].name[:-10] for group in word.near_misses] == ["near-kokoro", "near-invented-kokoro"]
     assert not set(word.near_misses) & set(voiced.synthetic_negatives)  # or mining would find only them
 
@@ -133,3 +140,16 @@ def test_a_phrase_of_two_languages_gets_takes_in_kokoro_s_phonemes_and_tonal_twi
     assert "".join(SIGNS[token] for token in heard[0]["input_ids"][0, 1:-1]).rstrip(".!?,") == "ˈA ɕ↓↘"
     assert "near-tones-kokoro" in [group[0].name[:-10] for group in word.near_misses]
     assert not any("Piper" in voice for voice in synthesiser.voices)
+
+
+def test_without_quick_it_uses_its_own_vocoder_and_another_folder_of_the_cache(stand_in, tmp_path):
+    def takes(quick):
+        recipe = Recipe().changed(synthesis={"takes": 20, "voices": ["kokoro"], "espeak": False, "quick": quick})
+        synthesiser = Synthesiser("marble", recipe, tmp_path / "cache", 1, print)
+        sources = Sources([WordSources("marble", [])], [], noise=[tmp_path], rooms=[tmp_path])
+        return synthesiser.add_to(sources, [synthesiser]).words[0].synthetic[0]
+
+    quick, slow = takes(True), takes(False)
+    assert (len(quick), len(slow)) == (9, 8)
+    sounds = (np.trim_zeros(soundfile.read(x[0])[0]) for x in (quick, slow))
+    assert [x.mean() > 0.4 for x in sounds] == [False, True]  # the stand-in's own sound is a constant

@@ -220,10 +220,11 @@ class Loader:
         piece_minutes: int = 1,
     ) -> Array:
         tables, pieces = [np.empty(0, CLIP)], 0
-        for number, paths in enumerate(folders):
-            jobs = [Job(path, (Variant(), *variants(path, len(paths))), piece_minutes) for path in paths]
+        by_folder = [[Job(x, (Variant(), *variants(x, len(paths))), piece_minutes) for x in paths] for paths in folders]
+        results = iter(self._cache.fetch([*itertools.chain(*by_folder)], self._workers))  # so workers start once
+        for number, jobs in enumerate(by_folder):
             rows = []
-            for job, result in zip(jobs, self._cache.fetch(jobs, self._workers), strict=True):
+            for job, result in zip(jobs, results, strict=False):
                 try:
                     if isinstance(result, AudioError):
                         raise result

@@ -43,6 +43,12 @@ class Sources:
     lacking_voices: Sequence[str] = ()  # those that were wanted for the synthetic speech, and could not be had
     held_out_from: int = 0  # if above 0, only so many of the first negatives have a share held out
 
+    @property
+    def has_recordings(self) -> bool:
+        """Of any kind that could hold a word."""
+        takes = (word.positives or word.dev_positives for word in self.words)
+        return bool(self.negatives or self.dev_negatives or self.noise or any(takes))
+
     def listed(self) -> Self:
         """With every folder replaced by its files, so that it is read once, and a wrong one is found early."""
         files = cache(lambda source: tuple(list_recordings(source)))

@@ -216,6 +216,8 @@ class Recipe(Table):
     @classmethod
     def of_card(cls, card: Card) -> Self:
         recipe = cls.from_table(card.recipe, "the model's recipe")
+        if "quick" not in card.recipe.get("synthesis", {}) and any("Kokoro" in credit for credit in card.credits):
+            recipe = recipe.changed(synthesis={"quick": False})
         is_before_dropout = recipe.trunk.drops and "dropout" not in card.recipe.get("trunk", {})
         return recipe.changed(trunk={"dropout": 0}) if is_before_dropout else recipe
 

@@ -1,9 +1,10 @@
 """Files from the model hub, and the networks in them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 
+import onnx
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError
@@ -38,10 +39,18 @@ def fetch_network(repository: str, path: str, folder: Path, announce: Callable[[
     return file
 
 
-def load_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def _cut(path: Path, outputs: Sequence[str]) -> bytes:
+    graph = (network := onnx.load(path)).graph
+    graph.value_info.extend(onnx.ValueInfoProto(name=name) for name in outputs)
+    part = onnx.utils.Extractor(network).extract_model([x.name for x in graph.input], list(outputs))
+    return bytes(part.SerializeToString())
+
+
+def load_session(path: Path, threads: int, outputs: Sequence[str] = ()) -> onnxruntime.InferenceSession:
+    """With `outputs`, it is the part of the network that gives those tensors."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     try:
-        return onnxruntime.InferenceSession(path, options)
-    except Exception:  # its errors have no base of their own
+        return onnxruntime.InferenceSession(_cut(path, outputs) if outputs else path, options)
+    except Exception:  # their errors have no base of their own
         raise TrainingError(f"{path.name} is damaged, or is not a voice") from None

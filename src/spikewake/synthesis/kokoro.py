@@ -17,7 +17,8 @@ from spikewake.units import Array
 NAME = "kokoro"  # among `synthesis.voices`
 REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 FOLDER_VARIABLE = "SPIKEWAKE_KOKORO_VOICES"
-RATE, STYLE_SHAPE = 24_000, (510, 256)  # a voice has a style for each number of phonemes
+BEFORE_ITS_VOCODER = "/decoder/decoder/decode.3/Div_4_output_0", "/decoder/decoder/Unsqueeze_output_0"  # frames, pitch
+STYLE_SHAPE = 510, 256  # a voice has a style for each number of phonemes
 MELODY = slice(128, None)  # the half of a style that sets pitch and timing
 # The first letter is the accent, and the second the sex.
 _SPEAKERS = {

@@ -18,6 +18,7 @@ from spikewake.synthesis.accents import Line
 from spikewake.synthesis.hub import load_session
 from spikewake.synthesis.language import TONES, Language
 from spikewake.synthesis.languages.tones import with_tones
+from spikewake.synthesis.vocoder import RATE, Vocoder
 from spikewake.synthesis.voices import Voice
 from spikewake.units import SAMPLE_RATE, Array
 
@@ -51,29 +52,34 @@ class Piper:
         return _at_16_khz(np.asarray(samples), voice.config.sample_rate * tract)
 
 
-class Kokoro:
-    """A weighted mean of its voices is a new voice."""
+def kokoro_inputs(voices: kokoro.KokoroVoices, line: Line, rng: np.random.Generator) -> tuple[dict[str, Array], float]:
+    """A weighted mean of its voices is a new voice. The sound must then be played faster by the factor."""
+    tokens = voices.tokens(line.phonemes + rng.choice(ENDINGS))
+    names = [rng.choice(voices.leaders), *rng.choice(list(voices.styles), rng.integers(1, MOST_BLENDED))]
+    weights = np.sort(rng.dirichlet(np.ones(len(names))))[::-1]
+    style = weights @ np.array([voices.styles[name][len(tokens)] for name in names])
+    if voices.keeps_melody:
+        natives = [name if name in voices.leaders else rng.choice(voices.leaders) for name in names]
+        style[kokoro.MELODY] = weights @ np.array([voices.styles[x][len(tokens), kokoro.MELODY] for x in natives])
+    tract = np.exp(rng.uniform(-KOKORO_TRACT, KOKORO_TRACT))
+    return {
+        "input_ids": np.array([[0, *tokens, 0]], np.int64),
+        "style": style[None].astype(np.float32),
+        "speed": np.array([rng.uniform(0.85, 1.35) / tract], np.float32),
+    }, tract
 
-    def __init__(self, voices: kokoro.KokoroVoices, rng: np.random.Generator, threads: int) -> None:
+
+class Kokoro:
+    def __init__(self, voices: kokoro.KokoroVoices, rng: np.random.Generator, threads: int, quick: bool) -> None:
         onnxruntime.set_seed(int(rng.integers(2**31)))
-        self._voices, self._rng, self._session = voices, rng, load_session(voices.path, threads)
+        self._voices, self._rng, self._vocoder = voices, rng, Vocoder.shipped() if quick else None
+        self._session = load_session(voices.path, threads, kokoro.BEFORE_ITS_VOCODER if quick else ())
 
     def __call__(self, line: Line) -> Array:
-        rng, voices = self._rng, self._voices
-        tokens = voices.tokens(line.phonemes + rng.choice(ENDINGS))
-        names = [rng.choice(voices.leaders), *rng.choice(list(voices.styles), rng.integers(1, MOST_BLENDED))]
-        weights = np.sort(rng.dirichlet(np.ones(len(names))))[::-1]
-        style = weights @ np.array([voices.styles[name][len(tokens)] for name in names])
-        if voices.keeps_melody:
-            natives = [name if name in voices.leaders else rng.choice(voices.leaders) for name in names]
-            style[kokoro.MELODY] = weights @ np.array([voices.styles[x][len(tokens), kokoro.MELODY] for x in natives])
-        tract = np.exp(rng.uniform(-KOKORO_TRACT, KOKORO_TRACT))
-        inputs = {
-            "input_ids": np.array([[0, *tokens, 0]], np.int64),
-            "style": style[None].astype(np.float32),
-            "speed": np.array([rng.uniform(0.85, 1.35) / tract], np.float32),
-        }
-        return _at_16_khz(self._session.run(None, inputs)[0].ravel(), kokoro.RATE * tract)
+        inputs, tract = kokoro_inputs(self._voices, line, self._rng)
+        said = self._session.run(None, inputs)
+        samples = self._vocoder.sound(said[0], said[1][0], inputs["style"], self._rng) if self._vocoder else said[0]
+        return _at_16_khz(samples.ravel(), RATE * tract)
 
 
 def _in_tones(speaker: Speaker, rng: np.random.Generator) -> Speaker:

@@ -25,6 +25,7 @@ from spikewake.synthesis.near_misses import contrast_with, has_phrase, word_find
 from spikewake.synthesis.readings import readings, shown, unknown_words
 from spikewake.synthesis.script import Draw, OtherScript, WordScript
 from spikewake.synthesis.speakers import Espeak, Kokoro, Piper, Speaker, has_espeak, in_language
+from spikewake.synthesis.vocoder import WEIGHTS
 from spikewake.synthesis.voices import find_voices
 from spikewake.units import SAMPLE_RATE, Array
 
@@ -40,6 +41,14 @@ COUNTS: dict[str, dict[str, float]] = {
     "sentences": {"piper": 0.25, "espeak": 1},
     "ignored": {"piper": 0.4, "espeak": 0.15, "kokoro": 0.06},
 }
+# With our vocoder, Kokoro is faster than Piper, and its many voices take the place of most of Piper's clips.
+QUICK_ENGLISH_COUNTS = COUNTS | {
+    "takes": {"piper": 0.38, "espeak": 0.5, "kokoro": 0.45},
+    "near": {"piper": 0.1, "espeak": 0.4, "kokoro": 0.11},
+    "near-invented": {"piper": 0.13, "kokoro": 0.16},
+    "words": {"piper": 0.3, "espeak": 1.5, "kokoro": 0.3},
+    "sentences": {"piper": 0.06, "espeak": 1, "kokoro": 0.04},
+}
 # Where Kokoro has phonemes of its own, it says more. Only it can say invented words.
 COUNTS_WITH_A_READER = COUNTS | {
     "takes": {"piper": 0.5, "espeak": 0.5, "kokoro": 0.6},
@@ -50,6 +59,7 @@ COUNTS_WITH_A_READER = COUNTS | {
 }
 WITH_TONES = {"near-tones": {"piper": 0.3, "espeak": 0.3, "kokoro": 0.6}}
 CLIP_MS = {"piper": 150, "espeak": 15, "kokoro": 1000}  # roughly, to say how long is left
+QUICK_KOKORO_MS = 100
 SENTENCE_CLIPS = 4  # a sentence takes as long as so many
 DECODING_SHARE = 0.15  # of the time that the clips took to make
 IGNORED_TRIED_ONE_IN = 6
@@ -67,12 +77,6 @@ Folder = dict[str, dict[Path, str]]  # each subfolder's files and their texts
 def _as_file(samples: Array, has_pauses: bool) -> bytes:
     scaled = 16384 * samples / max(np.abs(samples).max(), 1e-9)
     return wav_bytes(np.pad(scaled, PAUSE * has_pauses).astype(np.int16)[None])
-
-
-def _clip_ms(kind: str, speaker: str) -> int:
-    if kind == "near-tones":  # they are made from the takes
-        return CLIP_MS["espeak"]
-    return CLIP_MS[speaker] * (SENTENCE_CLIPS if kind == "sentences" else 1)
 
 
 def _surroundings(rng: np.random.Generator) -> Utterances:
@@ -107,7 +111,9 @@ class Synthesiser:
         self._voices = []
         if pipers or not names:
             self._voices = find_voices(pipers, self._language, cache / "voices", say, borrow, self._lacking)
+        self._is_quick = self._settings.quick and bool(self._kokoro)
         counts = COUNTS_WITH_A_READER if self._language.reader else COUNTS
+        counts = QUICK_ENGLISH_COUNTS if self._is_quick and self._language.family == "en" else counts
         self._counts = counts | WITH_TONES if self._language.has_tones else counts
         self._espeak = self._settings.espeak and has_espeak(self._language)
         self.voices = [f"Piper's {voice.name}" for voice in self._voices]
@@ -164,7 +170,8 @@ class Synthesiser:
         pipers = [(voice.name, voice.path.stat().st_size) for voice in self._voices]
         blended = self._kokoro and (list(self._kokoro.styles), self._kokoro.path.stat().st_size)
         request = self._language.tag, pipers, blended, self._espeak, self._settings.takes, self._settings.accents
-        return *request, *LANGUAGE_LAYOUTS.get(self._language.accents[0], ())
+        vocoder = [hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()] if self._is_quick else []
+        return *request, *LANGUAGE_LAYOUTS.get(self._language.accents[0], ()), *vocoder
 
     @cached_property
     def _own(self) -> Folder:
@@ -233,6 +240,12 @@ class Synthesiser:
         has_voice = {"piper": self._voices, "espeak": self._espeak, "kokoro": self._kokoro}[name]
         return max(1, round(self._counts[kind][name] * self._settings.takes)) if has_voice else 0
 
+    def _clip_ms(self, kind: str, name: str) -> int:
+        if kind == "near-tones":  # they are made from the takes
+            return CLIP_MS["espeak"]
+        clip_ms = QUICK_KOKORO_MS if self._is_quick and name == "kokoro" else CLIP_MS[name]
+        return clip_ms * (SENTENCE_CLIPS if kind == "sentences" else 1)
+
     def expect_work(self) -> None:
         """What the cache lacks is counted as one stage."""
         kinds = {
@@ -241,7 +254,7 @@ class Synthesiser:
             **{self._folder(_IGNORED, self._request, self._spellings, x): ["ignored"] for x in self._ignored},
         }
         lacking = [kind for folder, its_kinds in kinds.items() if not folder.exists() for kind in its_kinds]
-        work_ms = sum(self._clips_of(kind, x) * _clip_ms(kind, x) for kind in lacking for x in self._counts[kind])
+        work_ms = sum(self._clips_of(kind, x) * self._clip_ms(kind, x) for kind in lacking for x in self._counts[kind])
         self._done_ms, self._total_ms = 0, work_ms
         expect("synthesising", work_ms / 1000)
         expect("decoding", DECODING_SHARE * work_ms / 1000)
@@ -273,7 +286,8 @@ class Synthesiser:
         if self._voices:
             speakers["piper"] = in_language(Piper(self._voices, rng, self._threads), self._language, rng)
         if self._kokoro:
-            speakers["kokoro"] = in_language(Kokoro(self._kokoro, rng, self._threads), self._language, rng)
+            speaker = Kokoro(self._kokoro, rng, self._threads, self._is_quick)
+            speakers["kokoro"] = in_language(speaker, self._language, rng)
         return speakers
 
     def _accent(self, speaker: str) -> float:
@@ -285,7 +299,7 @@ class Synthesiser:
             for _ in range(self._clips_of(kind, name)):
                 if line := draw(self._accent(name)):
                     yield f"{kind}-{name}", line.text, speakers[name](line)
-                self._done_ms += _clip_ms(kind, name)
+                self._done_ms += self._clip_ms(kind, name)
                 count("synthesising", self._done_ms, self._total_ms)
 
     def _reading(self, text: str, rng: np.random.Generator) -> Utterances:

@@ -94,6 +94,7 @@ def train(
     expect_training(recipe)
 
     # Synthesise.
+    screens = run.screens and sources.has_recordings  # the default negatives have transcripts, which sort them
     if from_text:
         with processes.one_first_on_each_machine():
             sources, recipe = complete(sources, recipe, run)
@@ -104,7 +105,7 @@ def train(
 
     # Screen, and make more takes from those that stay.
     training_set = without_copies(gathered, run.say)
-    if run.screens and hears_streams:
+    if screens and hears_streams:
         count("screening", 0)
         training_set = screened(training_set, words, recipe, trunk, run.device, run.say)
     training_set = _with_made_up_takes(training_set, gathered, recipe)

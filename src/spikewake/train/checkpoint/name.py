@@ -24,6 +24,8 @@ class Name(NamedTuple):
 
     def path(self) -> Path:
         """The defaults do not count, so that a new key in a later release does not orphan the file."""
-        key = self.recipe.model_dump_json(exclude_defaults=True, exclude=_UNLEARNED).encode()
+        synthesis = self.recipe.synthesis.model_copy(update={"quick": True})  # the audio shows which it was
+        recipe = self.recipe.model_copy(update={"synthesis": synthesis})
+        key = recipe.model_dump_json(exclude_defaults=True, exclude=_UNLEARNED).encode()
         run = hashlib.sha256(key + self.audio + (_learned_bytes(self.trunk) if self.trunk else b""))
         return self.out.with_name(f"{self.out.name}.{run.hexdigest()[:8]}.checkpoint")
