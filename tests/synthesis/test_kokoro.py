@@ -113,7 +113,7 @@ def test_a_word_gets_its_near_misses_and_no_negative_is_another_word_or_held_out
     synthesisers = [Synthesiser(text, recipe, cache, 1, print) for text in texts]
     sources = Sources([WordSources(text, []) for text in texts], [], noise=[tmp_path], rooms=[tmp_path])
     word = (voiced := synthesisers[0].add_to(sources, synthesisers)).words[0]
-    assert [len(takes) for takes in word.synthetic] == [45]
+    assert [len(takes) for takes in word.synthetic] == [40]
     assert [group[0].name[:-10] for group in word.near_misses] == ["near-kokoro", "near-invented-kokoro"]
     assert not set(word.near_misses) & set(voiced.synthetic_negatives)  # or mining would find only them
 
@@ -150,6 +150,6 @@ def test_without_quick_it_uses_its_own_vocoder_and_another_folder_of_the_cache(s
         return synthesiser.add_to(sources, [synthesiser]).words[0].synthetic[0]
 
     quick, slow = takes(True), takes(False)
-    assert (len(quick), len(slow)) == (9, 8)
+    assert quick[0].parent != slow[0].parent
     sounds = (np.trim_zeros(soundfile.read(x[0])[0]) for x in (quick, slow))
     assert [x.mean() > 0.4 for x in sounds] == [False, True]  # the stand-in's own sound is a constant

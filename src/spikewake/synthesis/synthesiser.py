@@ -41,13 +41,13 @@ COUNTS: dict[str, dict[str, float]] = {
     "sentences": {"piper": 0.25, "espeak": 1},
     "ignored": {"piper": 0.4, "espeak": 0.15, "kokoro": 0.06},
 }
-# With our vocoder, Kokoro is faster than Piper, and its many voices take the place of most of Piper's clips.
+# With our vocoder, Kokoro is faster than Piper, and says more of the negatives. Fewer clips gave more false accepts.
 QUICK_ENGLISH_COUNTS = COUNTS | {
-    "takes": {"piper": 0.38, "espeak": 0.5, "kokoro": 0.45},
-    "near": {"piper": 0.1, "espeak": 0.4, "kokoro": 0.11},
-    "near-invented": {"piper": 0.13, "kokoro": 0.16},
-    "words": {"piper": 0.3, "espeak": 1.5, "kokoro": 0.3},
-    "sentences": {"piper": 0.06, "espeak": 1, "kokoro": 0.04},
+    "takes": {"piper": 0.6, "espeak": 0.5, "kokoro": 0.4},
+    "near": {"piper": 0.23, "espeak": 0.4, "kokoro": 0.1},
+    "near-invented": {"piper": 0.27, "kokoro": 0.13},
+    "words": {"piper": 0.8, "espeak": 1.5, "kokoro": 1},
+    "sentences": {"piper": 0.25, "espeak": 1, "kokoro": 0.15},
 }
 # Where Kokoro has phonemes of its own, it says more. Only it can say invented words.
 COUNTS_WITH_A_READER = COUNTS | {
