@@ -138,11 +138,11 @@ class FeatureCache:
                 tasks, size = [*tasks, {}], 0
             tasks[-1][key] = job
             size += max(job.path.stat().st_size, SMALLEST_BYTES) * len(job.variants)
-        workers, found = min(workers, len(tasks)), dict[str, Entry | str]()
-        # A process takes seconds to start, so one alone would gain nothing.
-        decoded = map_in_processes(lambda: self._decode, tasks, workers) if workers > 1 else map(self._decode, tasks)
+        if len(tasks) == 1:  # starting a process would take longer
+            return self._decode(tasks[0])
+        found: dict[str, Entry | str] = {}
         try:
-            for entries in decoded:
+            for entries in map_in_processes(lambda: self._decode, tasks, min(workers, len(tasks))):
                 found |= entries
                 count("decoding", len(found), len(jobs))
         except WorkerError:

@@ -37,7 +37,7 @@ def _pulses(pitch_hz: Tensor) -> Tensor:
     return summed / (2 * harmonics).sqrt()
 
 
-class _Block(nn.Module):
+class _Residual(nn.Module):
     """It also sees the mean of the utterance, by which Kokoro's own vocoder normalises."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Vocoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.first = nn.Linear(CHANNELS + 1, WIDTH)
-        self.blocks = nn.ModuleList(_Block() for _ in range(BLOCKS))
+        self.blocks = nn.ModuleList(_Residual() for _ in range(BLOCKS))
         self.last = nn.Linear(WIDTH, 2 * HOPS_A_FRAME * BANDS)
         self._spread, self._window = mel_triangles(BANDS, WINDOW, RATE / 2), torch.hann_window(WINDOW)
 
