@@ -224,7 +224,7 @@ class Loader:
         results = iter(self._cache.fetch([*itertools.chain(*by_folder)], self._workers))  # so workers start once
         for number, jobs in enumerate(by_folder):
             rows = []
-            for job, result in zip(jobs, results, strict=False):
+            for job, result in zip(jobs, itertools.islice(results, len(jobs)), strict=True):
                 try:
                     if isinstance(result, AudioError):
                         raise result

@@ -31,7 +31,7 @@ from spikewake.units import SAMPLE_RATE, Array
 
 LAYOUT = 2  # change this when the same request would give other audio
 LANGUAGE_LAYOUTS = {"cmn": [1], "ja": [1], "ar": [1]}  # or one of these, if only that language would
-# Clips for each of `synthesis.takes`. Piper is ten times as fast as Kokoro, and espeak-ng ten times as fast again.
+# Clips for each of `synthesis.takes`. The slower a synthesiser is, by CLIP_MS, the fewer it says.
 COUNTS: dict[str, dict[str, float]] = {
     "takes": {"piper": 1, "espeak": 0.5, "kokoro": 0.4},
     "near": {"piper": 0.45, "espeak": 0.4, "kokoro": 0.05},
@@ -41,7 +41,7 @@ COUNTS: dict[str, dict[str, float]] = {
     "sentences": {"piper": 0.25, "espeak": 1},
     "ignored": {"piper": 0.4, "espeak": 0.15, "kokoro": 0.06},
 }
-# With our vocoder, Kokoro is faster than Piper, and says more of the negatives. Fewer clips gave more false accepts.
+# With our vocoder, Kokoro is faster than Piper, and says more of the negatives. Fewer clips give more false accepts.
 QUICK_ENGLISH_COUNTS = COUNTS | {
     "takes": {"piper": 0.6, "espeak": 0.5, "kokoro": 0.4},
     "near": {"piper": 0.23, "espeak": 0.4, "kokoro": 0.1},

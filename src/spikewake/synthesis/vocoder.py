@@ -11,11 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spikewake.synthesis.kokoro import MELODY
 from spikewake.units import Array
 
 WEIGHTS = Path(__file__).with_name("vocoder.npz")
 RATE, FRAME_SAMPLES, CHANNELS = 24_000, 300, 512  # Kokoro's
-TIMBRE = 128  # the first half of a style
+TIMBRE = MELODY.start  # the half of a style before it
 WIDTH, BLOCKS, BANDS = 160, 3, 56
 HOPS_A_FRAME, WINDOW = 2, 512
 LOWEST_HZ, USUAL_HZ = 50, 150  # Kokoro's pitch falls to 0 where there is no voice

@@ -91,10 +91,10 @@ def train(
     words, base = [word.text for word in sources.words], extension.model if extension else None
     trunk, teacher = load_trunk(recipe), load_teacher(recipe, words)  # a misfit is found before any audio is read
     hears_streams = not recipe.training.whole_clips
+    screens = run.screens and sources.has_recordings  # the default negatives have transcripts, which sort them
     expect_training(recipe)
 
     # Synthesise.
-    screens = run.screens and sources.has_recordings  # the default negatives have transcripts, which sort them
     if from_text:
         with processes.one_first_on_each_machine():
             sources, recipe = complete(sources, recipe, run)
